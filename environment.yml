@@ -1,0 +1,27 @@
+name: ptxlab
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.12
+  - pip
+  - make
+  - clang=22
+  - llvm-tools=22
+  # Driver 580 takes PTX up to ISA 9.0, which is CUDA 13.0.
+  - cuda-version=13.0
+  - cuda-nvcc-tools
+  - cuda-nvdisasm
+  - cuda-nvrtc
+  - libnvjitlink=13.0
+  # numba-cuda fails to import under NumPy 2.5.
+  - numpy<2.5
+  - scipy
+  - pandas
+  - pyarrow
+  - matplotlib-base
+  - rich
+  - typer
+  - jinja2
+  - jupyterlab
+  - distributed

@@ -1,0 +1,26 @@
+"""PTX as a tree: text in and out, control flow, liveness and metrics."""
+
+from ptxlab.ptx.body import Body
+from ptxlab.ptx.errors import Error, ParseError
+from ptxlab.ptx.metrics import ModuleMetrics, function_metrics
+from ptxlab.ptx.operands import Address, Apply, Group, Name, Number, Operand, Operation
+from ptxlab.ptx.parser import parse, parse_statements, read
+from ptxlab.ptx.tree import (
+    Block,
+    Comment,
+    Directive,
+    Function,
+    Instruction,
+    Label,
+    Module,
+    Section,
+    Statement,
+    Targets,
+    Variable,
+)
+
+__all__ = [
+    "Address", "Apply", "Block", "Body", "Comment", "Directive", "Error", "Function", "Group", "Instruction",
+    "Label", "Module", "ModuleMetrics", "Name", "Number", "Operand", "Operation", "ParseError", "Section",
+    "Statement", "Targets", "Variable", "function_metrics", "parse", "parse_statements", "read",
+]  # fmt: skip
