@@ -13,6 +13,7 @@ dependencies:
   - cuda-nvcc-tools
   - cuda-nvdisasm
   - cuda-nvrtc
+  - cuda-nvvm-impl  # libnvvm, for Numba
   - libnvjitlink=13.0
   # numba-cuda fails to import under NumPy 2.5.
   - numpy<2.5
