@@ -1,0 +1,109 @@
+"""ptxas: from PTX to a kernel's machine code and the resources that it takes.
+
+Every variant goes through plain ptxas. `ptxas -c` and nvJitLink make relocatable code, whose register
+counts differ from those of the whole-program code that the driver's JIT makes.
+"""
+
+import re
+import tempfile
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from ptxlab.errors import CompileError
+from ptxlab.files import digest
+from ptxlab.toolchains import cubin, tools
+from ptxlab.toolchains.base import Identity
+
+COLUMNS = ("registers", "stack_bytes", "spill_bytes", "shared_bytes", "sass_hash")
+
+_SOURCE, _OUTPUT = "kernel.ptx", "kernel.cubin"
+_ENTRY = re.compile(r"Compiling entry function '([^']*)'")
+_PROPERTIES = re.compile(r"Function properties for (\S+)\s*\n([^\n]*)")
+_USED = re.compile(r": (Used \d+ registers[^\n]*)")
+_FIELD = re.compile(r"(\d+(?:\+\d+)*) ([A-Za-z][^,]*)")
+_BLAMED = re.compile(r"\bline (\d+); (?:error|fatal)")
+_RELEASE = re.compile(r"\bV(\d[\d.]*)")
+
+
+@dataclass(frozen=True)
+class Assembled:
+    code: cubin.KernelCode
+    columns: dict[str, int | str]
+    command: str
+
+
+def assemble(ptx_text: str, kernel: str, arch: str) -> Assembled:
+    """One kernel of a module, assembled for `arch` whatever older `.target` the text names."""
+    binary, log = run_ptxas(ptx_text, arch)
+    kernels = cubin.kernel_names(binary)
+    if kernel not in kernels:
+        raise CompileError(f"the PTX has no kernel {kernel!r}; it has {', '.join(kernels) or 'none'}")
+    code = cubin.kernel_code(binary, kernel)
+    columns: dict[str, int | str] = {**resources(log)[kernel], "sass_hash": code.hash}
+    return Assembled(code, columns, " ".join(["ptxas", *_arguments(arch)]))
+
+
+def run_ptxas(ptx_text: str, arch: str) -> tuple[bytes, str]:
+    """The cubin of a whole module, and what `ptxas -v` said of it."""
+    with tempfile.TemporaryDirectory(prefix="ptxlab-") as folder:
+        # ptxas refuses any character beyond ASCII, even in a comment.
+        Path(folder, _SOURCE).write_text(ptx_text, encoding="ascii", errors="replace")
+        try:
+            done = tools.run([tools.find("ptxas"), *_arguments(arch)], Path(folder))
+        except CompileError as error:
+            raise type(error)(_with_culprit(str(error), ptx_text)) from None
+        return Path(folder, _OUTPUT).read_bytes(), done.stdout + done.stderr
+
+
+@cache
+def identity() -> Identity:
+    """The releases of ptxas and nvdisasm. Asked only for its version, nvdisasm skips its slow start."""
+    banners = {name: tools.run([tools.find(name), "--version"]).stdout for name in ("ptxas", "nvdisasm")}
+    label = ", ".join(f"{name} {''.join(_RELEASE.findall(banner))}" for name, banner in banners.items())
+    # NVIDIA ships these as binaries only, and each banner names its build.
+    return Identity(label, digest(banners))
+
+
+def _arguments(arch: str) -> list[str]:
+    return ["-v", f"-arch={arch}", _SOURCE, "-o", _OUTPUT]
+
+
+def _with_culprit(message: str, ptx_text: str) -> str:
+    """ptxas's complaint with the line that it points at, since its input file is gone by then."""
+    headline, *rest = (" ".join(line.split()) for line in message.splitlines())
+    blamed = [int(number) for number in _BLAMED.findall(message)[:1]]
+    lines = ptx_text.split("\n")
+    quoted = [f"line {n}: {' '.join(lines[n - 1].split())}" for n in blamed if 0 < n <= len(lines)]
+    return "\n".join([headline, *quoted, *rest])
+
+
+def resources(log: str) -> dict[str, dict[str, int]]:
+    """Each kernel's figures in the output of `ptxas -v`.
+
+    The stack is that of the deepest chain of calls, or the kernel's own frame where recursion leaves that
+    unknown. Spills are the bytes stored by the kernel and its callees, whose reports follow its own.
+    """
+    found = {}
+    _, *pieces = _ENTRY.split(log)
+    for kernel, report in zip(pieces[::2], pieces[1::2], strict=True):
+        frames = {name: fields(line) for name, line in _PROPERTIES.findall(report)}
+        used = fields(next(iter(_USED.findall(report)), ""))
+        if "registers" not in used:
+            raise CompileError(f"ptxas -v gave no register count for {kernel}: {report.strip()}")
+        own_frame = frames.get(kernel, {}).get("stack frame", 0)
+        found[kernel] = {
+            "registers": used["registers"],
+            "stack_bytes": used.get("cumulative stack size", own_frame),
+            "spill_bytes": sum(frame.get("spill stores", 0) for frame in frames.values()),
+            "shared_bytes": used.get("smem", 0),
+        }
+    return found
+
+
+def fields(line: str) -> dict[str, int]:
+    """The figures on one line of `ptxas -v` by what follows each, in any order: releases keep adding some."""
+    return {
+        name.strip().removeprefix("bytes "): sum(map(int, number.split("+")))
+        for number, name in _FIELD.findall(line)
+    }
