@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ptxlab.ptx.errors import Error
-from ptxlab.ptx.operands import Address, Group, Name, Operand, names
+from ptxlab.ptx.operands import Address, Group, Name, Number, Operand, names
 from ptxlab.ptx.tree import Instruction
 from ptxlab.ptx.types import MEMORY_SPACES, TYPE_BYTES
 
@@ -109,7 +109,7 @@ def has_result(instruction: Instruction) -> bool:
 
 def writes(instruction: Instruction) -> list[str]:
     """The names that an instruction may assign."""
-    return [name.name for name in names(instruction.operands[0])] if has_result(instruction) else []
+    return _named(instruction.operands[:1]) if has_result(instruction) else []
 
 
 def overwrites(instruction: Instruction) -> list[str]:
@@ -122,18 +122,32 @@ def overwrites(instruction: Instruction) -> list[str]:
         or not has_result(instruction)
     ):
         return []
-    return [name.name for name in names(instruction.operands[0]) if not name.suffix]
+    first = instruction.operands[0]
+    if isinstance(first, Name):
+        return [] if first.suffix else [first.name]
+    return [name.name for name in names(first) if not name.suffix]
 
 
 def reads(instruction: Instruction) -> list[str]:
     """The names whose value an instruction may use: its guard, registers, symbols and labels."""
     known = instruction.opcode in CLASS_OF and instruction.opcode not in _MAY_KEEP_RESULT
     sources = instruction.operands[1:] if known and has_result(instruction) else instruction.operands
-    used = [name.name for operand in sources for name in names(operand)]
+    used = _named(sources)
     return [instruction.guard, *used] if instruction.guard else used
 
 
 def mentions(instruction: Instruction) -> list[str]:
     """Every name in an instruction."""
-    named = [name.name for operand in instruction.operands for name in names(operand)]
+    named = _named(instruction.operands)
     return [instruction.guard, *named] if instruction.guard else named
+
+
+def _named(operands: tuple[Operand, ...]) -> list[str]:
+    """The text of the operands' `names`. Every analysis comes this way, so plain ones take a short cut."""
+    found = []
+    for operand in operands:
+        if type(operand) is Name:
+            found.append(operand.name)
+        elif type(operand) is not Number:
+            found += [name.name for name in names(operand)]
+    return found

@@ -163,7 +163,8 @@ def constant(operand: Operand) -> int | float | None:
     if isinstance(operand, Operation) and (fold := _FOLDS.get((operand.operator, len(operand.items)))):
         values = [constant(item) for item in operand.items]
         try:
-            return fold(*values) if None not in values else None
+            result = fold(*values) if None not in values else None
         except (ArithmeticError, TypeError):
             return None
+        return result % 2**64 if isinstance(result, int) and abs(result) >= 2**64 else result
     return None

@@ -10,9 +10,9 @@ import re
 from pathlib import Path
 from typing import Any
 
-from ptxlab.ptx.errors import Error
+from ptxlab.ptx.errors import Error, ParseError
 from ptxlab.ptx.operands import Operand
-from ptxlab.ptx.scanner import COMMENT, IDENTIFIER, MODIFIER, STRING, Scanner
+from ptxlab.ptx.scanner import COMMENT, IDENTIFIER, MAX_NESTING, MODIFIER, STRING, Scanner, simple_operand
 from ptxlab.ptx.tree import (
     Block,
     Comment,
@@ -28,8 +28,10 @@ from ptxlab.ptx.tree import (
 )
 from ptxlab.ptx.types import OPAQUE_TYPES, SPACES, TYPE_BYTES
 
-MAX_BYTES = 256 * 2**20
+# The tree takes about twenty times the bytes of its text.
+MAX_BYTES = 128 * 2**20
 
+_BINARIES = ("\x7fELF", "!<arch>\n")
 _LINKAGES = (".visible", ".extern", ".weak", ".common")
 _LOCATION = r"\d+\s+\d+(?:[ \t]+\d+)?"
 _DATUM = r"[-+]?[\w$%.]+(?:[ \t]*[-+][ \t]*[\w$%.]+)*"
@@ -84,8 +86,9 @@ _PLAIN = re.compile(
 
 def parse(text: str, source: str = "<ptx>") -> Module:
     """The tree of a PTX module. `source` names the text in errors."""
-    if len(text) > MAX_BYTES:
-        raise Error(f"{source}: larger than the limit of {MAX_BYTES >> 20} MB")
+    _check_size(len(text), source)
+    if text.startswith(_BINARIES):
+        raise ParseError("expected PTX, found a cubin, an object file or an archive", source, 1, 1)
     # NVRTC and GCC's assembler leave NULs between and after statements.
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").replace("\0", " ")
     collecting = gc.isenabled()
@@ -100,10 +103,16 @@ def parse(text: str, source: str = "<ptx>") -> Module:
 def read(path: str | os.PathLike[str]) -> Module:
     """The tree of a PTX file."""
     try:
-        with Path(path).open(encoding="utf-8", errors="replace") as file:
+        _check_size(Path(path).stat().st_size, str(path))
+        with Path(path).open(encoding="utf-8-sig", errors="replace") as file:
             return parse(file.read(MAX_BYTES + 1), str(path))
     except OSError as error:
         raise Error(f"{path}: {error.strerror}") from None
+
+
+def _check_size(size: int, source: str) -> None:
+    if size > MAX_BYTES:
+        raise Error(f"{source}: larger than the limit of {MAX_BYTES >> 20} MB")
 
 
 def parse_statements(text: str) -> list[Statement]:
@@ -115,6 +124,7 @@ class _Parser(Scanner):
     def __init__(self, text: str, source: str) -> None:
         super().__init__(text, source)
         self._line, self._counted = 1, 0
+        self._spare_labels = len(text)
         self._operands: dict[str, Operand] = {}
         self._mnemonics: dict[str, tuple[str, tuple[str, ...]]] = {}
         self._heads: dict[str, tuple[str, str]] = {}
@@ -154,7 +164,8 @@ class _Parser(Scanner):
                 self.depth -= 1
                 return body
             if self.accept("{"):
-                body.append(Block(self.body()))
+                line = self.line(self.start)
+                body.append(Block(self.body(), line))
             elif self.token in _IN_BODY:
                 body.append(self._directive(_IN_BODY))
             elif self.token in (".branchtargets", ".calltargets"):
@@ -205,12 +216,20 @@ class _Parser(Scanner):
         self.position, self._line, self._counted = position, line, counted
 
     def _new_operands(self, listed: str, start: int) -> tuple[Operand, ...]:
+        known, operands = self._operands, []
+        for piece in listed.split(","):
+            operand = known.get(piece) or simple_operand(piece)
+            if operand is None:
+                break
+            known[piece] = operand
+            operands.append(operand)
+        else:
+            return tuple(operands)
         self.position = start
-        operands = self.operands(";")
-        pieces = listed.split(",")
-        if len(pieces) == len(operands):
-            self._operands.update(zip(pieces, operands, strict=True))
-        return operands
+        parsed = self.operands(";")
+        if listed.count(",") == len(parsed) - 1:
+            known.update(zip(listed.split(","), parsed, strict=True))
+        return parsed
 
     def _between(self, into: list[Statement]) -> bool:
         """Consume a comment, or one of the whole-line forms of old compilers and of cpp."""
@@ -249,7 +268,8 @@ class _Parser(Scanner):
             name = self.name()
             if self.accept("<"):
                 count = self.natural()
-                if count > len(self.text):
+                self._spare_labels -= count
+                if self._spare_labels < 0:
                     self.fail("more labels than the text can hold")
                 names += [f"{name}{index}" for index in range(count)]
                 self.expect(">")
@@ -323,6 +343,8 @@ class _Parser(Scanner):
             variable.count = self.natural()
             self.expect(">")
         while self.accept("["):
+            if len(variable.shape) == MAX_NESTING:
+                self.fail(f"more than {MAX_NESTING} dimensions")
             variable.shape += (None if self.peek() == "]" else self.natural(),)
             self.expect("]")
         if self.accept("="):

@@ -23,9 +23,26 @@ _TOKEN = re.compile(
     r"|(?P<sign><<|>>|<=|>=|==|!=|&&|\|\||/\*|.)|(?P<end>\Z)",
     re.ASCII,
 )
+_SIMPLE = re.compile(
+    rf"\s*+(?:({IDENTIFIER})|(-?{_NUMBER})|\[({IDENTIFIER})(?:\+(-?(?:0|[1-9]\d{{0,17}})))?\]|\(({IDENTIFIER})\))\s*+",
+    re.ASCII,
+)
 _SUFFIX = re.compile(r"(?:\.\w+)*", re.ASCII)
 _LEVELS = ["||", "&&", "|", "^", "&", "== !=", "< > <= >=", "<< >>", "+ -", "* / %"]
 _PRECEDENCE = {sign: level for level, signs in enumerate(_LEVELS, 1) for sign in signs.split()}
+
+
+def simple_operand(text: str) -> Operand | None:
+    """What the grammar makes of a name, a number, `[name+offset]` or `(name)`, without the grammar's cost."""
+    match = _SIMPLE.fullmatch(text)
+    if not match:
+        return None
+    name, number, base, offset, listed = match.groups()
+    if name:
+        return Name(name)
+    if number:
+        return Number(number)
+    return Address(Name(base), int(offset or 0)) if base else Group("(", (Name(listed),))
 
 
 class Scanner:
@@ -79,8 +96,8 @@ class Scanner:
     def natural(self) -> int:
         """A non-negative integer literal."""
         value = Number(self.token).value if self.at("number") else None
-        if not isinstance(value, int):
-            self.unexpected("a whole number")
+        if not isinstance(value, int) or value >= 2**64:
+            self.unexpected("a whole number of at most 64 bits")
         self.take()
         return value
 
@@ -91,25 +108,42 @@ class Scanner:
 
     def operands(self, closer: str) -> tuple[Operand, ...]:
         """A comma-separated list, up to and including `closer`."""
-        items: list[Operand] = []
-        while not self.accept(closer):
-            if items and not self.accept(","):
-                self.unexpected(f"',' or {closer!r}")
-            items.append(self.operand())
-        return tuple(items)
+        outer = self.depth
+        items = self._list(closer)
+        self.depth = outer
+        return items
 
     def operand(self) -> Operand:
         outer = self.depth
+        result = self._expression()
+        self.depth = outer
+        return result
+
+    # The methods below leave `depth` raised by at least the height of what they built: an operator
+    # that follows becomes its parent, so brackets alone do not bound the height of `((a + b) + c) + d`.
+
+    def _list(self, closer: str) -> tuple[Operand, ...]:
+        items: list[Operand] = []
+        outer = deepest = self.depth
+        while not self.accept(closer):
+            if items and not self.accept(","):
+                self.unexpected(f"',' or {closer!r}")
+            self.depth = outer
+            items.append(self._expression())
+            deepest = max(deepest, self.depth)
+        self.depth = deepest
+        return tuple(items)
+
+    def _expression(self) -> Operand:
         result = self._binary(1)
         if self.accept("?"):
             self.nest()
-            chosen = self.operand()
+            chosen = self._expression()
             self.expect(":")
-            result = Operation("?", (result, chosen, self.operand()))
-        elif self.accept("="):  # a member of a sampler's initialiser
+            return Operation("?", (result, chosen, self._expression()))
+        if self.accept("="):  # a member of a sampler's initialiser
             self.nest()
-            result = Operation("=", (result, self.operand()))
-        self.depth = outer
+            return Operation("=", (result, self._expression()))
         return result
 
     def _binary(self, lowest: int) -> Operand:
@@ -150,8 +184,7 @@ class Scanner:
             cast = f"({self.take()})"
             self.expect(")")
             return Operation(cast, (self._unary(),))
-        items = self.operands(CLOSERS[bracket])
-        self.depth -= 1
+        items = self._list(CLOSERS[bracket])
         return (bracket == "[" and len(items) == 1 and _address(items[0])) or Group(bracket, items)
 
 

@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from math import prod
 
+from ptxlab.ptx import highlight
 from ptxlab.ptx.errors import Error
 from ptxlab.ptx.operands import Group, Operand
 from ptxlab.ptx.types import TYPE_BYTES
@@ -125,6 +126,7 @@ class Block:
     """A `{ }` scope."""
 
     body: list[Statement]
+    line: int = field(default=0, compare=False)
 
     def __str__(self) -> str:
         return _braced(self.body)
@@ -240,7 +242,12 @@ class Module:
         return Module([current(item) for item in self.items])
 
     def __str__(self) -> str:
-        return "".join(f"{item}\n\n" if isinstance(item, Function) else f"{item}\n" for item in self.items)
+        text = "".join(f"{item}\n\n" if isinstance(item, Function) else f"{item}\n" for item in self.items)
+        # ptxas and the driver refuse any character beyond ASCII, even in a comment.
+        return text.encode("ascii", "replace").decode()
+
+    def _repr_html_(self) -> str:
+        return highlight.listing_html(str(self))
 
     def __repr__(self) -> str:
         return f"<PTX module: {', '.join(function.name for function in self.functions)}>"
