@@ -1,0 +1,103 @@
+"""From the addresses of a group's threads to places in storage, with every check on the way."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ptxlab.cpu.memory import GAP, WINDOWS, Region, Storage, Violation, preceding
+from ptxlab.cpu.semantics.forms import Array
+from ptxlab.cpu.threads import STACK_START, Group
+
+# Which lanes (None for all of them), the words that they reach, each lane's index there, and their space.
+Place = tuple[Array | None, Array, Array, str]
+
+_LOCAL_END = WINDOWS["const"]
+
+
+def _nearest(group: Group, address: int) -> tuple[Region | None, int, int]:
+    """The last region to start at or before a generic address, its start, and its offset in storage."""
+    if not STACK_START <= address < _LOCAL_END:
+        region = preceding(group.batch.image.regions, address)
+        return (region, region.start, region.offset) if region else (None, 0, 0)
+    frame = group.frame
+    while address < frame.address and frame.caller is not None:
+        frame = frame.caller.frame
+    region = preceding(frame.regions, address - frame.address)
+    return (region, frame.address + region.start, frame.offset + region.offset) if region else (None, 0, 0)
+
+
+@dataclass(slots=True)
+class Access:
+    """What one instruction does to memory: `size` bytes at once, as words of `width` bytes."""
+
+    space: str
+    width: int
+    size: int
+    verb: str  # load, store or update
+    displacement: int = 0
+
+    def places(self, group: Group, addresses: Array, lanes: Array | None = None) -> list[Place]:
+        """Where `addresses` (int64, before the displacement) lead: one place for each region among them."""
+        bias, size = WINDOWS[self.space] + self.displacement, self.size
+        slots = group.slots if lanes is None else group.slots[lanes]
+        shared = addresses.size == 1
+        lowest = 0 if shared else addresses.argmin()
+        low = addresses.item(lowest) + bias
+        region, start, offset = _nearest(group, low)
+        if region is None or low + size > start + region.size or not self._may_touch(region):
+            raise Violation(self._diagnosis(group, low), slots[lowest])
+        last = start + region.size - size - bias
+        if not shared and addresses.item(addresses.argmax()) > last:
+            inside, all_lanes = addresses <= last, np.arange(slots.size) if lanes is None else lanes
+            sides = (self.places(group, addresses[side], all_lanes[side]) for side in (inside, ~inside))
+            return [place for side in sides for place in side]
+        columns = addresses + (bias - start + offset)
+        if low % size if shared else np.count_nonzero(columns & size - 1):
+            lane = (columns & size - 1).argmax()
+            raise Violation(self._diagnosis(group, addresses.item(lane) + bias), slots[lane])
+        batch, space, storage = group.batch, region.space, region.storage
+        batch.traffic["param" if self.space == "param" else space] += size * slots.size
+        if storage is None:
+            storage = batch.stack if space == "local" else batch.shared
+            columns = columns + (slots if space == "local" else slots // batch.block_slots) * storage.width
+        return [(lanes, storage.words[self.width], columns >> self.width.bit_length() - 1, space)]
+
+    def _may_touch(self, region: Region) -> bool:
+        if self.verb != "load" and (region.read_only or (self.verb == "update" and region.space == "local")):
+            return False
+        return self.space in ("generic", region.space) or (self.space == "param" and region.is_parameter)
+
+    def _diagnosis(self, group: Group, address: int) -> str:
+        """Why this access to a generic address is illegal."""
+        what = f"{self.size}-byte {self.verb}"
+        region, start, _ = _nearest(group, address)
+        if region is None or address - start >= region.size:
+            ahead, ahead_start, _ = _nearest(group, address + GAP // 2)
+            region, start = (ahead, ahead_start) if ahead and ahead is not region else (region, start)
+        if region and (address - start < region.size + GAP or region.space == "global"):
+            where = f"{what} at byte {address - start} of {region.name}"
+            if self.space not in ("generic", region.space) and not region.is_parameter:
+                return f"{where}: it is in .{region.space}, not in .{self.space}"
+            if not 0 <= address - start <= region.size - self.size:
+                return f"{where} is out of bounds: it has {region.size} bytes"
+            if not self._may_touch(region):
+                return f"{where}: it is {region.read_only or 'local memory, which has no atomics'}"
+            return f"{where} is misaligned"
+        given = address - WINDOWS[self.space]
+        # The address as another space would read it, and as it was before a cvta of the wrong space.
+        for shift in {a - b for a in WINDOWS.values() for b in WINDOWS.values()}:
+            region, start, _ = _nearest(group, address + shift)
+            if region and address + shift < start + region.size:
+                return (
+                    f"{what} through a {self.space} address that does not match its state space: it was made "
+                    f"from that of {region.name} in .{region.space}; a cvta is missing or wrong"
+                )
+        return f"{what} at the {self.space} address {given % 2**64:#x} is out of bounds: nothing is there"
+
+
+def frame_words(group: Group, offset: int, width: int) -> tuple[Array, Array]:
+    """The words of the stack, and each thread's index of the one at `offset` in the group's frame."""
+    stack: Storage = group.batch.stack
+    return stack.words[width], group.slots * (stack.width // width) + (group.frame.offset + offset) // width

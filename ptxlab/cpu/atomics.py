@@ -1,0 +1,92 @@
+"""`atom` and `red`. Threads that meet at an address take effect one after another, in a fixed order."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ptxlab.cpu import semantics
+from ptxlab.cpu.accesses import Operands, gathered, locator, space_of
+from ptxlab.cpu.addressing import Access
+from ptxlab.cpu.scope import SINK, Scope, expect_operands
+from ptxlab.cpu.semantics.floats import flush
+from ptxlab.cpu.semantics.forms import BITS, DTYPES, FLOATS, HALVES, Array, Function, Modifiers, unsigned
+from ptxlab.cpu.threads import Group, Step
+
+_WORDS = ("u32", "s32", "u64", "s64")
+# The new value from the old one and the operands, and the types that each operation has.
+OPERATIONS: dict[str, tuple[Function, tuple[str, ...]]] = {
+    "add": (np.add, (*_WORDS, *FLOATS)),
+    "min": (np.minimum, _WORDS),
+    "max": (np.maximum, _WORDS),
+    "and": (np.bitwise_and, BITS[1:]),
+    "or": (np.bitwise_or, BITS[1:]),
+    "xor": (np.bitwise_xor, BITS[1:]),
+    "exch": (lambda old, b: b, BITS[1:]),
+    "cas": (lambda old, b, c: np.where(old == b, c, old), BITS),
+    "inc": (lambda old, b: np.where(old >= b, 0, old + 1), ("u32",)),
+    "dec": (lambda old, b: np.where((old == 0) | (old > b), b, old - 1), ("u32",)),
+}
+
+
+def _flushed_sum(old: Array, b: Array) -> Array:
+    """What `add.f32` does to global memory, though not to shared."""
+    return flush(flush(old, "f32") + flush(b, "f32"), "f32")
+
+
+def _in_rounds(function: Function, words: Array, index: Array, operands: list[Array]) -> Array:
+    """Each round serves the threads that would change nothing, and then one more at each address."""
+    seen, waiting = np.empty(index.size, words.dtype), np.arange(index.size)
+    while waiting.size:
+        at = index[waiting]
+        seen[waiting] = old = words[at]
+        new = function(old, *(operand[waiting] for operand in operands)).view(words.dtype)
+        changing = np.flatnonzero(unsigned(new) != unsigned(old))
+        first = np.unique(at[changing], return_index=True)[1]
+        words[at[changing[first]]] = new[changing[first]]
+        waiting = np.delete(waiting[changing], first)
+    return seen
+
+
+def _update(function: Function, words: Array, index: Array, operands: list[Array]) -> Array:
+    """Apply an operation for each thread, and give what each saw. Crowded addresses take a running total."""
+    running = np.add if function is _flushed_sum else function
+    if not isinstance(running, np.ufunc):
+        return _in_rounds(function, words, index, operands)
+    order = np.argsort(index, kind="stable")
+    starts = np.flatnonzero(np.diff(index[order])) + 1
+    if np.diff(starts, prepend=0, append=index.size).max() <= starts.size // 4 + 1:
+        return _in_rounds(function, words, index, operands)
+    seen = np.empty(index.size, words.dtype)
+    for lanes in np.split(order, starts):
+        at = index[lanes[0]]
+        terms = np.concatenate([words[at : at + 1], operands[0][lanes]])
+        totals = running.accumulate(terms, dtype=words.dtype)
+        if running is not function and any((flush(v, "f32") != v).any() for v in (terms, totals)):
+            seen[lanes] = _in_rounds(function, words, index[lanes], [operands[0][lanes]])
+        else:
+            seen[lanes], words[at] = totals[:-1], totals[-1]
+    return seen
+
+
+def atomic(m: Modifiers, scope: Scope, operands: Operands) -> Step:
+    space, name = space_of(m), m.need(*OPERATIONS)
+    function, types = OPERATIONS[name]
+    type = m.need(*types)
+    dtype = DTYPES[type]
+    if type in HALVES:
+        m.need("noftz")
+        function = semantics.form("add", (type,), 3).function
+    expect_operands(operands, 2 + (m.opcode == "atom") + (name == "cas"))
+    result, address, *sources = operands if m.opcode == "atom" else (SINK, *operands)
+    locate = locator(scope, address, Access(space, dtype.itemsize, dtype.itemsize, "update"))
+    readers, write = [scope.reader(source, type) for source in sources], scope.writer(result, type)
+
+    def step(group: Group) -> None:
+        places, values, seen = locate(group), [group.full(read(group)) for read in readers], []
+        for lanes, words, index, found_in in places:
+            own = values if lanes is None else [value[lanes] for value in values]
+            operation = _flushed_sum if (type, found_in) == ("f32", "global") else function
+            seen.append(_update(operation, words.view(dtype), np.broadcast_to(index, own[0].shape), own))
+        write(group, gathered(group, places, seen))
+
+    return step

@@ -1,0 +1,86 @@
+"""The address space: which object an address means, and where its bytes are.
+
+Every buffer and variable is a region with unmapped addresses around it, so that an overrun cannot land in
+a neighbour. Each state space has its own window of generic addresses, and `cvta` only adds or subtracts
+the window. An address in the wrong space therefore leads nowhere, and faults when it is used.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from dataclasses import dataclass
+from operator import attrgetter
+
+import numpy as np
+
+from ptxlab.cpu.semantics.forms import UNSIGNED, Array
+
+# Every byte of a register or of memory that nothing has written. As a float of any width it is a NaN, as
+# an integer it is far from what a forgotten zero would give, and as an address it leads nowhere.
+POISON = 0xFF
+
+WINDOWS = {"generic": 0, "global": 0, "shared": 1 << 40, "local": 2 << 40, "const": 3 << 40, "param": 4 << 40}
+CODE_WINDOW = 5 << 40
+# Where each space's own addresses start. They differ, and all but global ones fit in 32 bits.
+ORIGINS = {"shared": 1 << 24, "param": 1 << 28, "const": 1 << 29, "local": 1 << 30, "global": 1 << 44}
+GAP = 1 << 16
+GLOBAL_GAP = 1 << 36  # no 32-bit index reaches the next buffer
+WIDEST = 32  # bytes of the widest access; storage and addresses agree modulo this
+
+
+def aligned(offset: int, alignment: int) -> int:
+    return -(-offset // alignment) * alignment
+
+
+class Violation(Exception):
+    """Something illegal, by the thread in this slot of the batch. The scheduler adds the line."""
+
+    def __init__(self, reason: str, slot: int) -> None:
+        super().__init__(reason, slot)
+        self.reason, self.slot = reason, int(slot)
+
+
+class Storage:
+    """Bytes that start poisoned, in one row, or in one for each block or thread."""
+
+    __slots__ = ("rows", "width", "words")
+
+    def __init__(self, rows: int, width: int) -> None:
+        self._hold(np.full((rows, aligned(max(width, 1), WIDEST)), POISON, np.uint8))
+
+    def _hold(self, rows: Array) -> None:
+        self.rows, self.width = rows, rows.shape[1]
+        self.words = {size: rows.reshape(-1).view(dtype) for size, dtype in UNSIGNED.items()}
+
+    def reserve(self, width: int) -> None:
+        if width > self.width:
+            grown = np.empty((len(self.rows), aligned(max(width, 2 * self.width), WIDEST)), np.uint8)
+            grown[:, : self.width], grown[:, self.width :] = self.rows, POISON
+            self._hold(grown)
+
+
+@dataclass(slots=True, eq=False)
+class Region:
+    """One buffer or variable.
+
+    Shared and local ones lie at `offset` in the batch's storage; the others have their own. In a function's
+    frame, `start` and `offset` count from the frame's.
+    """
+
+    name: str
+    space: str
+    start: int  # a generic address
+    size: int
+    offset: int = 0
+    storage: Storage | None = None
+    read_only: str = ""  # what it is, if a store to it is a fault
+    is_parameter: bool = False  # of a device function, which both .param and .local may address
+
+
+_START = attrgetter("start")
+
+
+def preceding(regions: list[Region], address: int) -> Region | None:
+    """The last of some ordered regions that starts at or before an address."""
+    index = bisect_right(regions, address, key=_START)
+    return regions[index - 1] if index else None

@@ -1,0 +1,171 @@
+"""The state of running threads: a batch of blocks, call frames, and groups that step together."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import prod
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ptxlab.cpu.image import Image
+from ptxlab.cpu.memory import GAP, ORIGINS, POISON, WIDEST, WINDOWS, Region, Storage, Violation, aligned
+from ptxlab.cpu.semantics.forms import Array
+from ptxlab.cpu.semantics.warps import WARP
+
+if TYPE_CHECKING:
+    from ptxlab.cpu.program import Block, Routine
+
+# CUDA's limit on a thread's local memory, and a depth of calls that no GPU's default stack would hold.
+MAX_STACK_BYTES = 512 << 10
+MAX_DEPTH = 2048
+STACK_START = WINDOWS["local"] + ORIGINS["local"]
+
+
+class Batch:
+    """Blocks that run together. A thread is known by its slot; each block has whole warps of slots."""
+
+    def __init__(self, image: Image, blocks: range, traffic: dict[str, int]) -> None:
+        self.image, self.blocks, self.traffic = image, blocks, traffic
+        threads = prod(image.launch.block)
+        self.block_slots = aligned(threads, WARP)
+        self.live = np.tile(np.arange(self.block_slots) < threads, len(blocks))
+        self.shared = Storage(len(blocks), image.shared_bytes)
+        self.stack = Storage(self.live.size, 0)
+        self.clock = 0  # ticks when it is read
+
+    def thread_index(self, slots: Array) -> tuple[Array, ...]:
+        return np.unravel_index(slots % self.block_slots, self.image.launch.block[::-1])[::-1]
+
+    def block_index(self, slots: Array) -> tuple[Array, ...]:
+        x, y, _ = self.image.launch.grid
+        number = self.blocks.start + slots // self.block_slots
+        return number % x, number // x % y, number // (x * y)
+
+    def describe(self, slot: int) -> str:
+        slots = np.array(slot)
+        thread, block = (tuple(map(int, index(slots))) for index in (self.thread_index, self.block_index))
+        return f"thread {thread} of block {block}"
+
+
+@dataclass(slots=True, eq=False)
+class Frame:
+    """One call of a function by some threads. Its variables are at one place in all their stacks."""
+
+    routine: Routine
+    caller: Group | None
+    path: tuple[int, ...]  # the ranks of the blocks that made the calls, outermost first
+    address: int
+    offset: int
+    regions: list[Region]
+    span: int = 0  # of addresses
+    size: int = 0  # in bytes
+
+    def grow(self, group: Group, span: int, size: int) -> None:
+        """Extend the frame, with poison in the new part for the threads of `group`."""
+        start, self.span, self.size = self.offset + self.size, span, size
+        stop, stack = self.offset + size, group.batch.stack
+        if stop > MAX_STACK_BYTES or len(self.path) > MAX_DEPTH:
+            reason = f"the stack overflows, at {stop} bytes in {len(self.path)} nested calls"
+            raise Violation(reason, group.slots[0])
+        if stop > start:
+            stack.reserve(stop)
+            stack.rows[group.slots, start:stop] = POISON
+
+
+class Group(dict[str, Array]):
+    """Threads of one frame that are at the same instruction, as their registers by name.
+
+    All the threads of a frame make its root group. Any other group has some `lanes` of a `parent`. It
+    gathers a register from there when it first reads it, and `publish` scatters what it has written.
+    Instructions thus never see a mask, and cost in proportion to the threads that run them.
+    """
+
+    __slots__ = ("batch", "block", "frame", "gathered", "lanes", "laps", "parent", "slots")
+    block: Block
+    lanes: Array
+
+    def __init__(self, batch: Batch, frame: Frame, slots: Array, parent: Group | None = None) -> None:
+        self.batch, self.frame, self.slots, self.parent = batch, frame, slots, parent
+        self.gathered: dict[str, Array] = {}
+        self.laps = 0
+
+    @classmethod
+    def entering(cls, routine: Routine, batch: Batch, caller: Group | None = None) -> Group:
+        """The root group of a new frame: the kernel's, or that of a call."""
+        if caller is None:
+            frame, slots = (
+                Frame(routine, None, (), STACK_START, 0, routine.regions),
+                np.flatnonzero(batch.live),
+            )
+        else:
+            outer, slots = caller.frame, caller.slots
+            address = aligned(outer.address + outer.span, GAP)
+            offset = aligned(outer.offset + outer.size, WIDEST)
+            frame = Frame(routine, caller, (*outer.path, caller.block.rank), address, offset, routine.regions)
+        group = cls(batch, frame, slots)
+        group.block = routine.entry
+        frame.grow(group, routine.span, routine.size)
+        return group
+
+    def __missing__(self, name: str) -> Array:
+        if self.parent is None:
+            return self.frame.routine.poison[name]
+        value = self.parent[name]
+        self[name] = self.gathered[name] = value = value if value.size == 1 else value[self.lanes]
+        return value
+
+    def part(self, lanes: Array) -> Group:
+        """Some of these threads, with this group as their parent."""
+        group = Group(self.batch, self.frame, self.slots[lanes], self)
+        group.lanes, group.block = lanes, self.block
+        return group
+
+    def publish(self, wanted: set[str] | None = None) -> None:
+        """Hand the parent what this group wrote to the `wanted` registers, or to any."""
+        parent, gathered = self.parent, self.gathered
+        if parent is None:
+            return
+        for name in self if wanted is None else wanted.intersection(self):
+            value = self[name]
+            if gathered.get(name) is not value:
+                old = parent[name].view(value.dtype)
+                parent[name] = new = old.repeat(parent.slots.size) if old.size == 1 else old.copy()
+                new[self.lanes] = gathered[name] = value
+
+    def branch(self, lanes: Array) -> Group:
+        """Some of these threads as a group that goes its own way. Only between blocks."""
+        if lanes.size == self.slots.size:
+            return self
+        if self.parent is None:
+            return self.part(lanes)
+        self.publish(self.frame.routine.lasting)
+        group = self.parent.part(self.lanes[lanes])
+        group.block = self.block
+        return group
+
+    def where(self, flags: Array) -> Group:
+        return self.branch(flags.nonzero()[0])
+
+    def full(self, value: Array) -> Array:
+        """A value with an element for each thread, even if they all share it."""
+        return value if value.size == self.slots.size else value.repeat(self.slots.size)
+
+
+def merged(groups: list[Group]) -> Group:
+    """One group for several of one frame that have come to the same block."""
+    root = groups[0].parent
+    assert root is not None
+    for group in groups:
+        group.publish(root.frame.routine.lasting)
+    lanes = np.concatenate([group.lanes for group in groups])
+    lanes.sort()
+    whole = root.branch(lanes)
+    whole.block, whole.laps = groups[0].block, 0
+    return whole
+
+
+Step = Callable[[Group], None]
+Reader = Callable[[Group], Array]
+Writer = Callable[[Group, Array], None]
