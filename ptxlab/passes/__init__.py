@@ -1,0 +1,22 @@
+"""PTX-to-PTX rewrites that try out a change to a back end. docs/passes.md describes each."""
+
+from ptxlab.passes import aggregates
+from ptxlab.passes.program import Context
+from ptxlab.passes.registry import (
+    ALL,
+    BUILT_IN,
+    apply,
+    canonical,
+    describe,
+    expand,
+    load,
+    names,
+    register,
+    user_passes,
+)
+from ptxlab.passes.report import Outcome, Report
+
+__all__ = [
+    "ALL", "BUILT_IN", "Context", "Outcome", "Report", "aggregates", "apply", "canonical", "describe",
+    "expand", "load", "names", "register", "user_passes",
+]  # fmt: skip

@@ -1,0 +1,123 @@
+"""How a struct or union passed by value reaches a kernel whose compiler passes it as a pointer."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from ptxlab.errors import CompileError, Unsupported
+from ptxlab.passes import emit, spaces
+from ptxlab.passes.deadcode import sweep
+from ptxlab.passes.effects import Effects, analyse
+from ptxlab.passes.program import Context, Program
+from ptxlab.ptx import Address, Body, Instruction, Module, Name, Statement, Variable, isa
+from ptxlab.signature import Parameter, Signature
+
+CVTA_PARAM_VERSION = (7, 7)
+CVTA_PARAM_ARCH = 70
+
+
+def must_copy(module: Module, signature: Signature) -> dict[int, str]:
+    """Why each thread needs a copy of its own, for each of a kernel's aggregates where it does.
+
+    A store that can be seen always forces a copy. An escape forces one unless the parameter is `const`.
+    """
+    own = frozenset(at for at, parameter in enumerate(signature.parameters) if parameter.type.is_aggregate)
+    if not own:
+        return {}
+    program = Program(module, Context(whole_program=True))
+    body = _kernel(program, signature)
+    effects = Effects(program, body, analyse(program)[signature.name].consulted, own)
+    reasons = {}
+    for origin, found in effects.pointers.objects.items():
+        if found.slot:
+            parameter, effect = signature.parameters[found.slot[0]], effects.effect(origin)
+            if effect.writer:
+                reasons[found.slot[0]] = f"{parameter.name} is written in {effect.writer}"
+            elif effect.escape and not parameter.const:
+                reasons[found.slot[0]] = f"{parameter.name} is not const and {effect.escape}"
+    return dict(sorted(reasons.items()))
+
+
+def lower(module: Module, signature: Signature, modes: Mapping[int, str]) -> Module:
+    """Make a kernel take aggregates by value in `.param`; `modes` says `copy` or `byref` for each."""
+    if not modes:
+        return module
+    program = Program(module, Context(whole_program=True))
+    body = _kernel(program, signature)
+    for position, mode in modes.items():
+        take_by_value(program, body, position, signature.parameters[position], copy=mode == "copy")
+    read_in_place(program, body)
+    if not allow_cvta_param(program, body):
+        raise Unsupported(f"{signature.name} needs cvta.param, and so sm_{CVTA_PARAM_ARCH} or later")
+    return program.module()
+
+
+def block(name: str, parameter: Parameter, space: str = "param") -> Variable:
+    """The variable that holds an aggregate. PTX has no empty array, so an empty struct gets one byte."""
+    return Variable(space, "b8", name, shape=(parameter.type.size or 1,), align=parameter.align or 1)
+
+
+def take_by_value(program: Program, body: Body, position: int, parameter: Parameter, copy: bool) -> None:
+    """Turn a pointer parameter into the aggregate itself.
+
+    What was the pointer becomes the generic address of a `.local` copy, or of the parameter.
+    """
+    params = list(body.header.params)
+    name = params[position].name
+    params[position] = incoming = block(name, parameter)
+    body.header = replace(body.header, params=params)
+    entry: list[Statement] = []
+    home = incoming
+    if copy:
+        home = body.variables[body.declare(block("%copy", parameter, "local"))]
+        entry = emit.copy(
+            body,
+            emit.Place("local", home.name),
+            emit.Place("param", name),
+            parameter.type.size,
+            home.alignment,
+        )
+    redirect(program, body, name, home, entry)
+
+
+def redirect(program: Program, body: Body, pointer: str, home: Variable, entry: list[Statement]) -> None:
+    """Make loads of the parameter `pointer` give the generic address of `home`, and start with `entry`."""
+
+    def redirected(statement: Statement) -> Statement:
+        if isinstance(statement, Instruction) and isa.address(statement) == Address(Name(pointer)):
+            return emit.op(f"cvta.{home.space}.u64", statement.operands[0], home.name, like=statement)
+        return statement
+
+    body.code = [*entry, *map(redirected, body.code)]
+    program.edit(body)
+
+
+def read_in_place(program: Program, kernel: Body) -> None:
+    """Turn the generic loads that are proved to read a kernel's parameters into `ld.param`."""
+    pointers = analyse(program)[kernel.header.name].pointers
+    proved = {
+        at: "param"
+        for at, access, address in spaces.generic_accesses(pointers)
+        if pointers.space(pointers.of(address)) == "param" and spaces.exists_in(access, "param")
+    }
+    holders = {name for name in pointers.wide if pointers.space(pointers.of(Name(name))) == "param"}
+    spaces.specialise(program, pointers, proved)
+    if sweep(kernel, only=holders):
+        program.edit(kernel)
+
+
+def allow_cvta_param(program: Program, kernel: Body) -> bool:
+    """Raise the version if a kernel takes a parameter's generic address. False if the target is too old."""
+    if not any(i.opcode == "cvta" and isa.space(i) == "param" for i in kernel.instructions()):
+        return True
+    program.frame = program.frame.requiring(CVTA_PARAM_VERSION)
+    return program.arch >= CVTA_PARAM_ARCH
+
+
+def _kernel(program: Program, signature: Signature) -> Body:
+    body = program.bodies[program.frame.function(signature.name).name]
+    if len(body.header.params) != len(signature.parameters):
+        raise CompileError(
+            f"{signature.name} has {len(signature.parameters)} parameters in C "
+            f"and {len(body.header.params)} in PTX"
+        )
+    return body

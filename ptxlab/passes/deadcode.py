@@ -1,0 +1,63 @@
+"""Removing instructions whose results nothing uses."""
+
+from collections import defaultdict
+from collections.abc import Container
+
+from ptxlab.ptx import Body, Comment, Instruction, Statement, isa
+
+_PURE = frozenset({"arithmetic", "logic", "compare", "move", "convert"})
+_PRIVATE = ("local", "param", "const")
+_OWN = ("reg", "local", "param")  # variables that go when nothing names them
+
+
+def is_pure(instruction: Instruction) -> bool:
+    """Whether assigning registers is all that an instruction does.
+
+    GCC does not mark volatile accesses, so a load that may be global or shared counts as doing more.
+    """
+    if instruction.opcode == "ld":
+        return isa.space(instruction) in _PRIVATE and "volatile" not in instruction.modifiers
+    return isa.CLASS_OF.get(instruction.opcode) in _PURE and "cc" not in instruction.modifiers
+
+
+def pinned(code: list[Statement]) -> set[int]:
+    """The places of the moves that GCC adds to work around the JIT's handling of undefined registers."""
+    places, inside = set(), False
+    for at, statement in enumerate(code):
+        if isinstance(statement, Comment) and "-minit-regs" in statement.text:
+            inside = "End" not in statement.text
+        elif inside:
+            places.add(at)
+    return places
+
+
+def sweep(body: Body, only: Container[str] | None = None) -> int:
+    """Drop the names, among `only` if given, that no effect depends on. Returns the instructions saved."""
+    kept = pinned(body.code)
+    definitions: dict[str, list[int]] = defaultdict(list)
+    idle: dict[int, Instruction] = {}
+    needed = [variable.name for variable in body.header.results]
+    for at, statement in enumerate(body.code):
+        if isinstance(statement, Instruction):
+            written = isa.writes(statement) if is_pure(statement) and at not in kept else []
+            if written and (only is None or all(name in only for name in written)):
+                idle[at] = statement
+                for name in written:
+                    definitions[name].append(at)
+            else:
+                needed += isa.mentions(statement)
+    used = set()
+    while needed:
+        name = needed.pop()
+        if name not in used:
+            used.add(name)
+            for at in definitions.get(name, ()):
+                if at in idle:
+                    needed += isa.mentions(idle.pop(at))
+    body.code = [statement for at, statement in enumerate(body.code) if at not in idle]
+    body.variables = {
+        name: variable
+        for name, variable in body.variables.items()
+        if name in used or variable.space not in _OWN or (only is not None and name not in only)
+    }
+    return len(idle)

@@ -1,0 +1,118 @@
+"""Writing the instructions that several passes need: moves between unlike registers, and block copies."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ptxlab.passes.values import lowest_bit
+from ptxlab.ptx import Address, Body, Group, Instruction, Name, Number, Operand, Statement, Variable, isa
+from ptxlab.ptx.types import TYPE_BYTES
+
+WORD = 8  # the widest scalar access
+BATCH = 16  # loads issued before their stores: ptxas cannot move a load past a store that may alias it
+
+
+def op(mnemonic: str, *operands: Operand | str | int, like: Instruction | None = None) -> Instruction:
+    """An instruction, with the guard and the line of `like`."""
+    opcode, *modifiers = mnemonic.split(".")
+    listed = tuple(
+        Name(o) if isinstance(o, str) else Number(str(o)) if isinstance(o, int) else o for o in operands
+    )
+    if like is None:
+        return Instruction(opcode, tuple(modifiers), listed)
+    return Instruction(opcode, tuple(modifiers), listed, like.guard, like.negated, like.line)
+
+
+def register(body: Body, type: str, stem: str = "%t") -> str:
+    return body.declare(Variable("reg", type, stem))
+
+
+def lanes(access: Instruction) -> tuple[str, tuple[Operand, ...]]:
+    """The type of an `ld` or `st`, and the operand that takes or gives each element."""
+    data = access.operands[1 if access.opcode == "st" else 0]
+    return isa.types(access)[-1], data.items if isinstance(data, Group) else (data,)
+
+
+def is_plain(access: Instruction, registers: dict[str, Variable]) -> bool:
+    """Whether an access is an `ld` or `st` of whole scalar registers or literals, as `convert` needs."""
+    if access.opcode not in ("ld", "st") or len(access.operands) != 2 or not isa.types(access):
+        return False
+    type, data = lanes(access)
+    return len(data) * TYPE_BYTES[type] == isa.width(access) and all(
+        TYPE_BYTES[type] <= WORD
+        and (isinstance(o, Number) or (str(o) in registers and 2 <= registers[str(o)].size <= WORD))
+        for o in data
+    )
+
+
+def convert(
+    body: Body, target: Variable, source: Variable | Operand, type: str, like: Instruction
+) -> list[Statement]:
+    """Give `target` the low bytes of `source` that `type` covers, extended as a load of that type would."""
+    size = TYPE_BYTES[type]
+    if not isinstance(source, Variable):  # a literal, whose meaning depends on the type
+        kind = type if type in ("f32", "f64") else f"b{8 * max(size, 2)}"
+        holder = body.variables[register(body, kind)]
+        return [
+            op(f"mov.{kind}", holder.name, source, like=like),
+            *convert(body, target, holder, type, like),
+        ]
+    if target.size == source.size == size:
+        return [op(f"mov.b{8 * size}", target.name, source.name, like=like)]
+    if source.type[0] == "f":  # cvt takes no floating-point register for an integer
+        bits = body.variables[register(body, f"b{8 * source.size}")]
+        move = op(f"mov.{bits.type}", bits.name, source.name, like=like)
+        return [move, *convert(body, target, bits, type, like)]
+    if target.type[0] == "f":
+        bits = body.variables[register(body, f"b{8 * target.size}")]
+        return [
+            *convert(body, bits, source, type, like),
+            op(f"mov.{bits.type}", target.name, bits.name, like=like),
+        ]
+    sign = "s" if type[0] == "s" else "u"
+    width = source.size if target.size == size else size
+    return [op(f"cvt.{sign}{8 * target.size}.{sign}{8 * width}", target.name, source.name, like=like)]
+
+
+class Place(NamedTuple):
+    """The start of a block of memory. `space` is empty for a generic address."""
+
+    space: str
+    base: str
+    offset: int = 0
+
+    def load(self, into: str, at: int, size: int, like: Instruction | None = None) -> Instruction:
+        return op(self._mnemonic("ld", size), into, Address(Name(self.base), self.offset + at), like=like)
+
+    def store(self, value: str, at: int, size: int, like: Instruction | None = None) -> Instruction:
+        return op(self._mnemonic("st", size), Address(Name(self.base), self.offset + at), value, like=like)
+
+    def _mnemonic(self, opcode: str, size: int) -> str:
+        return ".".join(filter(None, (opcode, self.space, f"u{8 * size}")))
+
+
+def pieces(size: int, alignment: int) -> Iterator[tuple[int, int]]:
+    """The offset and width of each of the fewest aligned accesses that cover a block."""
+    at, width = 0, lowest_bit(alignment | WORD)
+    while at < size:
+        while at + width > size:
+            width //= 2
+        yield at, width
+        at += width
+
+
+def carrier(body: Body, width: int) -> str:
+    """A new register for one piece."""
+    return register(body, "b64" if width == WORD else "b32")
+
+
+def copy(
+    body: Body, to: Place, source: Place, size: int, alignment: int, like: Instruction | None = None,
+    batch: int = BATCH,
+) -> list[Statement]:  # fmt: skip
+    """Straight-line code that copies every byte of a block."""
+    moves = [(carrier(body, width), at, width) for at, width in pieces(size, alignment)]
+    code: list[Statement] = []
+    for first in range(0, len(moves), batch):
+        code += [source.load(*move, like) for move in moves[first : first + batch]]
+        code += [to.store(*move, like) for move in moves[first : first + batch]]
+    return code

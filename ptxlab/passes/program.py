@@ -1,0 +1,150 @@
+"""A module opened for rewriting: flat bodies, and who may call whom."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from ptxlab.ptx import Body, Function, Instruction, Module, Statement, Targets, Variable, isa, symbols
+from ptxlab.signature import Signature
+
+Edits = Mapping[int, list[Statement]]
+
+
+@dataclass(frozen=True)
+class Context:
+    """What is known beyond the PTX.
+
+    `whole_program`: nothing outside the module calls its functions, and no other module is linked to it.
+    `signatures`: the source's functions, by name.
+    `noinline`: the functions that the source marks so, or None where that is not known.
+    """
+
+    whole_program: bool = False
+    signatures: Mapping[str, Signature] = field(default_factory=dict)
+    noinline: frozenset[str] | None = None
+
+
+class Program:
+    """Passes change `bodies` in place and say so with `edit`. Other functions keep their text."""
+
+    def __init__(self, module: Module, context: Context) -> None:
+        self.context = context
+        self.bodies = {function.name: Body.of(function) for function in module.functions}
+        self.variables = {variable.name: variable for variable in module.variables}
+        self.frame = module  # everything but the edited bodies
+        self._edited: set[str] = set()
+        self._facts: dict[str, dict[str, Any]] = {name: {} for name in self.bodies}
+
+    def __iter__(self) -> Iterator[Body]:
+        return iter(list(self.bodies.values()))
+
+    @property
+    def arch(self) -> int:
+        """The number in the module's `.target`."""
+        return max(map(int, re.findall(r"sm_(\d+)", self.frame.directive(".target") or "")), default=0)
+
+    def facts(self, body: Body) -> dict[str, Any]:
+        """Where analyses keep their results until the body is next edited."""
+        return self._facts[body.header.name]
+
+    def edit(self, body: Body, edits: Edits | None = None) -> None:
+        """Put a list of statements in the place of each numbered one; without `edits`, note a change."""
+        if edits is not None:
+            if not edits:
+                return
+            body.code = [new for at, old in enumerate(body.code) for new in edits.get(at, (old,))]
+        self._edited.add(body.header.name)
+        self._facts[body.header.name] = {}
+
+    def clone(self, body: Body, name: str) -> Body:
+        """A private copy of a function, declared wherever the original is."""
+        header = replace(body.header, name=name, linkage=None)
+        items: list[Statement] = []
+        for item in self.frame.items:
+            if isinstance(item, Function) and item.name == body.header.name:
+                items += [header, item] + ([replace(header, body=[])] if item.body is not None else [])
+            else:
+                items.append(item)
+        self.frame = Module(items)
+        self.bodies[name] = Body(header, dict(body.variables), list(body.code), set(body.taken))
+        self.edit(self.bodies[name])
+        return self.bodies[name]
+
+    def remove(self, names: set[str]) -> None:
+        """Drop functions and their declarations."""
+        self.frame = Module(
+            [i for i in self.frame.items if not (isinstance(i, Function) and i.name in names)]
+        )
+        self.bodies = {name: body for name, body in self.bodies.items() if name not in names}
+        self._edited -= names
+
+    def module(self) -> Module:
+        return self.frame.replacing(self.bodies[name].function() for name in self._edited)
+
+    def calls(self, body: Body) -> dict[int, isa.Call]:
+        """A body's calls, by their place in its code."""
+        facts = self.facts(body)
+        if "calls" not in facts:
+            facts["calls"] = {
+                at: isa.Call.of(statement)
+                for at, statement in enumerate(body.code)
+                if isinstance(statement, Instruction) and statement.opcode == "call"
+            }
+        return facts["calls"]
+
+    def callee(self, call: isa.Call) -> Body | None:
+        """The body that a call is certain to run. The linker may replace a weak one."""
+        body = self.bodies.get(call.target)
+        return None if body and body.header.linkage == "weak" and not self.context.whole_program else body
+
+    def callees_first(self) -> list[Body]:
+        """Every body, after those that it calls unless they call it too."""
+        order, seen = [], set()
+        stack = [("", iter(list(self.bodies)))]
+        while stack:
+            name = next((n for n in stack[-1][1] if n in self.bodies and n not in seen), None)
+            if name is None:
+                order.append(stack.pop()[0])
+            else:
+                seen.add(name)
+                stack.append((name, iter([call.target for call in self.calls(self.bodies[name]).values()])))
+        return [self.bodies[name] for name in order[:-1]]
+
+    def addressed(self) -> set[str]:
+        """The functions that are named anywhere but as the target of a call."""
+        named = {name for pair in symbols.aliases(self.frame).items() for name in pair}
+        for variable in self.variables.values():
+            named |= symbols.referenced(variable)
+        for body in self:
+            facts = self.facts(body)
+            if "addressed" not in facts:
+                facts["addressed"] = self._addressed_in(body)
+            named |= facts["addressed"]
+        return named & self.bodies.keys()
+
+    def _addressed_in(self, body: Body) -> set[str]:
+        named: set[str] = set()
+        for statement in (*body.variables.values(), *body.code):
+            if isinstance(statement, Instruction):
+                if statement.opcode == "call":
+                    named.update(map(str, isa.Call.of(statement).arguments))
+                elif statement.opcode in ("mov", "cvta"):
+                    named.update(isa.reads(statement))
+            elif isinstance(statement, Targets) or (
+                isinstance(statement, Variable) and statement.initialiser
+            ):
+                named |= symbols.referenced(statement)
+        return named & self.bodies.keys()
+
+    def exposed(self) -> dict[str, str]:
+        """The functions that have callers we cannot see, each with the reason."""
+        reasons = dict.fromkeys(self.addressed(), "its address is taken")
+        for name, body in self.bodies.items():
+            if body.header.is_kernel:
+                reasons[name] = "it is a kernel"
+            elif body.header.linkage and not self.context.whole_program:
+                reasons.setdefault(name, "other modules may call it")
+        return reasons

@@ -1,0 +1,58 @@
+"""What a pass did, and what it left alone."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from ptxlab.ptx import Module
+
+
+@dataclass(frozen=True)
+class Site:
+    """A place that a pass left alone. `line` is its line in the input, or 0."""
+
+    reason: str
+    function: str = ""
+    line: int = 0
+
+
+@dataclass
+class Report:
+    """One pass's account of one module."""
+
+    name: str
+    changed: int = 0
+    skipped: list[Site] = field(default_factory=list)
+
+    def change(self, sites: int = 1) -> None:
+        self.changed += sites
+
+    def skip(self, reason: str, function: str = "", line: int = 0) -> None:
+        self.skipped.append(Site(reason, function, line))
+
+    @property
+    def reasons(self) -> dict[str, int]:
+        """How many sites each reason held back, the commonest first."""
+        return dict(Counter(site.reason for site in self.skipped).most_common())
+
+    def __str__(self) -> str:
+        left = ", ".join(f"{count} left: {reason}" for reason, count in self.reasons.items())
+        return f"{self.name}: {self.changed} changed" + (f" ({left})" if left else "")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The module after a chain, and one report for each pass in it."""
+
+    module: Module
+    reports: tuple[Report, ...] = ()
+
+    @property
+    def sites(self) -> int:
+        return sum(report.changed for report in self.reports)
+
+    def summary(self) -> str:
+        """One line. A pass that met no site is named only if no pass met any."""
+        busy = [report for report in self.reports if report.changed or report.skipped]
+        return "; ".join(map(str, busy or self.reports))
