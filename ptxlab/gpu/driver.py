@@ -1,0 +1,38 @@
+"""The one seam to the CUDA driver: a call whose status becomes an error."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from cuda.bindings import driver as cu
+
+from ptxlab.errors import CompileError, Error, Unsupported
+from ptxlab.gpu.records import DeviceLost, GpuError
+
+__all__ = ["call", "cu", "error_for"]
+
+_KINDS: dict[int, type[Error]] = {
+    # An illegal address, the watchdog, an assertion, a stack overflow, an illegal instruction, a misaligned
+    # address, a wrong address space, a wrong program counter, a trap.
+    **dict.fromkeys((700, 702, 710, 714, 715, 716, 717, 718, 719), DeviceLost),
+    # An invalid image, invalid PTX, an unresolved symbol.
+    **dict.fromkeys((200, 218, 302), CompileError),
+    # No code for this GPU, a newer PTX than the driver's, too many registers or too much memory for a block.
+    **dict.fromkeys((209, 222, 701), Unsupported),
+}
+
+
+def call(function: Callable[..., tuple[Any, ...]], *arguments: Any) -> Any:
+    """What a driver function returns besides its status: nothing, a value, or a list of them."""
+    status, *values = function(*arguments)
+    if status:
+        raise error_for(status, function)
+    return values[0] if len(values) == 1 else values
+
+
+def error_for(status: Any, function: Callable[..., Any]) -> Error:
+    failed, meaning = cu.cuGetErrorString(status)
+    text = f"{'an unknown error' if failed else meaning.decode()} ({status.name})"
+    kind = _KINDS.get(int(status), GpuError)
+    return kind(f"{function.__name__}: {text}" if kind is GpuError else text)

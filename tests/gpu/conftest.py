@@ -1,0 +1,3 @@
+from tests.gpu.support import device, standin
+
+__all__ = ["device", "standin"]

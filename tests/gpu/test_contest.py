@@ -1,0 +1,102 @@
+"""Checking and timing variants against each other."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from ptxlab import gpu
+from ptxlab.gpu.contest import Contest, Settings, hold
+from ptxlab.gpu.records import GpuError
+from ptxlab.gpu.rounds import Throttled
+from tests.gpu import support
+from tests.gpu.support import RIGHT, SLOW, Doubling
+
+pytestmark = pytest.mark.gpu
+
+
+def contest(*ptx, n=None, **settings):
+    return hold(
+        Contest(ptx, Doubling(n or (1 << 22 if support.has_real_gpu() else 64)), Settings(**settings))
+    )
+
+
+@pytest.mark.parametrize("l2", ["cold", "hot"])
+def test_tells_slow_from_equal(device, l2):
+    outcome = contest(RIGHT, SLOW, RIGHT, l2=l2)
+    timing = outcome.timing
+    assert not outcome.failures and timing.variants == [0, 1, 2]
+    series = timing.samples.series()
+    ratios = np.exp(series.over(series[0]).value)
+    assert ratios[1] > 1.5
+    assert ratios[[2, 3]] == pytest.approx(1, abs=0.02)
+    assert 0 < timing.tick_us <= 1.024
+    assert np.median(timing.samples.clocks) == pytest.approx(outcome.card.clock_mhz, rel=0.25)
+    assert all(loaded.jit_ms > 0 and loaded.registers > 0 for loaded in outcome.loaded.values())
+    assert "registers" in outcome.loaded[0].jit_log
+
+
+def test_each_failure_costs_its_own_variant(device):
+    bad = [support.WRONG, support.LAZY, support.FAULTS, support.HANGS, support.OVERRUNS, "not PTX"]
+    outcome = contest(RIGHT, *bad, SLOW, timeout=2)
+    statuses = [outcome.failures[index].status for index in range(1, 7)]
+    assert statuses == ["wrong", "wrong", "fault", "timeout", "fault", "compile-error"]
+    assert outcome.timing.variants == [0, 7]
+
+
+def test_nothing_is_timed_when_all_are_wrong(device):
+    outcome = contest(support.WRONG)
+    assert outcome.timing is None and list(outcome.failures) == [0]
+
+
+@pytest.mark.parametrize("l2", ["cold", "hot"])
+def test_restores_inputs_that_a_kernel_changes(device, l2):
+    outcome = contest(support.IN_PLACE, support.IN_PLACE, l2=l2)
+    assert not outcome.failures and outcome.timing.variants == [0, 1]
+
+
+@pytest.mark.parametrize(("l2", "launches"), [("cold", 1), ("hot", 2)])
+def test_each_sample_is_flushed_or_primed(standin, tmp_path, l2, launches):
+    standin(log=str(tmp_path / "log"))
+    contest(RIGHT, n=64, l2=l2)
+    names = (tmp_path / "log").read_text().split()
+    first = names.index("ptxlab_gate")
+    counts = Counter(names[first : names.index("ptxlab_gate", first + 1)])
+    assert counts["k"] == launches * counts["ptxlab_clock"] > 0
+    assert counts["ptxlab_flush"] == (counts["k"] if l2 == "cold" else 0)
+
+
+def test_a_rare_fault_is_traced_to_its_variant(standin):
+    standin(flaky="// flaky")
+    outcome = contest(RIGHT, RIGHT + "// flaky", RIGHT, n=64)
+    assert list(outcome.failures) == [1] and outcome.timing.variants == [0, 2]
+
+
+def test_batches_behind_a_late_gate_are_taken_again(standin):
+    standin(late_gates=3)
+    assert contest(RIGHT, n=64).timing.variants == [0]
+    standin(late_gates=1000)
+    with pytest.raises(GpuError, match="CUDA_LAUNCH_BLOCKING"):
+        contest(RIGHT, n=64)
+
+
+def test_a_throttled_card_is_an_error_with_a_cure(standin):
+    standin(clock_mhz=900)
+    with pytest.raises(Throttled, match=r"about 900 MHz.*--min-clock"):
+        contest(RIGHT, n=64)
+    assert contest(RIGHT, n=64, min_clock=0.5).timing.settled
+
+
+def test_a_full_card_is_nobodys_fault_and_memory_is_given_back(standin):
+    standin(memory=200_000)
+    for _ in range(4):
+        assert contest(RIGHT, n=64).timing
+    with pytest.raises(GpuError, match="OUT_OF_MEMORY"):
+        contest(RIGHT, n=1 << 16)
+
+
+def test_a_driver_without_a_device_is_no_gpu(standin):
+    standin(init=100)
+    assert not gpu.available()
+    with pytest.raises(gpu.NoGpu, match=r"no GPU: cuInit.*CUDA_ERROR_NO_DEVICE"):
+        gpu.card()
