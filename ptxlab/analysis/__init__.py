@@ -1,0 +1,1 @@
+"""Comparisons, tables, plots and the report. Nothing here runs code from a results folder."""
