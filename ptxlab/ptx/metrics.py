@@ -1,6 +1,7 @@
 """Static counts over PTX. docs/columns.md defines each."""
 
 from collections import Counter
+from typing import Any
 
 from ptxlab.ptx import isa, symbols
 from ptxlab.ptx.body import Body
@@ -65,6 +66,7 @@ class ModuleMetrics:
 
     def __init__(self, module: Module) -> None:
         self.functions = {function.name: function_metrics(function) for function in module.functions}
+        self._kinds = {function.name: function.kind for function in module.functions}
         self._graph = symbols.references(module)
 
     def with_callees(self, name: str) -> Metrics:
@@ -72,3 +74,11 @@ class ModuleMetrics:
         parts = [self.functions[n] for n in symbols.reachable(self._graph, [name]) if n in self.functions]
         total = {c: (max if c in _PEAKS else sum)(part[c] for part in parts) for c in COLUMNS}
         return total | {"ptx_param_bytes": self.functions[name]["ptx_param_bytes"]}
+
+    def records(self) -> list[dict[str, Any]]:
+        """Each function's name, kind (`entry` or `func`) and counts; a kernel's `with_callees` too."""
+        return [
+            {"name": name, "kind": kind, **self.functions[name]}
+            | ({"with_callees": self.with_callees(name)} if kind == "entry" else {})
+            for name, kind in self._kinds.items()
+        ]

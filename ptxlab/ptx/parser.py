@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ptxlab.ptx.errors import Error, ParseError
+from ptxlab.ptx.isa import EXITS
 from ptxlab.ptx.operands import Operand
 from ptxlab.ptx.scanner import COMMENT, IDENTIFIER, MAX_NESTING, MODIFIER, STRING, Scanner, simple_operand
 from ptxlab.ptx.tree import (
@@ -74,7 +75,8 @@ _ATTRIBUTE = re.compile(r"\s*\((?:[^()]|\([^()]*\))*\)")
 _BETWEEN = re.compile(rf"\s*+(?:({COMMENT})|(@@DWARF|#\s*line\b|#(?=\s*\d))([^\n]*))", re.ASCII)
 _PLAIN = re.compile(
     rf"""\s*+(?:
-        (?:@\s*+(!?)({IDENTIFIER})\s++)?([a-z][a-z0-9]*+(?:{MODIFIER})*+)(?:\s++([^;/:.][^;/:]*+))?;
+        (?:@\s*+(!?)({IDENTIFIER})\s++)?(?!(?:ret|exit|trap)[.\s])
+        ([a-z][a-z0-9]*+(?:{MODIFIER})*+)(?:\s++([^;/:.][^;/:]*+))?;
       | (\.(?:reg|param)[ \t]*+\.\w++)[ \t]++({IDENTIFIER});
       | \.loc[ \t]++(\d++[ \t]++\d++[ \t]++\d++)(?=[ \t]*\n)
       | ({IDENTIFIER}):
@@ -292,6 +294,8 @@ class _Parser(Scanner):
         modifiers = []
         while self.at("dotted"):
             modifiers.append(self.take()[1:])
+        if opcode in EXITS and self.token != ";":  # or the next instruction would pass for an operand
+            self.unexpected("';'")
         return Instruction(opcode, tuple(modifiers), self.operands(";"), guard, negated, line)
 
     def _declaration(self, wanted: str) -> list[Statement]:
@@ -318,9 +322,9 @@ class _Parser(Scanner):
         while self.at("dotted"):
             start, word = self.start, self.take()[1:]
             if word == "align" and ".ptr" not in head["attributes"]:
-                head["align"] = self.natural()
+                head["align"] = self._alignment()
             elif word == "align":
-                head["attributes"] += (f".align {self.natural()}",)
+                head["attributes"] += (f".align {self._alignment()}",)
             elif word == "attribute":
                 head["attributes"] += (self._attribute(),)
             elif word.partition("[")[0] in SPACES and "space" not in head:
@@ -336,6 +340,12 @@ class _Parser(Scanner):
         if "space" not in head or "type" not in head:
             self.unexpected("a type" if "space" in head else wanted)
         return head
+
+    def _alignment(self) -> int:
+        alignment = self.natural()
+        if alignment.bit_count() != 1:
+            self.fail(f"an alignment must be a power of two, not {alignment}")
+        return alignment
 
     def _declarator(self, head: dict[str, Any]) -> Variable:
         variable = Variable(name=self.name(), line=self.line(self.start), **head)
