@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ptxlab.cpu.memory import GAP, WINDOWS, Region, Storage, Violation, preceding
+from ptxlab.cpu.memory import GAP, GLOBAL_GAP, ORIGINS, WINDOWS, Region, Storage, Violation, preceding
 from ptxlab.cpu.semantics.forms import Array
 from ptxlab.cpu.threads import STACK_START, Group
 
@@ -73,10 +73,10 @@ class Access:
         """Why this access to a generic address is illegal."""
         what = f"{self.size}-byte {self.verb}"
         region, start, _ = _nearest(group, address)
+        reach = (GLOBAL_GAP if address >= ORIGINS["global"] - GLOBAL_GAP else GAP) // 2
         if region is None or address - start >= region.size:
-            ahead, ahead_start, _ = _nearest(group, address + GAP // 2)
-            region, start = (ahead, ahead_start) if ahead and ahead is not region else (region, start)
-        if region and (address - start < region.size + GAP or region.space == "global"):
+            region, start, _ = _nearest(group, address + reach)
+        if region and address - start < region.size + reach:
             where = f"{what} at byte {address - start} of {region.name}"
             if self.space not in ("generic", region.space) and not region.is_parameter:
                 return f"{where}: it is in .{region.space}, not in .{self.space}"

@@ -17,8 +17,8 @@ from ptxlab.cpu.threads import Batch, Group
 from ptxlab.ptx import isa
 from ptxlab.ptx.symbols import reachable
 
-# In units of one addition by a group of threads, which takes about a microsecond.
-DEFAULT_LIMIT = 12_000_000
+# In units of one addition by a group of threads. It comes to several seconds.
+DEFAULT_LIMIT = 20_000_000
 LIMIT_VARIABLE = "PTXLAB_CPU_LIMIT"
 # So many threads double the work of a step.
 _WIDE = 4096
