@@ -1,15 +1,14 @@
 """How a struct or union passed by value reaches a kernel whose compiler passes it as a pointer."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 from ptxlab.errors import CompileError, Unsupported
-from ptxlab.passes import emit, spaces
+from ptxlab.passes import calling, spaces
 from ptxlab.passes.deadcode import sweep
 from ptxlab.passes.effects import Effects, analyse
 from ptxlab.passes.program import Context, Program
-from ptxlab.ptx import Address, Body, Instruction, Module, Name, Statement, Variable, isa
-from ptxlab.signature import Parameter, Signature
+from ptxlab.ptx import Body, Module, Name, isa
+from ptxlab.signature import Signature
 
 CVTA_PARAM_VERSION = (7, 7)
 CVTA_PARAM_ARCH = 70
@@ -44,51 +43,11 @@ def lower(module: Module, signature: Signature, modes: Mapping[int, str]) -> Mod
     program = Program(module, Context(whole_program=True))
     body = _kernel(program, signature)
     for position, mode in modes.items():
-        take_by_value(program, body, position, signature.parameters[position], copy=mode == "copy")
+        calling.take_by_value(program, body, position, signature.parameters[position], copy=mode == "copy")
     read_in_place(program, body)
     if not allow_cvta_param(program, body):
         raise Unsupported(f"{signature.name} needs cvta.param, and so sm_{CVTA_PARAM_ARCH} or later")
     return program.module()
-
-
-def block(name: str, parameter: Parameter, space: str = "param") -> Variable:
-    """The variable that holds an aggregate. PTX has no empty array, so an empty struct gets one byte."""
-    return Variable(space, "b8", name, shape=(parameter.type.size or 1,), align=parameter.align or 1)
-
-
-def take_by_value(program: Program, body: Body, position: int, parameter: Parameter, copy: bool) -> None:
-    """Turn a pointer parameter into the aggregate itself.
-
-    What was the pointer becomes the generic address of a `.local` copy, or of the parameter.
-    """
-    params = list(body.header.params)
-    name = params[position].name
-    params[position] = incoming = block(name, parameter)
-    body.header = replace(body.header, params=params)
-    entry: list[Statement] = []
-    home = incoming
-    if copy:
-        home = body.variables[body.declare(block("%copy", parameter, "local"))]
-        entry = emit.copy(
-            body,
-            emit.Place("local", home.name),
-            emit.Place("param", name),
-            parameter.type.size,
-            home.alignment,
-        )
-    redirect(program, body, name, home, entry)
-
-
-def redirect(program: Program, body: Body, pointer: str, home: Variable, entry: list[Statement]) -> None:
-    """Make loads of the parameter `pointer` give the generic address of `home`, and start with `entry`."""
-
-    def redirected(statement: Statement) -> Statement:
-        if isinstance(statement, Instruction) and isa.address(statement) == Address(Name(pointer)):
-            return emit.op(f"cvta.{home.space}.u64", statement.operands[0], home.name, like=statement)
-        return statement
-
-    body.code = [*entry, *map(redirected, body.code)]
-    program.edit(body)
 
 
 def read_in_place(program: Program, kernel: Body) -> None:
@@ -109,7 +68,8 @@ def allow_cvta_param(program: Program, kernel: Body) -> bool:
     """Raise the version if a kernel takes a parameter's generic address. False if the target is too old."""
     if not any(i.opcode == "cvta" and isa.space(i) == "param" for i in kernel.instructions()):
         return True
-    program.frame = program.frame.requiring(CVTA_PARAM_VERSION)
+    if program.arch >= CVTA_PARAM_ARCH:
+        program.frame = program.frame.requiring(CVTA_PARAM_VERSION)
     return program.arch >= CVTA_PARAM_ARCH
 
 

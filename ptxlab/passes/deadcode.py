@@ -5,9 +5,14 @@ from collections.abc import Container
 
 from ptxlab.ptx import Body, Comment, Instruction, Statement, isa
 
-_PURE = frozenset({"arithmetic", "logic", "compare", "move", "convert"})
+_COMPUTING = frozenset({"arithmetic", "logic", "compare", "move", "convert"})
 _PRIVATE = ("local", "param", "const")
 _OWN = ("reg", "local", "param")  # variables that go when nothing names them
+
+
+def computes(instruction: Instruction) -> bool:
+    """Whether an instruction's result depends on its operands alone."""
+    return isa.CLASS_OF.get(instruction.opcode) in _COMPUTING and instruction.opcode != "mapa"
 
 
 def is_pure(instruction: Instruction) -> bool:
@@ -17,7 +22,7 @@ def is_pure(instruction: Instruction) -> bool:
     """
     if instruction.opcode == "ld":
         return isa.space(instruction) in _PRIVATE and "volatile" not in instruction.modifiers
-    return isa.CLASS_OF.get(instruction.opcode) in _PURE and "cc" not in instruction.modifiers
+    return computes(instruction) and "cc" not in instruction.modifiers
 
 
 def pinned(code: list[Statement]) -> set[int]:

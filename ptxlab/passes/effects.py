@@ -7,17 +7,17 @@ to code that is not in the module. An object that has not escaped is touched by 
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ptxlab.passes import values
-from ptxlab.passes.pointers import Pointers, Returned, Slot, is_memory_routine
+from ptxlab.passes.deadcode import computes
+from ptxlab.passes.pointers import Pointers, Returned, Slot, memory_routine
 from ptxlab.passes.program import Program
 from ptxlab.passes.values import FIRST_OBJECT, LOADED, NUMBER, PLAIN, Value
 from ptxlab.ptx import Address, Body, Instruction, Name, isa
 
-_FOLLOWED = frozenset({"arithmetic", "logic", "compare", "move", "convert"})
 _TESTS = frozenset({"setp", "set", "isspacep"})
 _ROUNDS_BEFORE_WIDENING = 3  # a recursive function may move its pointer a little further each round
 
@@ -29,15 +29,18 @@ class Access(NamedTuple):
     address: Value
     size: int
     writer: str  # the function that stores, or empty for a read
+    alignment: int  # what the widest instruction involved needs
 
 
 @dataclass(frozen=True)
 class Effect:
-    """What a function does through one argument. `extent` is None where the offsets are not known."""
+    """What a function does through one address. `extent` is None where the offsets are not known."""
 
     extent: tuple[int, int] | None = (0, 0)
     writer: str = ""
     escape: str = ""
+    alignment: int = 1
+    spaces: frozenset[str] = frozenset()  # the state spaces that the code takes the address to be in
 
 
 @dataclass(frozen=True)
@@ -62,14 +65,14 @@ class Effects:
         self.pointers = Pointers(program, body, self.results, own=own)
         self.accesses: list[Access] = []
         self.escapes: dict[int, str] = {}  # by origin, with the reason
+        self._spaces: dict[int, set[str]] = defaultdict(set)
         for at, statement in enumerate(body.code):
             if at in calls:
                 self._call(at, calls[at])
             elif isinstance(statement, Instruction):
                 self._instruction(at, statement)
-        for name, origin in self.pointers.named.items():
+        for name in self.pointers.named:
             if self.pointers.declared[name].space == "param" and not body.header.is_kernel:
-                self._escape(Value(origin), "it is a parameter of a call")
                 for holder in self.pointers.slots(Name(name)).values():
                     self._escape(self.pointers.values.get(holder), "its address is stored in memory")
         self._by_origin: dict[int, list[Access]] = defaultdict(list)
@@ -91,6 +94,8 @@ class Effects:
             None if any(access.address.step for access in accesses) else extent,
             min((access.writer for access in accesses if access.writer), default=""),
             self.escapes.get(origin, ""),
+            max((access.alignment for access in accesses), default=1),
+            frozenset(self._spaces[origin]),
         )
 
     def summary(self) -> Summary:
@@ -110,7 +115,11 @@ class Effects:
         for origin in values.bits(value.origins & ~PLAIN if value else 0):
             self.escapes.setdefault(origin, reason)
 
-    def _escape_names(self, names: Iterator[str] | list[str], reason: str) -> None:
+    def _tie(self, value: Value, spaces: Iterable[str]) -> None:
+        for origin in self.pointers.followed(value):
+            self._spaces[origin].update(spaces)
+
+    def _escape_names(self, names: list[str], reason: str) -> None:
         pointers = self.pointers
         for name in names:
             variable = pointers.declared.get(name)
@@ -119,9 +128,11 @@ class Effects:
 
     def _instruction(self, at: int, instruction: Instruction) -> None:
         opcode, pointers = instruction.opcode, self.pointers
+        if opcode in ("cvta", "isspacep"):
+            self._tie(pointers.of(instruction.operands[-1]), [isa.space(instruction)])
         if opcode in isa.ACCESSES:
             self._access(at, instruction)
-        elif isa.class_of(instruction) not in _FOLLOWED or opcode == "mapa":
+        elif not computes(instruction):
             if opcode not in (*isa.BRANCHES, "prefetch"):
                 self._escape_names(isa.reads(instruction), f"its address is an operand of {opcode}")
         elif opcode not in _TESTS:
@@ -145,32 +156,38 @@ class Effects:
             if isinstance(operand, Address):
                 address = pointers.of(operand)
                 if address.origins >= FIRST_OBJECT:
-                    self.accesses.append(
-                        Access(at, address, isa.width(instruction), "" if reads else self.name)
-                    )
+                    width = isa.width(instruction)
+                    self.accesses.append(Access(at, address, width, "" if reads else self.name, width))
+                    self._tie(address, {isa.space(instruction)} - {"generic"})
             else:
                 self._escape(pointers.value(operand), "its address is stored in memory")
 
     def _call(self, at: int, call: isa.Call) -> None:
         passed = self.pointers.passed(call)
-        if is_memory_routine(call):
+        for slot, effect in self.callee_effects(call, passed).items():
+            value = passed.get(slot)
+            if value and value.origins & ~PLAIN:
+                self._tie(value, effect.spaces)
+                if effect.escape:
+                    self._escape(value, effect.escape)
+                if effect.extent != (0, 0):
+                    low, high = effect.extent or (0, 0)
+                    address = value.shifted(low) if effect.extent else Value(value.origins)
+                    self.accesses.append(Access(at, address, high - low, effect.writer, effect.alignment))
+
+    def callee_effects(self, call: isa.Call, passed: Mapping[Slot, Value]) -> Mapping[Slot, Effect]:
+        known = self.consulted.get(call.target, Summary()).effects
+        if routine := memory_routine(call):
             size = passed.get((2, 0), Value(NUMBER))
             extent = (0, size.offset) if size.origins == NUMBER and not size.step else None
-            effects: Mapping[Slot, Effect] = {(0, 0): Effect(extent, call.target), (1, 0): Effect(extent)}
-        elif call.target in self.consulted:
-            effects = self.consulted[call.target].effects
-        else:
-            callee = "an indirect call" if call.prototype else f"{call.target}, which is not defined here"
-            effects = dict.fromkeys(passed, Effect(escape=f"its address goes to {callee}"))
-        for slot, effect in effects.items():
-            if slot in passed and passed[slot].origins & ~PLAIN:
-                if effect.escape:
-                    self._escape(passed[slot], effect.escape)
-                if effect.extent is None:
-                    self.accesses.append(Access(at, Value(passed[slot].origins), 0, effect.writer))
-                elif effect.extent != (0, 0):
-                    low, high = effect.extent
-                    self.accesses.append(Access(at, passed[slot].shifted(low), high - low, effect.writer))
+            return {
+                slot: Effect(extent, writer, spaces=known.get(slot, Effect()).spaces)
+                for slot, writer in (((0, 0), routine), ((1, 0), ""))
+            }
+        if call.target in self.consulted:
+            return known
+        callee = "an indirect call" if call.prototype else f"{call.target}, which is not defined here"
+        return dict.fromkeys(passed, Effect(escape=f"its address goes to {callee}"))
 
 
 def analyse(program: Program) -> dict[str, Effects]:
@@ -202,7 +219,9 @@ def _widened(old: Summary, new: Summary) -> Summary:
     for slot, effect in new.effects.items():
         before = effects.get(slot, effect)
         extent = effect.extent if effect.extent == before.extent else None
-        effects[slot] = Effect(extent, before.writer or effect.writer, before.escape or effect.escape)
+        writer, escape = before.writer or effect.writer, before.escape or effect.escape
+        alignment = max(before.alignment, effect.alignment)
+        effects[slot] = Effect(extent, writer, escape, alignment, before.spaces | effect.spaces)
     for slot, returned in new.results.items():
         earlier = results.get(slot, returned)
         value = values.join(earlier.value, returned.value)

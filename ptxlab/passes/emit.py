@@ -1,10 +1,11 @@
 """Writing the instructions that several passes need: moves between unlike registers, and block copies."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from ptxlab.passes.values import lowest_bit
+from ptxlab.passes.values import WIDEST, lowest_bit
 from ptxlab.ptx import Address, Body, Group, Instruction, Name, Number, Operand, Statement, Variable, isa
+from ptxlab.ptx.body import renamed as renamed_by
 from ptxlab.ptx.types import TYPE_BYTES
 
 WORD = 8  # the widest scalar access
@@ -20,6 +21,14 @@ def op(mnemonic: str, *operands: Operand | str | int, like: Instruction | None =
     if like is None:
         return Instruction(opcode, tuple(modifiers), listed)
     return Instruction(opcode, tuple(modifiers), listed, like.guard, like.negated, like.line)
+
+
+def branch(label: str, guard: str, negated: bool = False) -> Instruction:
+    return Instruction("bra", (), (Name(label),), guard, negated)
+
+
+def renamed(instruction: Instruction, names: Mapping[str, str]) -> Instruction:
+    return renamed_by(instruction, lambda name: names.get(name, name))
 
 
 def register(body: Body, type: str, stem: str = "%t") -> str:
@@ -80,19 +89,19 @@ class Place(NamedTuple):
     base: str
     offset: int = 0
 
-    def load(self, into: str, at: int, size: int, like: Instruction | None = None) -> Instruction:
-        return op(self._mnemonic("ld", size), into, Address(Name(self.base), self.offset + at), like=like)
+    def load(self, into: Operand, at: int, width: int) -> Instruction:
+        return op(self._mnemonic("ld", width), into, Address(Name(self.base), self.offset + at))
 
-    def store(self, value: str, at: int, size: int, like: Instruction | None = None) -> Instruction:
-        return op(self._mnemonic("st", size), Address(Name(self.base), self.offset + at), value, like=like)
+    def store(self, value: Operand, at: int, width: int) -> Instruction:
+        return op(self._mnemonic("st", width), Address(Name(self.base), self.offset + at), value)
 
-    def _mnemonic(self, opcode: str, size: int) -> str:
-        return ".".join(filter(None, (opcode, self.space, f"u{8 * size}")))
+    def _mnemonic(self, opcode: str, width: int) -> str:
+        return ".".join(filter(None, (opcode, self.space, "v2.u64" if width > WORD else f"u{8 * width}")))
 
 
 def pieces(size: int, alignment: int) -> Iterator[tuple[int, int]]:
     """The offset and width of each of the fewest aligned accesses that cover a block."""
-    at, width = 0, lowest_bit(alignment | WORD)
+    at, width = 0, lowest_bit(alignment | WIDEST)
     while at < size:
         while at + width > size:
             width //= 2
@@ -100,19 +109,20 @@ def pieces(size: int, alignment: int) -> Iterator[tuple[int, int]]:
         at += width
 
 
-def carrier(body: Body, width: int) -> str:
-    """A new register for one piece."""
-    return register(body, "b64" if width == WORD else "b32")
+def carrier(body: Body, width: int) -> Operand:
+    """New registers for one piece."""
+    if width > WORD:
+        return Group("{", (carrier(body, WORD), carrier(body, WORD)))
+    return Name(register(body, "b64" if width == WORD else "b32"))
 
 
 def copy(
-    body: Body, to: Place, source: Place, size: int, alignment: int, like: Instruction | None = None,
-    batch: int = BATCH,
-) -> list[Statement]:  # fmt: skip
+    body: Body, to: Place, source: Place, size: int, alignment: int, batch: int = BATCH
+) -> list[Statement]:
     """Straight-line code that copies every byte of a block."""
     moves = [(carrier(body, width), at, width) for at, width in pieces(size, alignment)]
     code: list[Statement] = []
     for first in range(0, len(moves), batch):
-        code += [source.load(*move, like) for move in moves[first : first + batch]]
-        code += [to.store(*move, like) for move in moves[first : first + batch]]
+        code += [source.load(*move) for move in moves[first : first + batch]]
+        code += [to.store(*move) for move in moves[first : first + batch]]
     return code

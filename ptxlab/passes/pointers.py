@@ -12,7 +12,8 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
 from ptxlab.passes import emit, values
-from ptxlab.passes.program import Program
+from ptxlab.passes.deadcode import computes
+from ptxlab.passes.program import CLONE_MARK, Program
 from ptxlab.passes.values import FIRST_OBJECT, GLOBAL, LOADED, NUMBER, PLAIN, SPACE_BITS, Value
 from ptxlab.ptx import Address, Body, Instruction, Name, Number, Operand, Operation, Variable, isa
 from ptxlab.ptx.operands import constant
@@ -21,7 +22,6 @@ Slot = tuple[int, int]  # a parameter's or a result's position, and an offset in
 Rule = Callable[[], "Value | None"]
 
 MEMORY_ROUTINES = ("memcpy", "memmove", "memset")
-_ARITHMETIC = frozenset({"arithmetic", "logic", "compare", "move", "convert"})
 _ADDRESS_BYTES = 8
 
 
@@ -46,9 +46,10 @@ class Returned:
 _RETURNS_FIRST_ARGUMENT = {(0, 0): Returned(Value(0, 0, 0), frozenset({(0, 0)}))}
 
 
-def is_memory_routine(call: isa.Call) -> bool:
+def memory_routine(call: isa.Call) -> str | None:
     """C reserves these names, and compilers call them unasked, so their meaning is known."""
-    return call.target in MEMORY_ROUTINES and len(call.arguments) == 3
+    name = call.target.partition(CLONE_MARK)[0]
+    return name if name in MEMORY_ROUTINES and len(call.arguments) == 3 else None
 
 
 class Pointers:
@@ -242,7 +243,7 @@ class Pointers:
             for position, argument in enumerate(call.arguments)
             for at, holder in self.slots(argument).items()
         }
-        known = _RETURNS_FIRST_ARGUMENT if is_memory_routine(call) else self._results(call)
+        known = _RETURNS_FIRST_ARGUMENT if memory_routine(call) else self._results(call)
         for position, result in enumerate(call.results):
             self._narrow[str(result)] = None
             for at, holder in self.slots(result).items():
@@ -266,6 +267,12 @@ class Pointers:
 
     def _solve(self) -> None:
         self._propagate(deque(range(len(self._rules))))
+        if not self.body.header.is_kernel:  # a parameter whose address is taken may be assigned through it
+            first = len(self._rules)
+            for name in [name for name in self.named if name in self._positions]:
+                for holder in self.slots(Name(name)).values():
+                    self._assign(holder, None)
+            self._propagate(deque(range(first, len(self._rules))))
         # What nothing reaches is undefined, yet may be mixed with an address later.
         unset = [n for n in self._users if n not in self.values and (n in self.wide or "@" in n)]
         self.values |= dict.fromkeys(unset, Value(NUMBER))
@@ -288,7 +295,7 @@ class Pointers:
         opcode, modifiers, sources = instruction.opcode, instruction.modifiers, instruction.operands[1:]
         if opcode == "alloca":
             return Value(SPACE_BITS["local"])
-        if isa.class_of(instruction) not in _ARITHMETIC or opcode == "mapa":
+        if not computes(instruction):
             narrow = opcode == "ld" and isa.width(instruction) < _ADDRESS_BYTES
             host = self.body.header.is_kernel and isa.space(instruction) == "param"
             return Value(NUMBER) if narrow else Value(GLOBAL) if host else self._loaded

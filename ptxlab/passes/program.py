@@ -5,12 +5,27 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import count
 from typing import Any
 
-from ptxlab.ptx import Body, Function, Instruction, Module, Statement, Targets, Variable, isa, symbols
+from ptxlab.ptx import (
+    Body,
+    Directive,
+    Function,
+    Instruction,
+    Module,
+    Section,
+    Statement,
+    Targets,
+    Variable,
+    isa,
+    symbols,
+)
 from ptxlab.signature import Signature
 
 Edits = Mapping[int, list[Statement]]
+
+CLONE_MARK = "$spaces"  # between the name of a function and the number of its copy
 
 
 @dataclass(frozen=True)
@@ -36,6 +51,7 @@ class Program:
         self.variables = {variable.name: variable for variable in module.variables}
         self.frame = module  # everything but the edited bodies
         self._edited: set[str] = set()
+        self._changed = False
         self._facts: dict[str, dict[str, Any]] = {name: {} for name in self.bodies}
 
     def __iter__(self) -> Iterator[Body]:
@@ -57,10 +73,13 @@ class Program:
                 return
             body.code = [new for at, old in enumerate(body.code) for new in edits.get(at, (old,))]
         self._edited.add(body.header.name)
+        self._changed = True
         self._facts[body.header.name] = {}
 
-    def clone(self, body: Body, name: str) -> Body:
+    def clone(self, body: Body) -> Body:
         """A private copy of a function, declared wherever the original is."""
+        numbered = (f"{body.header.name}{CLONE_MARK}{number}" for number in count(1))
+        name = next(name for name in numbered if name not in self.bodies)
         header = replace(body.header, name=name, linkage=None)
         items: list[Statement] = []
         for item in self.frame.items:
@@ -80,9 +99,11 @@ class Program:
         )
         self.bodies = {name: body for name, body in self.bodies.items() if name not in names}
         self._edited -= names
+        self._changed |= bool(names)
 
     def module(self) -> Module:
-        return self.frame.replacing(self.bodies[name].function() for name in self._edited)
+        module = self.frame.replacing(self.bodies[name].function() for name in sorted(self._edited))
+        return _without_dwarf(module) if self._changed else module
 
     def calls(self, body: Body) -> dict[int, isa.Call]:
         """A body's calls, by their place in its code."""
@@ -99,6 +120,23 @@ class Program:
         """The body that a call is certain to run. The linker may replace a weak one."""
         body = self.bodies.get(call.target)
         return None if body and body.header.linkage == "weak" and not self.context.whole_program else body
+
+    def callers(self) -> dict[str, list[tuple[Body, isa.Call]]]:
+        """The direct calls of each function."""
+        callers: dict[str, list[tuple[Body, isa.Call]]] = {name: [] for name in self.bodies}
+        for body in self:
+            for call in self.calls(body).values():
+                callers.get(call.target, []).append((body, call))
+        return callers
+
+    def call_graph(self) -> dict[str, set[str]]:
+        return {name: {call.target for call in self.calls(b).values()} for name, b in self.bodies.items()}
+
+    def unused(self) -> set[str]:
+        """The functions that nothing can reach. None in a module without kernels, which is a library."""
+        if not any(body.header.is_kernel for body in self):
+            return set()
+        return self.bodies.keys() - symbols.reachable(self.call_graph(), self.exposed())
 
     def callees_first(self) -> list[Body]:
         """Every body, after those that it calls unless they call it too."""
@@ -148,3 +186,16 @@ class Program:
             elif body.header.linkage and not self.context.whole_program:
                 reasons.setdefault(name, "other modules may call it")
         return reasons
+
+
+def _without_dwarf(module: Module) -> Module:
+    """DWARF names labels and variables that a rewrite may have removed. Line numbers stay."""
+    return Module(
+        [
+            replace(item, text=re.sub(r",\s*debug\b", "", item.text))
+            if isinstance(item, Directive) and item.name == ".target"
+            else item
+            for item in module.items
+            if not isinstance(item, Section) or item.name == ".debug_str"
+        ]
+    )

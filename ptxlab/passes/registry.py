@@ -30,7 +30,14 @@ BUILT_IN = (
     "inline-memcpy",
     "simplify",
 )
-ALL: tuple[str, ...] = ()
+ALL = (
+    "inline-memcpy",
+    "param-aggregates",
+    "param-byref",
+    "promote-frame",
+    "address-spaces",
+    "simplify",
+)
 
 UserPass = TypeVar("UserPass", bound=Callable[..., Module])
 _NAME = re.compile(r"[A-Za-z0-9][\w.-]*")
@@ -93,7 +100,7 @@ def register(name: str, function: UserPass) -> UserPass: ...
 def register(name: str, function: UserPass | None = None) -> UserPass | Callable[[UserPass], UserPass]:
     """Make `function(module) -> Module` a pass; also a decorator. Using a name again replaces it.
 
-    The function may change its argument. If it has parameters called `context` or `report`, it gets those too.
+    The function may change its argument. It also gets `context` and `report` if it has such parameters.
     """
     if not isinstance(name, str) or not _NAME.fullmatch(name):
         raise UsageError(f"{name!r} cannot name a pass; write register('my-pass', function)")

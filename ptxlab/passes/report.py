@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 
 from ptxlab.ptx import Module
 
+_PLACES_SHOWN = 8
+
 
 @dataclass(frozen=True)
 class Site:
@@ -15,6 +17,10 @@ class Site:
     reason: str
     function: str = ""
     line: int = 0
+
+    @property
+    def place(self) -> str:
+        return f"{self.function}:{self.line}" if self.line else self.function
 
 
 @dataclass
@@ -35,6 +41,15 @@ class Report:
     def reasons(self) -> dict[str, int]:
         """How many sites each reason held back, the commonest first."""
         return dict(Counter(site.reason for site in self.skipped).most_common())
+
+    def explanation(self) -> str:
+        """Several lines: each reason, and the first few places that it holds for."""
+        lines = [f"{self.name}: {self.changed} changed, {len(self.skipped)} left"]
+        for reason, count in self.reasons.items():
+            places = list(dict.fromkeys(site.place for site in self.skipped if site.reason == reason))
+            shown = ", ".join(places[:_PLACES_SHOWN] + ["..."] * (len(places) > _PLACES_SHOWN))
+            lines.append(f"  {count} left: {reason}" + (f" ({shown})" if shown else ""))
+        return "\n".join(lines)
 
     def __str__(self) -> str:
         left = ", ".join(f"{count} left: {reason}" for reason, count in self.reasons.items())

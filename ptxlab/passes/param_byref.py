@@ -1,0 +1,153 @@
+"""Read a kernel's aggregate in place, where its local copy is never written again.
+
+    ld.param.u32 %r1, [t];
+    st.local.u32 [%SPL], %r1;   ...            mov.u64 %param_1, t;
+    add.u64 %rd2, %SPL, %rd1;           ->     add.u64 %param_2, %param_1, %rd1;
+    ld.local.f32 %f, [%rd2];                   ld.param.f32 %f, [%param_2];
+
+Sound where every store to the variable, in callees too, puts each byte of the parameter in its own place.
+The address must not escape, even if the parameter is `const`: the variable may be a second copy that is not.
+A site is a copy.
+"""
+
+from collections import Counter
+from dataclasses import replace
+
+from ptxlab.passes import aggregates, depot, emit
+from ptxlab.passes.deadcode import sweep
+from ptxlab.passes.effects import Access, Effects, analyse
+from ptxlab.passes.program import Program
+from ptxlab.passes.provenance import Provenance
+from ptxlab.passes.report import Report
+from ptxlab.ptx import Address, Body, Instruction, Name, Variable, isa
+from ptxlab.ptx.types import TYPE_BYTES
+
+Source = tuple[str, int]  # a parameter, and where in the variable its first byte would be
+
+
+def run(program: Program, report: Report) -> None:
+    for kernel in program:
+        if kernel.header.is_kernel and any(parameter.shape for parameter in kernel.header.params):
+            refused: dict[tuple[str, Source], str] = {}
+            while _remove_one(program, kernel, refused):
+                report.change()
+            for reason in refused.values():
+                report.skip(reason, kernel.header.name, kernel.header.line)
+
+
+def _remove_one(program: Program, kernel: Body, refused: dict[tuple[str, Source], str]) -> bool:
+    if all(variable.space != "local" for variable in kernel.variables.values()):
+        return False
+    effects = analyse(program)[kernel.header.name]
+    parameters = {parameter.name: parameter for parameter in kernel.header.params}
+    provenance = Provenance(effects.pointers)
+    for name, origin in list(effects.pointers.named.items()):
+        if name in parameters or kernel.variables[name].space != "local":
+            continue
+        sources = Counter(_source(kernel, provenance, a) for a in effects.touching(origin) if a.writer)
+        for source in sources:
+            if source is None or not parameters[source[0]].shape or (name, source) in refused:
+                continue
+            trial, variable, start = effects, kernel.variables[name], source[1]
+            if len(sources) > 1 and (
+                carved := depot.carve(kernel, variable, start, parameters[source[0]].size)
+            ):
+                trial, variable, start = Effects(program, carved[0], effects.consulted), carved[1], 0
+            reason = _obstacle(trial, variable, parameters[source[0]], start)
+            if reason or (reason := _replace(program, kernel, trial, variable, source[0], start)):
+                refused[name, source] = reason
+            else:
+                return True
+    return False
+
+
+def _source(kernel: Body, provenance: Provenance, access: Access) -> Source | None:
+    """What a store copies, if it is a run of a parameter's bytes."""
+    store = kernel.code[access.at]
+    if access.address.step or not isinstance(store, Instruction) or store.opcode != "st":
+        return None
+    type, data = emit.lanes(store)
+    content = [byte for operand in data for byte in provenance.of(operand, TYPE_BYTES[type])]
+    if not (content[0] and content[0][0]):
+        return None
+    name, first = content[0]
+    whole = content == [(name, first + at) for at in range(len(content))]
+    return (name, access.address.offset - first) if whole else None
+
+
+def _obstacle(effects: Effects, variable: Variable, parameter: Variable, start: int) -> str:
+    kernel, pointers = effects.body, effects.pointers
+    origin, provenance = pointers.named[variable.name], Provenance(pointers)
+    if origin in effects.escapes:
+        return effects.escapes[origin]
+    for access in effects.touching(origin):
+        instruction = kernel.code[access.at]
+        assert isinstance(instruction, Instruction)
+        if access.writer:
+            if access.address.origins != origin or _source(kernel, provenance, access) != (
+                parameter.name,
+                start,
+            ):
+                return f"the variable is also written in {access.writer}"
+        elif access.alignment > parameter.alignment or start % access.alignment:
+            return "it is read with more alignment than the parameter has"
+        elif (
+            not access.address.step and not 0 <= access.address.offset - start <= parameter.size - access.size
+        ):
+            return "it is read beyond the parameter"
+        elif instruction.opcode == "call":
+            call = isa.Call.of(instruction)
+            passed = pointers.passed(call)
+            used = effects.callee_effects(call, passed).items()
+            if any(
+                effect.spaces and passed[slot].origins & origin for slot, effect in used if slot in passed
+            ):
+                return "a callee takes it to be in .local"
+        elif "volatile" in instruction.modifiers:
+            return "it is volatile"
+    return ""
+
+
+def _replace(
+    program: Program, kernel: Body, effects: Effects, variable: Variable, parameter: str, start: int
+) -> str:
+    """Make each address of the variable a generic one of the parameter, or return why that cannot be."""
+    pointers = effects.pointers
+    origin = pointers.named[variable.name]
+    stores = {access.at for access in effects.touching(origin) if access.writer}
+    new = Body(kernel.header, dict(effects.body.variables), [], set(effects.body.taken))
+    home = emit.register(new, "b64", "%address")
+    new.code = [emit.op("cvta.param.u64", home, parameter)]
+    if start:
+        new.code.append(emit.op("add.u64", home, home, -start))
+    for at, statement in enumerate(effects.body.code):
+        if at in stores:
+            continue
+        if isinstance(statement, Instruction) and statement.opcode != "call":
+            used = [pointers.of(o) for o in statement.operands[1:] if isinstance(o, Name | Address)]
+            if mine := [value for value in used if value.origins & origin]:
+                local = isa.space(statement) == "local"
+                if statement.opcode in ("isspacep", "and") or (local and mine[0].origins != origin):
+                    return "its address is tested, or mixed with others in .local"
+                exact = pointers.of(statement.operands[0]).origins == origin
+                statement = emit.renamed(_generic(statement, exact), {variable.name: home})
+        new.code.append(statement)
+    before = kernel.code, kernel.variables, kernel.taken
+    kernel.code, kernel.variables, kernel.taken = new.code, new.variables, new.taken
+    sweep(kernel)
+    program.edit(kernel)
+    aggregates.read_in_place(program, kernel)
+    if aggregates.allow_cvta_param(program, kernel):
+        return ""
+    kernel.code, kernel.variables, kernel.taken = before
+    program.edit(kernel)
+    return f"its address is passed on, which needs sm_{aggregates.CVTA_PARAM_ARCH}"
+
+
+def _generic(instruction: Instruction, gives_address: bool) -> Instruction:
+    """An instruction that no longer relies on where its address is."""
+    if instruction.opcode == "cvta":
+        return replace(instruction, opcode="mov", modifiers=("u64",))
+    if instruction.opcode == "or" and gives_address:
+        return replace(instruction, opcode="add", modifiers=("u64",))
+    return replace(instruction, modifiers=tuple(m for m in instruction.modifiers if m != "local"))

@@ -1,0 +1,187 @@
+"""Keep `.local` frame slots in registers where their address does not escape.
+
+    st.u64 [%frame+8], %r1;             mov.b64 {%slot_1, %slot_2}, %r1;
+    ld.f32 %f, [%frame+12];      ->     mov.b32 %f, %slot_2;
+    ld.u8 %r2, [%frame+9];              shr.u32 %t, %slot_1, 8;  cvt.u32.u8 %r2, %t;
+
+Sound for the bytes that are only ever reached by loads and stores at constant offsets. PTX does not show
+where one variable of a frame ends, so an escape or a run-time index holds back the whole frame, while a
+callee with constant offsets holds back only the bytes that it touches. A site is an access.
+"""
+
+from collections.abc import Iterable
+
+from ptxlab.passes import emit
+from ptxlab.passes.deadcode import sweep
+from ptxlab.passes.effects import Access, Effects, analyse
+from ptxlab.passes.program import Program
+from ptxlab.passes.report import Report, Site
+from ptxlab.ptx import Body, Group, Instruction, Name, Operand, Statement, Variable
+from ptxlab.ptx.types import TYPE_BYTES
+
+_HALF = 4  # bit fields are inserted into and extracted from 32-bit registers
+
+
+def run(program: Program, report: Report) -> None:
+    """Repeats, because a slot that held an address stops being an escape once it is a register."""
+    while True:
+        skipped: list[Site] = []
+        changed = [_promote(program, effects, skipped) for effects in analyse(program).values()]
+        report.change(sum(changed))
+        if not any(changed) or not skipped:
+            report.skipped += skipped
+            return
+
+
+def _promote(program: Program, effects: Effects, skipped: list[Site]) -> int:
+    body = effects.body
+    edits: dict[int, list[Statement]] = {}
+    entry: list[Statement] = []
+    registers = body.registers()
+    for name, origin in effects.pointers.named.items():
+        if name not in body.variables or body.variables[name].space != "local":
+            continue
+        accesses = [(access, _instruction(body, access)) for access in effects.touching(origin)]
+        reasons = _obstacles(effects, origin, body.variables[name], accesses, registers)
+        free = [(a.address.offset, i, a.at) for a, i in accesses if a.at not in reasons]
+        cells = _Cells(body, registers, (lane for offset, i, _ in free for lane in _lanes(offset, i)))
+        edits |= {at: cells.rewrite(offset, instruction) for offset, instruction, at in free}
+        entry += cells.initialisers()
+        skipped += [
+            Site(reasons[a.at], effects.name, i.line)
+            for a, i in accesses
+            if a.at in reasons and i.opcode != "call"
+        ]
+    if edits:
+        program.edit(body, edits)
+        body.code[:0] = entry
+        sweep(body)
+    return len(edits)
+
+
+def _instruction(body: Body, access: Access) -> Instruction:
+    instruction = body.code[access.at]
+    assert isinstance(instruction, Instruction)
+    return instruction
+
+
+def _lanes(offset: int, access: Instruction) -> list[tuple[int, int]]:
+    type, data = emit.lanes(access)
+    return [(offset + lane * TYPE_BYTES[type], TYPE_BYTES[type]) for lane in range(len(data))]
+
+
+def _obstacles(
+    effects: Effects,
+    origin: int,
+    variable: Variable,
+    accesses: list[tuple[Access, Instruction]],
+    registers: dict[str, Variable],
+) -> dict[int, str]:
+    """Why each access that must stay does, by its place."""
+    whole = effects.escapes.get(origin, "")
+    for access, instruction in accesses:
+        start = access.address.offset
+        if access.address.step:
+            who = "a callee indexes the frame" if instruction.opcode == "call" else "the frame is indexed"
+            whole = whole or f"{who} at run time"
+        elif not 0 <= start <= variable.size - access.size:
+            whole = whole or "an access lies outside the frame"
+    if whole:
+        return {access.at: whole for access, _ in accesses}
+    reasons: dict[int, str] = {}
+    for access, instruction in accesses:
+        if instruction.opcode == "call":
+            reasons[access.at] = "a callee uses the slot"
+        elif access.address.origins != origin:
+            reasons[access.at] = "the address may also point elsewhere"
+        elif not emit.is_plain(instruction, registers) or access.address.offset % access.size:
+            reasons[access.at] = "it is not a plain load or store"
+        elif "volatile" in instruction.modifiers:
+            reasons[access.at] = "it is volatile"
+    held: dict[int, str] = {}  # by byte
+    pending = [access for access, _ in accesses if access.at in reasons]
+    while pending:
+        for access in pending:
+            held |= dict.fromkeys(_bytes(access), reasons[access.at])
+        pending = [a for a, _ in accesses if a.at not in reasons and not held.keys().isdisjoint(_bytes(a))]
+        reasons |= {a.at: next(held[byte] for byte in _bytes(a) if byte in held) for a in pending}
+    return reasons
+
+
+def _bytes(access: Access) -> range:
+    return range(access.address.offset, access.address.offset + access.size)
+
+
+class _Cells:
+    """The registers that stand for a frame. Aligned lanes nest, so each outermost one is a register.
+
+    Eight bytes that are also used in parts are two registers, and narrower parts are bit fields.
+    """
+
+    def __init__(self, body: Body, registers: dict[str, Variable], lanes: Iterable[tuple[int, int]]) -> None:
+        self.body, self.registers = body, registers
+        used = set(lanes)
+        parted = {offset - offset % emit.WORD for offset, size in used if size < emit.WORD}
+        for offset in [offset for offset, size in used if size == emit.WORD and offset in parted]:
+            used.remove((offset, emit.WORD))
+            used.update(((offset, _HALF), (offset + _HALF, _HALF)))
+        self.used = used
+        self.cells: dict[tuple[int, int], Variable] = {}
+        self.patched: dict[str, None] = {}
+
+    def initialisers(self) -> list[Statement]:
+        """Inserting a field reads the register, and NVIDIA's JIT has mishandled undefined ones."""
+        return [emit.op("mov.b32", name, 0) for name in self.patched]
+
+    def rewrite(self, offset: int, access: Instruction) -> list[Statement]:
+        type, data = emit.lanes(access)
+        move = self._load if access.opcode == "ld" else self._store
+        lanes = zip(_lanes(offset, access), data, strict=True)
+        return [statement for lane, operand in lanes for statement in move(*lane, operand, type, access)]
+
+    def _cell(self, offset: int, size: int) -> tuple[Variable, int, int]:
+        """The register that holds a lane, the lane's first bit in it, and the bytes that it holds."""
+        outer = next(s for s in (8, 4, 2, 1) if s >= size and (offset - offset % s, s) in self.used)
+        key = (offset - offset % outer, outer)
+        if key not in self.cells:
+            self.cells[key] = self._new(max(outer, _HALF), "%slot")
+        return self.cells[key], 8 * (offset % outer), outer
+
+    def _new(self, size: int, stem: str = "%t") -> Variable:
+        return self.body.variables[emit.register(self.body, f"b{8 * size}", stem)]
+
+    def _halves(self, offset: int, size: int) -> Group | None:
+        if size < emit.WORD or (offset, size) in self.used:
+            return None
+        return Group("{", tuple(Name(self._cell(at, _HALF)[0].name) for at in (offset, offset + _HALF)))
+
+    def _load(
+        self, offset: int, size: int, operand: Operand, type: str, like: Instruction
+    ) -> list[Statement]:
+        target = self.registers[str(operand)]
+        if halves := self._halves(offset, size):
+            return [emit.op("mov.b64", target.name, halves, like=like)]
+        cell, shift, _ = self._cell(offset, size)
+        if not shift:
+            return emit.convert(self.body, target, cell, type, like)
+        field = self._new(_HALF)
+        extract = emit.op("shr.u32", field.name, cell.name, shift, like=like)
+        return [extract, *emit.convert(self.body, target, field, type, like)]
+
+    def _store(
+        self, offset: int, size: int, operand: Operand, type: str, like: Instruction
+    ) -> list[Statement]:
+        source = self.registers.get(str(operand), operand)
+        if halves := self._halves(offset, size):
+            whole = self._new(emit.WORD)
+            return [
+                *emit.convert(self.body, whole, source, type, like),
+                emit.op("mov.b64", halves, whole.name, like=like),
+            ]
+        cell, shift, held = self._cell(offset, size)
+        if held == size:
+            return emit.convert(self.body, cell, source, type, like)
+        field = self._new(_HALF)
+        self.patched[cell.name] = None
+        insert = emit.op("bfi.b32", cell.name, field.name, cell.name, shift, 8 * size, like=like)
+        return [*emit.convert(self.body, field, source, type, like), insert]
