@@ -1,4 +1,4 @@
-"""Loads, stores, address conversions and the dynamic stack, as steps."""
+"""Loads, stores and address conversions, as steps."""
 
 from __future__ import annotations
 
@@ -7,13 +7,12 @@ from collections.abc import Callable
 import numpy as np
 
 from ptxlab.cpu.addressing import Access, Place, frame_words
-from ptxlab.cpu.memory import GAP, ORIGINS, WIDEST, WINDOWS, Region, Violation, aligned
-from ptxlab.cpu.scope import Scope, expect_operands
+from ptxlab.cpu.memory import ORIGINS, WIDEST, WINDOWS, Violation
+from ptxlab.cpu.scope import Operands, Scope, expect_operands
 from ptxlab.cpu.semantics.forms import DTYPES, SCALARS, UNSIGNED, Array, Modifiers, Refusal
 from ptxlab.cpu.threads import Group, Step
 from ptxlab.ptx import Address, Operand
 
-Operands = tuple[Operand, ...]
 Locator = Callable[[Group], list[Place]]
 
 _SPACES = ("global", "shared", "shared::cta", "local", "const", "param", "param::entry", "param::func")
@@ -70,7 +69,9 @@ def _as_parameter(addresses: Array) -> Array:
 
 def _shape(m: Modifiers, scope: Scope, data: Operand, verb: str) -> tuple[Access, str, Operands]:
     space, count = space_of(m), int(m.take("v2", "v4", "v8")[1:] or 1)
-    type = m.need(*SCALARS, "b8", "u8", "s8")
+    type = m.need(*SCALARS, "b8", "u8", "s8", "b128")
+    if type == "b128":
+        type, count = "b64", 2 * count
     elements, width = scope.elements(data), DTYPES[type].itemsize
     if len(elements) != count or width * count > WIDEST:
         raise Refusal(f"{data} is not {count} of .{type}")
@@ -88,7 +89,7 @@ def gathered(group: Group, places: list[Place], values: list[Array]) -> Array:
 
 
 def load(m: Modifiers, scope: Scope, operands: Operands) -> Step:
-    expect_operands(operands, 2)
+    expect_operands(operands, 2 + bool(m.take("L2::cache_hint")))
     access, type, elements = _shape(m, scope, operands[0], "load")
     locate = locator(scope, operands[1], access)
     writers = list(enumerate(scope.writer(element, type) for element in elements))
@@ -103,7 +104,7 @@ def load(m: Modifiers, scope: Scope, operands: Operands) -> Step:
 
 
 def store(m: Modifiers, scope: Scope, operands: Operands) -> Step:
-    expect_operands(operands, 2)
+    expect_operands(operands, 2 + bool(m.take("L2::cache_hint")))
     access, type, elements = _shape(m, scope, operands[1], "store")
     locate, word = locator(scope, operands[0], access), UNSIGNED[access.width]
     readers = list(enumerate(scope.reader(element, type) for element in elements))
@@ -145,46 +146,16 @@ def is_in_space(m: Modifiers, scope: Scope, operands: Operands) -> Step:
     return lambda group: write(group, np.isin(read(group) // _WINDOW_SIZE, windows, invert=space == "global"))
 
 
+def create_policy(m: Modifiers, scope: Scope, operands: Operands) -> Step:
+    """A cache policy is opaque, and nothing here reads it."""
+    expect_operands(operands, 1, 2)
+    _, _, type = space_of(m), m.need("fractional"), m.need("b64")
+    write, policy = scope.writer(operands[0], type), np.zeros(1, np.uint64)
+    return lambda group: write(group, policy)
+
+
 def no_effect(m: Modifiers, scope: Scope, operands: Operands) -> Step:
     """Fences, prefetches and sleeps."""
     space_of(m)
     m.take(*{"nanosleep": ("u32",), "prefetch": ("L1", "L2"), "prefetchu": ("L1",)}.get(m.opcode, ()))
     return lambda group: None
-
-
-def allocate(m: Modifiers, scope: Scope, operands: Operands) -> Step:
-    """`alloca`. Threads that ask together all get the largest of their sizes."""
-    expect_operands(operands, 2, 3)
-    _, type = m.take("local"), m.need("u64")
-    read, write = scope.reader(operands[1], type), scope.writer(operands[0], type)
-
-    def step(group: Group) -> None:
-        frame, size = group.frame, int(read(group).max())
-        start, offset = aligned(frame.span + GAP, GAP), aligned(frame.size, WIDEST)
-        frame.grow(group, start + size, offset + size)
-        frame.regions = [*frame.regions, Region("an alloca", "local", start, size, offset)]
-        write(group, np.array([frame.address + start - WINDOWS["local"]]))
-
-    return step
-
-
-def save_stack(m: Modifiers, scope: Scope, operands: Operands) -> Step:
-    expect_operands(operands, 1)
-    write = scope.writer(operands[0], m.need("u64"))
-    return lambda group: write(group, np.array([group.frame.address + group.frame.span - WINDOWS["local"]]))
-
-
-def restore_stack(m: Modifiers, scope: Scope, operands: Operands) -> Step:
-    expect_operands(operands, 1)
-    read = scope.reader(operands[0], m.need("u64"))
-
-    def step(group: Group) -> None:
-        frame = group.frame
-        root = group if group.parent is None else group.parent
-        if np.count_nonzero(group.batch.live[root.slots]) == group.slots.size:  # else others need the frame
-            span = int(read(group).max()) + WINDOWS["local"] - frame.address
-            frame.regions = [region for region in frame.regions if region.start + region.size <= span]
-            frame.span = span
-            frame.size = max((region.offset + region.size for region in frame.regions), default=0)
-
-    return step

@@ -38,8 +38,17 @@ class Access:
     verb: str  # load, store or update
     displacement: int = 0
 
-    def places(self, group: Group, addresses: Array, lanes: Array | None = None) -> list[Place]:
+    def places(self, group: Group, addresses: Array) -> list[Place]:
         """Where `addresses` (int64, before the displacement) lead: one place for each region among them."""
+        place, rest = self._lowest(group, addresses, None)
+        places = [place]
+        while rest is not None:
+            place, rest = self._lowest(group, addresses[rest], rest)
+            places.append(place)
+        return places
+
+    def _lowest(self, group: Group, addresses: Array, lanes: Array | None) -> tuple[Place, Array | None]:
+        """The place in the region of the lowest address, and the lanes that lead beyond it, if any do."""
         bias, size = WINDOWS[self.space] + self.displacement, self.size
         slots = group.slots if lanes is None else group.slots[lanes]
         shared = addresses.size == 1
@@ -48,11 +57,15 @@ class Access:
         region, start, offset = _nearest(group, low)
         if region is None or low + size > start + region.size or not self._may_touch(region):
             raise Violation(self._diagnosis(group, low), slots[lowest])
-        last = start + region.size - size - bias
+        last, rest = start + region.size - size - bias, None
         if not shared and addresses.item(addresses.argmax()) > last:
             inside, all_lanes = addresses <= last, np.arange(slots.size) if lanes is None else lanes
-            sides = (self.places(group, addresses[side], all_lanes[side]) for side in (inside, ~inside))
-            return [place for side in sides for place in side]
+            addresses, slots, lanes, rest = (
+                addresses[inside],
+                slots[inside],
+                all_lanes[inside],
+                all_lanes[~inside],
+            )
         columns = addresses + (bias - start + offset)
         if low % size if shared else np.count_nonzero(columns & size - 1):
             lane = (columns & size - 1).argmax()
@@ -62,7 +75,7 @@ class Access:
         if storage is None:
             storage = batch.stack if space == "local" else batch.shared
             columns = columns + (slots if space == "local" else slots // batch.block_slots) * storage.width
-        return [(lanes, storage.words[self.width], columns >> self.width.bit_length() - 1, space)]
+        return (lanes, storage.words[self.width], columns >> self.width.bit_length() - 1, space), rest
 
     def _may_touch(self, region: Region) -> bool:
         if self.verb != "load" and (region.read_only or (self.verb == "update" and region.space == "local")):

@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from ptxlab.cpu import semantics
-from ptxlab.cpu.accesses import Operands, gathered, locator, space_of
+from ptxlab.cpu.accesses import gathered, locator, space_of
 from ptxlab.cpu.addressing import Access
-from ptxlab.cpu.scope import SINK, Scope, expect_operands
+from ptxlab.cpu.scope import SINK, Operands, Scope, expect_operands
 from ptxlab.cpu.semantics.floats import flush
 from ptxlab.cpu.semantics.forms import BITS, DTYPES, FLOATS, HALVES, Array, Function, Modifiers, unsigned
 from ptxlab.cpu.threads import Group, Step

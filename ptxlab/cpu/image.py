@@ -41,6 +41,8 @@ class Image:
         self.regions: list[Region] = []
         self.functions: list[Function] = [self.kernel]
         self.shared_bytes = launch.shared
+        self.heap_bytes = 0
+        self._heap: dict[int, Region] = {}
         self._next = dict(ORIGINS)
         self._aliases = aliases(module)
         definitions = (v for v in module.variables if v.linkage != "extern")
@@ -98,6 +100,19 @@ class Image:
         for blob, region in self.buffers.items():
             if not blob.read_only and not np.array_equal(blob.data, self._bytes(region)):
                 blob.data[:] = self._bytes(region)
+
+    def allocate(self, size: int) -> int:
+        region = self._region("a block from malloc", "global", size)
+        self._heap[region.start] = region
+        self.heap_bytes += size
+        return region.start
+
+    def free(self, address: int) -> bool:
+        """False if no block starts there."""
+        if region := self._heap.pop(address, None):
+            self.regions.remove(region)
+            self.heap_bytes -= region.size
+        return region is not None
 
     def symbol(self, name: str) -> Region | int:
         """A variable of the module, or the address of a function."""

@@ -10,7 +10,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from math import inf
 
-from ptxlab.cpu import meetings
+from ptxlab.cpu import meetings, system
 from ptxlab.cpu.calls import CallSite
 from ptxlab.cpu.image import Image
 from ptxlab.cpu.scope import Scope, expect_operands
@@ -75,6 +75,8 @@ class Routine:
         self.regions = list(scope.framed.values())
         self.blocks = self._decode(flow.basic_blocks(self.body))
         self.entry = self.blocks[0]
+        if function.body is None:
+            self.entry.steps.append(system.body(function, scope))
         for result in function.results:
             self._keep(Name(result.name))
 
@@ -169,6 +171,6 @@ class Routine:
 
 
 def decode(image: Image) -> dict[str, Routine]:
-    """The kernel, and each function with a body that it can reach."""
+    """The kernel, and each function that it can reach, as far as they are defined."""
     # Decoding a function appends those that it names to the list.
-    return {f.name: Routine(f, image) for f in image.functions if f.body is not None}
+    return {f.name: Routine(f, image) for f in image.functions if f.body is not None or system.supplies(f)}

@@ -72,6 +72,8 @@ class Scheduler:
                     self._send(group, group.block)
                     group = self._next()
         except Violation as violation:
+            if not block.instructions and group is not None and group.frame.caller is not None:
+                block, step = group.frame.caller.block, None  # in a function of the driver's
             index = block.steps.index(step) if step else -1
             instruction = block.instructions[index] if block.instructions else None
             raise self._error(Fault, instruction, violation.slot, violation.reason) from None
@@ -185,7 +187,7 @@ class Scheduler:
             function = self.batch.image.function_at(address)
             if function is None:
                 raise Violation(f"there is no function at {address:#x}", caller.slots[0])
-            if function.body is None:
+            if function.name not in self.routines:
                 reason = f"the CPU executor cannot call {function.name}, which this module does not define"
                 raise self._error(Unsupported, block.instructions[-1], caller.slots[0], reason)
             routine = self.routines[function.name]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -15,6 +16,8 @@ from ptxlab.ptx import Address, Apply, Body, Name, Number, Operand, Operation, V
 from ptxlab.ptx import Group as Listed
 from ptxlab.ptx.operands import constant
 from ptxlab.ptx.types import TYPE_BYTES
+
+Operands = tuple[Operand, ...]
 
 SINK = Name("_")
 _COMPONENTS = (".x", ".y", ".z", ".w")
@@ -50,6 +53,8 @@ class Scope:
         self.framed: dict[str, Region] = {}
         self.span = self.size = 0
         for name, variable in self.variables.items():
+            if (variable.space, variable.type) == ("reg", "b128"):  # held as its two halves
+                variable = self.variables[name] = replace(variable, type="b64", vector=2)
             if variable.space == "reg" and variable.type in DTYPES:
                 for suffix in _COMPONENTS[: variable.vector] if variable.vector > 1 else ("",):
                     self.poison[name + suffix] = _poison(variable.type)
@@ -91,7 +96,7 @@ class Scope:
             return self.image.variable(self.variables[name])
         return self.image.symbol(name)
 
-    def elements(self, operand: Operand) -> tuple[Operand, ...]:
+    def elements(self, operand: Operand) -> Operands:
         """The elements of a vector, be it a list or a register. A scalar is its own only element."""
         if isinstance(operand, Listed) and operand.bracket == "{":
             return operand.items
@@ -183,7 +188,7 @@ class Scope:
 _SIGNS = {"+": np.add, "-": np.subtract}
 
 
-def expect_operands(operands: tuple[Operand, ...], *counts: int) -> None:
+def expect_operands(operands: Operands, *counts: int) -> None:
     if len(operands) not in counts:
         raise Refusal(
             f"{len(operands)} operands are not implemented here, only {' or '.join(map(str, counts))}"

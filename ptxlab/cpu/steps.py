@@ -6,9 +6,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ptxlab.cpu import accesses, atomics, semantics
-from ptxlab.cpu.accesses import Operands
-from ptxlab.cpu.scope import Scope, expect_operands
+from ptxlab.cpu import accesses, atomics, semantics, stack
+from ptxlab.cpu.scope import Operands, Scope, expect_operands
 from ptxlab.cpu.semantics.forms import (
     CARRY,
     SCALARS,
@@ -26,7 +25,9 @@ from ptxlab.ptx import Instruction, Name, Operation
 
 def _move(m: Modifiers, scope: Scope, operands: Operands) -> Step:
     expect_operands(operands, 2)
-    count, type = int(m.take("v2", "v4")[1:] or 1), m.need(*SCALARS, "pred")
+    count, type = int(m.take("v2", "v4")[1:] or 1), m.need(*SCALARS, "pred", "b128")
+    if type == "b128":
+        type, count = "b64", 2 * count
     targets, sources = map(scope.elements, operands)
     pieces = max(len(targets), len(sources))
     if pieces == count == 1:
@@ -58,9 +59,10 @@ BUILDERS: dict[str, Callable[[Modifiers, Scope, Operands], Step]] = {
     "red": atomics.atomic,
     "cvta": accesses.convert_address,
     "isspacep": accesses.is_in_space,
-    "alloca": accesses.allocate,
-    "stacksave": accesses.save_stack,
-    "stackrestore": accesses.restore_stack,
+    "createpolicy": accesses.create_policy,
+    "alloca": stack.allocate,
+    "stacksave": stack.save,
+    "stackrestore": stack.restore,
     **dict.fromkeys(["membar", "fence", "prefetch", "prefetchu", "nanosleep"], accesses.no_effect),
 }
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import prod
 from typing import TYPE_CHECKING
 
@@ -61,6 +61,7 @@ class Frame:
     regions: list[Region]
     span: int = 0  # of addresses
     size: int = 0  # in bytes
+    holders: dict[int, Array] = field(default_factory=dict)  # the slots that hold each alloca, by its start
 
     def grow(self, group: Group, span: int, size: int) -> None:
         """Extend the frame, with poison in the new part for the threads of `group`."""
