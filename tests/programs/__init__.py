@@ -43,10 +43,10 @@ class Program:
 
 
 class _Generator:
-    def __init__(self, seed):
+    def __init__(self, seed, hollow):
         self.rng = rng = random.Random(seed)
         self.threads, self.block = rng.choice(_LAUNCHES)
-        self.records, self.callees, self.globals = shapes.records(rng), [], []
+        self.records, self.callees, self.globals = shapes.records(rng, hollow), [], []
         self.parts = ["#include <ptxlab.h>", *(record.definition() for record in self.records)]
         self.parts.append(f"const void *volatile escaped[{self.threads}];")
         for number, qualifier in enumerate(rng.sample(["static const ", "const ", "", "static "], 2)):
@@ -130,8 +130,8 @@ def _listed(callee):
     return ", ".join(["int depth"] * callee.recursive + [formal.declare() for formal in callee.formals])
 
 
-def program(seed):
-    generator = _Generator(seed)
+def program(seed, hollow=False):
+    generator = _Generator(seed, hollow)
     for number in range(generator.rng.randint(1, 4)):
         generator.function(number)
     formals, outputs = generator.kernel()
@@ -166,9 +166,9 @@ int main(void) {{
     return results, dict(zip(names, arguments, strict=True))
 
 
-def write(seed, parent):
+def write(seed, parent, hollow=False):
     """Make the benchmark `parent/program<seed>`. Every third one gives its aggregates as the host's bytes."""
-    made = program(seed)
+    made = program(seed, hollow)
     results, raw = host_results(made)
     as_bytes = [f.name for f in made.formals if isinstance(f.type, Record) and seed % 3 == 0]
     arguments = made.values | {name: raw[name] for name in as_bytes}

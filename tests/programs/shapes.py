@@ -96,8 +96,12 @@ def _member(rng, earlier):
     return Array(element, rng.choice([1, 2, 3, 4, 5, 8, 17])) if rng.random() < 0.4 else element
 
 
-def records(rng):
-    """A few record types, each of which may hold earlier ones."""
+def records(rng, hollow):
+    """A few record types, each of which may hold earlier ones.
+
+    The first member of a `hollow` union has padding. clang takes that member for the whole union, and drops
+    the bytes under the padding when it passes or returns one.
+    """
     made = []
     for number in range(rng.randint(2, 4)):
         if rng.random() < 0.25:
@@ -105,6 +109,7 @@ def records(rng):
             size = wide.bits // 4
             padded = Record(f"struct P{number}", (("tag", U8), ("wide", wide)))
             members = (("padded", padded), ("halves", Array(U16, size // 2)), ("raw", Array(U8, size)))
+            members = members if hollow else (("words", Array(wide, 2)), *members)
             made += [padded, Record(f"union U{number}", members)]
             continue
         members = []
