@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 
 from ptxlab.errors import CompileError, Unsupported
-from ptxlab.passes import calling, spaces
+from ptxlab.passes import calling, emit, spaces
 from ptxlab.passes.deadcode import sweep
 from ptxlab.passes.effects import Effects, analyse
 from ptxlab.passes.program import Context, Program
-from ptxlab.ptx import Body, Module, Name, isa
+from ptxlab.ptx import Body, Instruction, Module, Name, Statement, isa
 from ptxlab.signature import Signature
 
 CVTA_PARAM_VERSION = (7, 7)
@@ -25,7 +25,7 @@ def must_copy(module: Module, signature: Signature) -> dict[int, str]:
     program = Program(module, Context(whole_program=True))
     body = _kernel(program, signature)
     effects = Effects(program, body, analyse(program)[signature.name].consulted, own)
-    reasons = {}
+    reasons, calls = {}, program.calls(body)
     for origin, found in effects.pointers.objects.items():
         if found.slot:
             parameter, effect = signature.parameters[found.slot[0]], effects.effect(origin)
@@ -33,6 +33,8 @@ def must_copy(module: Module, signature: Signature) -> dict[int, str]:
                 reasons[found.slot[0]] = f"{parameter.name} is written in {effect.writer}"
             elif effect.escape and not parameter.const:
                 reasons[found.slot[0]] = f"{parameter.name} is not const and {effect.escape}"
+            elif any(a.at in calls and a.alignment > parameter.align > 0 for a in effects.touching(origin)):
+                reasons[found.slot[0]] = f"a callee takes {parameter.name} to be more aligned than it is"
     return dict(sorted(reasons.items()))
 
 
@@ -44,10 +46,27 @@ def lower(module: Module, signature: Signature, modes: Mapping[int, str]) -> Mod
     body = _kernel(program, signature)
     for position, mode in modes.items():
         calling.take_by_value(program, body, position, signature.parameters[position], copy=mode == "copy")
+    _split_wide_loads(program, body)
     read_in_place(program, body)
     if not allow_cvta_param(program, body):
         raise Unsupported(f"{signature.name} needs cvta.param, and so sm_{CVTA_PARAM_ARCH} or later")
     return program.module()
+
+
+def _split_wide_loads(program: Program, kernel: Body) -> None:
+    """GCC reads a small struct whole, as if it were aligned to its size. In `.param` it need not be."""
+    effects, registers = analyse(program)[kernel.header.name], kernel.registers()
+    edits: dict[int, list[Statement]] = {}
+    for parameter in kernel.header.params:
+        for access in effects.touching(effects.pointers.named.get(parameter.name, 0)):
+            load = kernel.code[access.at]
+            if (
+                access.alignment > parameter.alignment
+                and isinstance(load, Instruction)
+                and load.opcode == "ld"
+            ):
+                edits[access.at] = emit.load_in_pieces(kernel, load, parameter.alignment, registers)
+    program.edit(kernel, edits)
 
 
 def read_in_place(program: Program, kernel: Body) -> None:

@@ -146,8 +146,10 @@ def take_by_value(
 
 
 def local_block(body: Body, stem: str, parameter: Parameter, alignment: int) -> Variable:
+    """GCC takes a struct of 2, 4, 8 or 16 bytes to be aligned to its size, as its own copies are."""
     variable = block(stem, parameter, "local")
-    return body.variables[body.declare(replace(variable, align=max(variable.alignment, alignment)))]
+    natural = variable.size if variable.size in (2, 4, 8, 16) else 1
+    return body.variables[body.declare(replace(variable, align=max(variable.alignment, alignment, natural)))]
 
 
 def skippable(body: Body, code: list[Statement], call: Instruction) -> list[Statement]:

@@ -126,3 +126,24 @@ def copy(
         code += [source.load(*move) for move in moves[first : first + batch]]
         code += [to.store(*move) for move in moves[first : first + batch]]
     return code
+
+
+def load_in_pieces(
+    body: Body, load: Instruction, widest: int, registers: dict[str, Variable]
+) -> list[Statement]:
+    """The loads of at most `widest` bytes that do what one load does."""
+    (type, targets), address = lanes(load), load.operands[1]
+    assert isinstance(address, Address)
+    size, width = TYPE_BYTES[type], min(widest, TYPE_BYTES[type])
+    loads: list[Statement] = []
+    moves: list[Statement] = []  # after all the loads, one of whose targets may hold the address
+    for lane, target in enumerate(targets):
+        whole = register(body, "b64")
+        for at in range(0, size, width):
+            piece = register(body, "b64") if at else whole
+            place = Address(address.base, address.offset + lane * size + at)
+            loads.append(op(f"ld.u{8 * width}", piece, place, like=load))
+            if at:
+                loads += [op("shl.b64", piece, piece, 8 * at), op("or.b64", whole, whole, piece)]
+        moves += convert(body, registers[str(target)], body.variables[whole], type, load)
+    return loads + moves

@@ -124,13 +124,15 @@ def _replace(
         if at in stores:
             continue
         if isinstance(statement, Instruction) and statement.opcode != "call":
-            used = [pointers.of(o) for o in statement.operands[1:] if isinstance(o, Name | Address)]
+            sources = statement.operands[isa.has_result(statement) :]
+            used = [pointers.of(o) for o in sources if isinstance(o, Name | Address)]
             if mine := [value for value in used if value.origins & origin]:
                 local = isa.space(statement) == "local"
-                if statement.opcode in ("isspacep", "and") or (local and mine[0].origins != origin):
+                adds = statement.opcode == "or" and pointers.of(statement.operands[0]).origins == origin
+                tests = statement.opcode in ("isspacep", "and", "or") and not adds
+                if tests or (local and mine[0].origins != origin):
                     return "its address is tested, or mixed with others in .local"
-                exact = pointers.of(statement.operands[0]).origins == origin
-                statement = emit.renamed(_generic(statement, exact), {variable.name: home})
+                statement = emit.renamed(_generic(statement), {variable.name: home})
         new.code.append(statement)
     before = kernel.code, kernel.variables, kernel.taken
     kernel.code, kernel.variables, kernel.taken = new.code, new.variables, new.taken
@@ -144,10 +146,10 @@ def _replace(
     return f"its address is passed on, which needs sm_{aggregates.CVTA_PARAM_ARCH}"
 
 
-def _generic(instruction: Instruction, gives_address: bool) -> Instruction:
+def _generic(instruction: Instruction) -> Instruction:
     """An instruction that no longer relies on where its address is."""
-    if instruction.opcode == "cvta":
+    if instruction.opcode == "cvta" and isa.space(instruction) == "local":
         return replace(instruction, opcode="mov", modifiers=("u64",))
-    if instruction.opcode == "or" and gives_address:
+    if instruction.opcode == "or":
         return replace(instruction, opcode="add", modifiers=("u64",))
     return replace(instruction, modifiers=tuple(m for m in instruction.modifiers if m != "local"))

@@ -5,7 +5,7 @@ within the space. The generic original then dies, unless it also goes somewhere 
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 
 from ptxlab.passes import emit
@@ -13,13 +13,21 @@ from ptxlab.passes.deadcode import sweep
 from ptxlab.passes.pointers import Pointers
 from ptxlab.passes.program import Program
 from ptxlab.passes.values import NUMBER
-from ptxlab.ptx import Address, Instruction, Name, Number, Operand, Statement, isa
+from ptxlab.ptx import Address, Instruction, Name, Number, Statement, isa
 
 # Modifiers that stand before the state space.
 _LEADING = frozenset(
     {"weak", "volatile", "relaxed", "acquire", "release", "acq_rel", "cta", "cluster", "gpu", "sys"}
 )
 _SCALAR = frozenset({"v2", "v4"})
+_CARRIERS = {
+    "mov": [[0]],
+    "add": [[0], [1]],
+    "sub": [[0]],
+    "or": [[0]],
+    "mad": [[2]],
+    "selp": [[0, 1]],
+}
 _OPCODES = {
     "global": isa.ACCESSES,
     "shared": frozenset({"ld", "st", "atom", "red"}),
@@ -63,7 +71,8 @@ class _Twins:
         self.twins: dict[str, str] = {}
         self.pending: list[tuple[str, str]] = []
         self.entry: list[Statement] = []
-        self.edits: dict[int, list[Statement]] = {}
+        self.before: dict[int, list[Statement]] = defaultdict(list)
+        self.after: dict[int, list[Statement]] = defaultdict(list)
 
     def rewrite(self, spaces: Mapping[int, str]) -> None:
         code = list(self.body.code)
@@ -80,7 +89,9 @@ class _Twins:
                 code[at] = self._relative(statement)
         self._define_pending(self.body.code, definitions)
         self.body.code = self.entry + [
-            new for at, old in enumerate(code) for new in (old, *self.edits.get(at, ()))
+            new
+            for at, old in enumerate(code)
+            for new in (*self.before.get(at, ()), old, *self.after.get(at, ()))
         ]
         sweep(self.body, only={*self.twins, *self.twins.values()})
         self.program.edit(self.body)
@@ -113,36 +124,29 @@ class _Twins:
         )
 
     def _define(self, at: int, definition: Statement, name: str, space: str) -> None:
-        """Follow a definition of a register with the matching one of its twin."""
+        """Match a definition of a register with one of its twin."""
         assert isinstance(definition, Instruction)
         twin, sources = self.twins[name], list(definition.operands[1:])
-        carriers = self._carriers(definition, space)
         null = definition.opcode == "mov" and isinstance(sources[0], Number)
         if null or definition.mnemonic == f"cvta.{space}.u64":
-            new = emit.op("mov.u64", twin, sources[0], like=definition)
-        elif carriers:
+            self.before[at].append(emit.op("mov.u64", twin, sources[0], like=definition))
+        elif carriers := self._carriers(definition, space):
             for position in carriers:
                 sources[position] = self._twin(str(sources[position]), space)
-            new = replace(definition, operands=(Name(twin), *sources))
+            self.before[at].append(replace(definition, operands=(Name(twin), *sources)))
         else:
-            new = emit.op(f"cvta.to.{space}.u64", twin, name, like=definition)
-        self.edits.setdefault(at, []).append(new)
+            self.after[at].append(emit.op(f"cvta.to.{space}.u64", twin, name, like=definition))
 
     def _carriers(self, definition: Instruction, space: str) -> list[int]:
         """The sources that bring the address into a definition, if the others are mere distances."""
-        opcode, sources = definition.opcode, definition.operands[1:]
-        if opcode not in ("mov", "add", "sub", "mad", "selp", "or") or "cc" in definition.modifiers:
-            return []
-        is_address = self._address_test(space)
-        carriers = [position for position, source in enumerate(sources) if is_address(source)]
-        allowed = {"add": ([0], [1]), "mad": ([2],), "selp": ([0, 1],)}.get(opcode, ([0],))
-        # The twin is defined second, so it must not need a distance that the definition overwrites.
-        others = [source for position, source in enumerate(sources) if position not in carriers]
-        return carriers if carriers in allowed and definition.operands[0] not in others else []
-
-    def _address_test(self, space: str) -> Callable[[Operand], bool]:
         pointers = self.pointers
-        return lambda o: str(o) in pointers.wide and pointers.space(pointers.of(o)) == space
+        carriers = [
+            position
+            for position, source in enumerate(definition.operands[1:])
+            if str(source) in pointers.wide and pointers.space(pointers.of(source)) == space
+        ]
+        fits = carriers in _CARRIERS.get(definition.opcode, ()) and "cc" not in definition.modifiers
+        return carriers if fits else []
 
     def _relative(self, instruction: Instruction) -> Instruction:
         """Compare or subtract the twins of two addresses, so that a loop keeps one counter and not two."""
