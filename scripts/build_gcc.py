@@ -12,6 +12,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import urllib.error
 import urllib.request
 from collections.abc import Sequence
 from pathlib import Path
@@ -187,10 +188,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         with Progress(*columns) as progress:
             prefix = make_gcc(options, progress)
+    except urllib.error.URLError as error:
+        print(f"make gcc: cannot fetch {options.source or options.releases}: {error}", file=sys.stderr)
+        return 1
     except (Error, OSError) as error:
         print(f"make gcc: {error}", file=sys.stderr)
         return 1
-    link = paths.compilers() / "built" / options.name
+    link = paths.built_compilers() / options.name
     link.parent.mkdir(exist_ok=True)
     link.unlink(missing_ok=True)
     link.symlink_to(Path("..", prefix.name))

@@ -9,40 +9,42 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ptxlab import paths
-from ptxlab.errors import Error
+from ptxlab.toolchains.tools import MissingTool
 
 MANAGERS = ("micromamba", "mamba", "conda")
 _COMPLETE = ".complete"  # written last, so that an interrupted install is done again
 
 
-def manager() -> str | None:
+def manager() -> str:
     """The conda client on PATH, or the micromamba that `make env` put beside the environment."""
     path = os.pathsep.join([os.environ.get("PATH", ""), str(Path(sys.prefix).parent / ".tools" / "bin")])
-    return next(filter(None, (shutil.which(name, path=path) for name in MANAGERS)), None)
+    for name in MANAGERS:
+        if found := shutil.which(name, path=path):
+            return found
+    raise MissingTool(
+        f"clang@N and `make gcc` install from conda-forge: put one of {', '.join(MANAGERS)} on PATH"
+    )
 
 
-def installed(name: str) -> Path | None:
-    prefix = paths.compilers() / name
-    return prefix if (prefix / _COMPLETE).exists() else None
+def installed() -> list[str]:
+    return sorted(mark.parent.name for mark in paths.compilers().glob(f"*/{_COMPLETE}"))
 
 
 def install(name: str, packages: Sequence[str]) -> Path:
     """The prefix of the cached environment `name`, created from `packages` if it is not there yet."""
-    if prefix := installed(name):
+    prefix = paths.compilers().resolve() / name
+    if name in installed():
         return prefix
     client = manager()
-    if client is None:
-        raise Error(f"{name} is installed from conda-forge: put one of {', '.join(MANAGERS)} on PATH.")
-    prefix = paths.compilers() / name
     prefix.parent.mkdir(parents=True, exist_ok=True)
     with (prefix.parent / f"{name}.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if not installed(name):
+        if name not in installed():
             print(f"Installing {' '.join(packages)} from conda-forge into {prefix}", file=sys.stderr)
             shutil.rmtree(prefix, ignore_errors=True)
             command = [client, "create", "-y", "-q", "-p", str(prefix), "--override-channels"]
             done = subprocess.run([*command, "-c", "conda-forge", *packages], capture_output=True, text=True)
             if done.returncode:
-                raise Error(f"{client} could not install {' '.join(packages)}:\n{done.stderr.strip()}")
+                raise MissingTool(f"{client} could not install {' '.join(packages)}:\n{done.stderr.strip()}")
             (prefix / _COMPLETE).touch()
     return prefix

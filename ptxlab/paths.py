@@ -1,0 +1,24 @@
+"""Where ptxlab's own files are."""
+
+import os
+from pathlib import Path
+
+PACKAGE = Path(__file__).resolve().parent
+# A wheel holds data/ inside the package, and a checkout beside it.
+DATA = PACKAGE / "data" if (PACKAGE / "data").is_dir() else PACKAGE.parent / "data"
+CORPUS, INCLUDE, STUDIES, SUPPORT = (DATA / name for name in ("corpus", "include", "studies", "support"))
+
+
+def cache() -> Path:
+    usual = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "ptxlab"
+    return Path(os.environ.get("PTXLAB_CACHE") or usual).expanduser().absolute()
+
+
+def compilers() -> Path:
+    """Compilers that ptxlab has installed or built."""
+    return cache() / "compilers"
+
+
+def built_compilers() -> Path:
+    """A link for each GCC that `make gcc` has built, under its toolchain's name."""
+    return compilers() / "built"

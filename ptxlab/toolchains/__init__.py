@@ -1,0 +1,78 @@
+"""The compilers, one to a file behind the protocol of base.py, and the assembler."""
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from ptxlab import paths
+from ptxlab.errors import CompileError, UsageError, choose
+from ptxlab.toolchains import clang, config, tools
+from ptxlab.toolchains.base import AGGREGATE_MODES, OPT_LEVELS, Compiled, Source, Toolchain
+from ptxlab.toolchains.clang import Clang
+from ptxlab.toolchains.gcc_offload import OffloadGcc
+from ptxlab.toolchains.gcc_standalone import StandaloneGcc
+from ptxlab.toolchains.nvrtc import Nvrtc
+
+__all__ = [
+    "AGGREGATE_MODES", "KINDS", "OPT_LEVELS", "Compiled", "Source", "Toolchain", "configured", "define",
+    "resolve",
+]  # fmt: skip
+
+KINDS: dict[str, type[Toolchain]] = {
+    "gcc": OffloadGcc,
+    "gcc-standalone": StandaloneGcc,
+    "clang": Clang,
+    "nvrtc": Nvrtc,
+}
+
+
+def resolve(name: str, named: Mapping[str, Toolchain] | None = None) -> Toolchain:
+    """The toolchain that a user means by `name`: one of `named`, a `configured` one, or a kind."""
+    known = {**configured(), **(named or {})}
+    chosen = _choose("toolchain", name, [*known, *KINDS])
+    return known.get(chosen) or _create(chosen, chosen)
+
+
+def define(name: str, entry: Mapping[str, Any], base: Path) -> Toolchain:
+    """A named toolchain from its table in a TOML file in the folder `base`."""
+    kind, path, flags = config.settings(name, entry, base)
+    return _create(name, _choose("toolchain kind", kind, list(KINDS)), path, flags)
+
+
+def configured() -> dict[str, Toolchain]:
+    """The toolchains that `make gcc` has built, and those in ptxlab.toml files."""
+    built = sorted(paths.built_compilers().glob("*"))
+    found: dict[str, Toolchain] = {link.name: StandaloneGcc(link.name, link) for link in built}
+    for file in config.files():
+        try:
+            found |= {name: define(name, entry, file.parent) for name, entry in config.tables(file).items()}
+        except UsageError as error:
+            raise UsageError(f"{file}: {error}") from None
+    return found
+
+
+def _choose(what: str, typed: str, known: list[str]) -> str:
+    release = re.fullmatch(r"clang@(\d+)(\.\d+)*", typed.strip().casefold())
+    if release and int(release[1]) < clang.OLDEST:
+        raise UsageError(f"{typed}: the oldest clang that ptxlab can drive is {clang.OLDEST}")
+    return release[0] if release else choose(what, typed, dict.fromkeys([*known, *clang.RELEASES]))
+
+
+def _create(name: str, kind: str, path: Path | None = None, flags: tuple[str, ...] = ()) -> Toolchain:
+    kind, _, release = kind.partition("@")
+    if release:
+        return Clang(name, path, flags, release)
+    if kind == "gcc" and _is_standalone(path):
+        return StandaloneGcc(name, path, flags)
+    return KINDS[kind](name, path, flags)
+
+
+def _is_standalone(path: Path | None) -> bool:
+    """The kind `gcc` takes its path's route. Without a path it offloads, unless only the other is there."""
+    with suppress(CompileError):  # a missing compiler is reported by its rows
+        if path:
+            return path.is_dir() or tools.run([path, "-dumpmachine"]).stdout.startswith("nvptx")
+        return not OffloadGcc.installed() and bool(StandaloneGcc("").driver)
+    return False

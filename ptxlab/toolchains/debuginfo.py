@@ -1,0 +1,85 @@
+"""Signatures from debug information, in the DWARF vocabulary that both GCC's and LLVM's are read into."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from ptxlab.signature import CType, Member, Parameter, Signature
+
+# Debug information omits a function with no body. `void DECLAREDf(__typeof__(f) *) {}` stands for it.
+DECLARED = "ptxlab_declared_"
+_ALIASES = ("typedef", "const_type", "volatile_type", "restrict_type", "atomic_type")
+_AGGREGATES = {"structure_type": "struct", "class_type": "struct", "union_type": "union"}
+_POINTER_BYTES = 8
+# DWARF's DW_ATE_* encodings, by name and by number.
+ENCODINGS = {
+    "boolean": (2, "bool"), "complex_float": (3, "complex"), "float": (4, "float"), "signed": (5, "int"),
+    "signed_char": (6, "int"), "unsigned": (7, "uint"), "unsigned_char": (8, "uint"),
+}  # fmt: skip
+
+
+@dataclass(eq=False)
+class Entry:
+    """A type, a member, an array's dimension, a function or its parameter. `tag` lacks its DW_TAG_."""
+
+    tag: str
+    name: str = ""
+    type: Entry | None = None
+    children: list[Entry] = field(default_factory=list)
+    size: int = 0  # bytes
+    kind: str = ""  # a base type's, as in CType
+    bit_offset: int = 0
+    bits: int = 0  # a bit-field's width
+    count: int = 0  # a dimension's length
+    align: int = 0
+
+
+def signature(function: Entry) -> Signature:
+    """A function's signature, with each aggregate's alignment as its parameter's entry states it."""
+    name = function.name.removeprefix(DECLARED)
+    if name != function.name:
+        pointer = function.children[0].type
+        function = _unaliased(pointer and pointer.type)[-1]
+    parameters = [child for child in function.children if child.tag == "formal_parameter"]
+    result = _parameter("", function.type, 0) if function.type else None
+    return Signature(name, tuple(_parameter(p.name, p.type, p.align) for p in parameters), result)
+
+
+def _unaliased(entry: Entry | None) -> list[Entry]:
+    """An entry, and each that stands behind it as far as the type itself."""
+    if entry is None:
+        return []
+    return [entry, *(_unaliased(entry.type) if entry.tag in _ALIASES else ())]
+
+
+def _parameter(name: str, entry: Entry | None, align: int) -> Parameter:
+    type, chain = c_type(entry), _unaliased(entry)
+    if type.element and type.element.kind in ("int", "uint", "bool", "float", "pointer"):
+        stated = [alias.align for alias in _unaliased(chain[-1].type) if alias.align]
+        align = min([type.element.size, *stated])
+    elif not type.is_aggregate:
+        align = 0
+    return Parameter(name, type, any(alias.tag == "const_type" for alias in chain), align)
+
+
+def c_type(entry: Entry | None, alias: str = "", within: tuple[Entry, ...] = ()) -> CType:
+    """`within` holds the aggregates being described, so that a list's link does not list them again."""
+    if entry is None:
+        return CType("opaque", name="void")
+    if entry.tag in _ALIASES or (entry.tag == "enumeration_type" and entry.type):
+        return c_type(entry.type, alias or (entry.name if entry.tag == "typedef" else ""), within)
+    if entry.tag == "pointer_type":
+        return CType("pointer", _POINTER_BYTES, alias, c_type(entry.type, "", within))
+    if entry.tag == "array_type":
+        type = c_type(entry.type, "", within)
+        for dimension in reversed(entry.children):
+            type = CType("array", type.size * dimension.count, "", type, dimension.count)
+        return type
+    if kind := _AGGREGATES.get(entry.tag):
+        members = tuple(
+            Member(m.name, c_type(m.type, "", (*within, entry)), m.bit_offset, m.bits)
+            for m in (entry.children if entry not in within else ())
+            if m.tag == "member"
+        )
+        return CType(kind, entry.size, alias or (entry.name and f"{kind} {entry.name}"), members=members)
+    return CType(entry.kind or "opaque", entry.size, alias or entry.name)

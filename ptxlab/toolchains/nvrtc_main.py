@@ -1,0 +1,28 @@
+"""NVRTC as a command, so that it can crash, hang and be run again by hand like any other compiler.
+
+python nvrtc_main.py LIBNVRTC [NVRTC's options...] < SOURCE > PTX
+"""
+
+import ctypes
+import sys
+
+from cuda.bindings import nvrtc
+
+
+def main(library: str, *options: str) -> int:
+    ctypes.CDLL(library)  # cuda-bindings takes a copy that is already loaded before it looks for one
+    _, program = nvrtc.nvrtcCreateProgram(sys.stdin.buffer.read(), b"stdin.cu", 0, [], [])
+    (status,) = nvrtc.nvrtcCompileProgram(program, len(options), [option.encode() for option in options])
+    log = b" " * nvrtc.nvrtcGetProgramLogSize(program)[1]
+    nvrtc.nvrtcGetProgramLog(program, log)
+    sys.stderr.buffer.write(log.rstrip(b"\0"))
+    if status != nvrtc.nvrtcResult.NVRTC_SUCCESS:
+        return 1
+    ptx = b" " * nvrtc.nvrtcGetPTXSize(program)[1]
+    nvrtc.nvrtcGetPTX(program, ptx)
+    sys.stdout.buffer.write(ptx.rstrip(b"\0"))
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

@@ -1,0 +1,123 @@
+"""Finding and running the programs that ptxlab drives."""
+
+import os
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+import sysconfig
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from ptxlab import paths
+from ptxlab.errors import CompileError, Timeout
+from ptxlab.files import digest, write_atomically
+
+Command = Sequence[str | Path]
+
+# Far above any real compile, yet short enough that a hung compiler costs only a pause.
+TIME_LIMIT_S = float(os.environ.get("PTXLAB_TOOL_SECONDS") or 120)
+# Variables through which the caller's shell would add to a compiler's include path or options.
+_LEAKS = (
+    "CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "CCC_OVERRIDE_OPTIONS", "GCC_EXEC_PREFIX",
+    "COMPILER_PATH",
+)  # fmt: skip
+_OUTPUT_LINES = 30
+
+
+class MissingTool(CompileError):
+    """A program is not installed."""
+
+
+def search_path() -> str:
+    """Python's own environment comes first, so that it works unactivated; then NVIDIA's wheels; then PATH."""
+    wheels = Path(sysconfig.get_path("purelib"), "nvidia", "cu13", "bin")
+    return os.pathsep.join([str(Path(sys.prefix, "bin")), str(wheels), os.environ.get("PATH", os.defpath)])
+
+
+def find(name: str, cure: str = "run `make env`, or see `ptxlab doctor`") -> Path:
+    found = shutil.which(name, path=search_path())
+    if found is None:
+        raise MissingTool(f"{name} was not found: {cure}")
+    return Path(found).absolute()
+
+
+def inside(place: Path, candidates: Iterable[str]) -> Path:
+    """The program that a user's `place` means: itself, one of that name on PATH, or one in that folder."""
+    if not place.is_dir():
+        return place if place.is_absolute() else find(str(place), "give the toolchain its full path")
+    names = list(candidates)
+    found = next((place / name for name in names if (place / name).is_file()), None)
+    if found is None:
+        raise MissingTool(f"{place} has no {' or '.join(names)}")
+    return found
+
+
+def run(
+    command: Command, cwd: Path | None = None, stdin: str = "", scratch: Path | None = None
+) -> subprocess.CompletedProcess[str]:
+    """Run a tool to its end. A failure is a CompileError or a Timeout with its output and the command.
+
+    `scratch` is a temporary folder whose files that command needs.
+    """
+    words = [str(word) for word in command]
+    environment = {name: value for name, value in os.environ.items() if name not in _LEAKS} | {"LC_ALL": "C"}
+    try:
+        process = subprocess.Popen(
+            words, cwd=cwd, env=environment, start_new_session=True, encoding="utf-8", errors="replace",
+            stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
+        )  # fmt: skip
+    except OSError as error:
+        raise MissingTool(f"cannot start {words[0]}: {error.strerror}") from error
+    name = Path(words[0]).name
+    with process:
+        try:
+            stdout, stderr = process.communicate(stdin, TIME_LIMIT_S)
+        except subprocess.TimeoutExpired as expired:
+            said = (expired.stderr or b"").decode(errors="replace").splitlines()[:_OUTPUT_LINES]
+            headline = f"{name} did not finish in {TIME_LIMIT_S:g} s"
+            raise Timeout("\n".join([headline, *said, _reproducer(words, cwd, stdin, scratch)])) from None
+        finally:
+            if process.returncode is None:  # a driver's children must go too
+                with suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGKILL)
+    if process.returncode:
+        output = (stderr.strip() or stdout.strip()).splitlines()
+        cause = next((line for line in output if "error" in line.lower()), "")
+        ending = signal.strsignal(-process.returncode) if process.returncode < 0 else None
+        headline = cause or f"{name} failed ({ending or f'exit status {process.returncode}'})"
+        rest = [line for line in output[:_OUTPUT_LINES] if line != cause]
+        raise CompileError("\n".join([headline, *rest, _reproducer(words, cwd, stdin, scratch)]))
+    return subprocess.CompletedProcess(words, 0, stdout, stderr)
+
+
+def _reproducer(words: list[str], cwd: Path | None, stdin: str, scratch: Path | None) -> str:
+    """A line to paste into a shell. What the command read from temporary places is kept in the cache."""
+    temporary = [word for word in words if scratch and Path(word).parent == scratch]
+    kept = paths.cache() / "failures" / digest([word for word in words if word not in temporary], cwd, stdin)
+    for file in map(Path, temporary):
+        write_atomically(kept / file.name, file.read_bytes() if file.exists() else b"")
+    line = shlex.join(str(kept / Path(word).name) if word in temporary else word for word in words)
+    if stdin:
+        write_atomically(kept / "stdin", stdin)
+        line += f" < {shlex.quote(str(kept / 'stdin'))}"
+    return f"command: cd {shlex.quote(str(cwd))} && {line}" if cwd else f"command: {line}"
+
+
+def shown(command: Command) -> str:
+    """A command for a shell, without the paths that differ from one installation to the next."""
+    places = {"$PTXLAB_CACHE": paths.cache(), "$CONDA_PREFIX": Path(sys.prefix), "$PTXLAB_DATA": paths.DATA}
+    places = {"$PTXLAB_PACKAGE": paths.PACKAGE, **places}
+
+    def word(part: str | Path) -> str:
+        if isinstance(part, Path):
+            if part.parent == Path(sys.prefix, "bin"):
+                return shlex.quote(part.name)
+            for variable, place in places.items():
+                if part.is_relative_to(place) and place != Path("/usr"):
+                    return f'"{variable}"/{shlex.quote(str(part.relative_to(place)))}'
+        return shlex.quote(str(part))
+
+    return " ".join(map(word, command))
