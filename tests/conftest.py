@@ -1,0 +1,15 @@
+import pytest
+
+from tests import support
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PTXLAB_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def gcc_library(tmp_path_factory):
+    return support.gcc_library(tmp_path_factory.mktemp("gcc-library"))

@@ -1,0 +1,25 @@
+"""What tests and scripts share."""
+
+import subprocess
+import textwrap
+
+from ptxlab import toolchains
+
+
+def gcc_library(folder):
+    """Unpack GCC's own nvptx libraries into `folder`, and return the paths of their PTX files."""
+    home = toolchains.resolve("gcc").lto1.parent
+    for name in ("libc", "libm", "libgcc", "libgomp"):
+        (folder / name).mkdir(parents=True, exist_ok=True)
+        subprocess.run(["ar", "x", home / f"{name}.a"], cwd=folder / name, check=True)
+    return sorted(folder.glob("*/*.o"))
+
+
+def write_benchmark(folder, kernel, case=None):
+    """A benchmark folder from the text of its kernel, and the body of its `case(n, rng)`."""
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "kernel.c").write_text("#include <ptxlab.h>\n" + textwrap.dedent(kernel))
+    if case:
+        head = "import numpy as np\nfrom ptxlab import Case\n\ndef case(n, rng):\n"
+        (folder / "case.py").write_text(head + textwrap.indent(textwrap.dedent(case), "    ") + "\n")
+    return folder
