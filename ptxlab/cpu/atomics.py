@@ -12,6 +12,7 @@ from ptxlab.cpu.semantics.floats import flush
 from ptxlab.cpu.semantics.forms import BITS, DTYPES, FLOATS, HALVES, Array, Function, Modifiers, unsigned
 from ptxlab.cpu.threads import Group, Step
 
+_ROUNDS = 8
 _WORDS = ("u32", "s32", "u64", "s64")
 # The new value from the old one and the operands, and the types that each operation has.
 OPERATIONS: dict[str, tuple[Function, tuple[str, ...]]] = {
@@ -34,9 +35,12 @@ def _flushed_sum(old: Array, b: Array) -> Array:
 
 
 def _in_rounds(function: Function, words: Array, index: Array, operands: list[Array]) -> Array:
-    """Each round serves the threads that would change nothing, and then one more at each address."""
+    """Each round serves the threads that would change nothing, and then one more at each address.
+
+    After a few rounds the rest go one by one, or a crowd would take quadratic time.
+    """
     seen, waiting = np.empty(index.size, words.dtype), np.arange(index.size)
-    while waiting.size:
+    for _ in range(_ROUNDS):
         at = index[waiting]
         seen[waiting] = old = words[at]
         new = function(old, *(operand[waiting] for operand in operands)).view(words.dtype)
@@ -44,6 +48,12 @@ def _in_rounds(function: Function, words: Array, index: Array, operands: list[Ar
         first = np.unique(at[changing], return_index=True)[1]
         words[at[changing[first]]] = new[changing[first]]
         waiting = np.delete(waiting[changing], first)
+        if not waiting.size:
+            break
+    for lane, word in zip(waiting.tolist(), index[waiting].tolist(), strict=True):
+        seen[lane] = words[word]
+        own = (values[lane : lane + 1] for values in (seen, *operands))
+        words[word : word + 1] = function(*own).view(words.dtype)
     return seen
 
 

@@ -25,9 +25,15 @@ _CONTROL = frozenset({"bra", "brx", "call", "ret", "exit", "trap"})
 _ENDINGS = _CONTROL | meetings.OPCODES
 # Signs that a loop waits for another thread.
 _POLLING = frozenset({"volatile", "relaxed", "acquire", "cas", "exch", "nanosleep"})
-# The work of an instruction, where it takes the executor several times that of an addition.
-_WORK = {"ld": 4, "st": 4, "fma": 4, "div": 3, "rem": 3, "cvt": 2, "call": 20, "atom": 50, "red": 50}
-_MEETING_WORK = 30
+# What an instruction costs the executor, in steps. A step is an addition by one thread, or by few.
+_STEPS = {
+    **dict.fromkeys(["ld", "st", "fma", "div", "rem", "cvt"], 4),
+    **dict.fromkeys(["call", "bar", "barrier"], 30),
+    **dict.fromkeys(["atom", "red", "shfl", "vote", "match", "redux", "activemask"], 150),
+}
+_FUSED_STEPS = 30
+_DIRECTED = frozenset({"rz", "rm", "rp"})
+_FRACTION_STEPS = 2000  # f64 arithmetic in those modes takes the threads one by one
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -50,6 +56,13 @@ class Block:
     rank: int = 0
     work: int = 1
     executions: int = 0  # by threads
+
+
+def _work(instruction: Instruction) -> int:
+    opcode, modifiers = instruction.opcode, instruction.modifiers
+    if "f64" in modifiers and opcode != "cvt" and not _DIRECTED.isdisjoint(modifiers):
+        return _FRACTION_STEPS
+    return _FUSED_STEPS if opcode == "fma" and "f64" in modifiers else _STEPS.get(opcode, 1)
 
 
 def _loops(graph: list[flow.BasicBlock], rank: dict[int, int]) -> dict[int, set[int]]:
@@ -136,7 +149,7 @@ class Routine:
                 chain.append(block)
                 scope.written = set()
             block.instructions.append(instruction)
-            block.work += _WORK.get(instruction.opcode, 1)
+            block.work += _work(instruction)
             try:
                 if instruction.opcode in _ENDINGS:
                     self._end(block, instruction)
@@ -154,7 +167,6 @@ class Routine:
         scope.written = set()  # the threads may part before the ending reads its operands
         if opcode in meetings.OPCODES:
             block.ending, block.meeting = "meet", meetings.decode(instruction, scope)
-            block.work += _MEETING_WORK
             return
         block.ending, m = opcode, Modifiers(opcode, instruction.modifiers)
         m.take("uni")

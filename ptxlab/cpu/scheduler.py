@@ -18,14 +18,14 @@ from ptxlab.cpu.memory import Violation
 from ptxlab.cpu.program import Block, Routine
 from ptxlab.cpu.semantics.forms import Array, Refusal
 from ptxlab.cpu.threads import Batch, Group, merged
-from ptxlab.cpu.watchdog import Watchdog
+from ptxlab.cpu.watchdog import STEP_WORK, Watchdog
 from ptxlab.errors import Fault, RowError, Timeout, Unsupported
 from ptxlab.ptx import Instruction
 
 # Laps of any loop before the running group rests, and laps of a polling loop in which no thread left it.
 _TURN_LAPS = 1024
 _POLLING_LAPS = 2
-_PARTING_WORK = 15
+_PARTING_WORK = 15 * STEP_WORK
 
 
 class Scheduler:
@@ -50,8 +50,8 @@ class Scheduler:
                 for step in block.steps:
                     step(group)
                 step = None
-                block.executions += group.slots.size
-                self.work += block.work
+                block.executions += (threads := group.slots.size)
+                self.work += block.work * (STEP_WORK + threads)
                 ending = block.ending
                 if block.guard is not None:
                     flags = block.guard(group)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -21,6 +21,7 @@ Operands = tuple[Operand, ...]
 
 SINK = Name("_")
 _COMPONENTS = (".x", ".y", ".z", ".w")
+_SIGNS = {"+": np.add, "-": np.subtract}
 _COLOURS = dict(zip((".r", ".g", ".b", ".a"), _COMPONENTS, strict=True))
 
 
@@ -31,10 +32,20 @@ def _poison(type: str) -> Array:
     )
 
 
-@cache
+@lru_cache(maxsize=1 << 12)
 def _immediate(operand: Operand, value: int | float, type: str) -> Reader:
     array = literal(operand, value, type)
     return lambda group: array
+
+
+@lru_cache(maxsize=1 << 14)
+def _register(key: str, size: int, type: str) -> Reader:
+    """A register of `size` bytes holds whichever type was last written to it."""
+    dtype = DTYPES[type]
+    if size == dtype.itemsize:
+        return lambda group: group[key].view(dtype)
+    wide, narrow = UNSIGNED[size], UNSIGNED[dtype.itemsize]
+    return lambda group: group[key].view(wide).astype(narrow).view(dtype)
 
 
 class Scope:
@@ -115,16 +126,16 @@ class Scope:
         return held.itemsize
 
     def reader(self, operand: Operand, type: str) -> Reader:
-        dtype = DTYPES[type]
         if key := self.register(operand):
             if key not in self.written:
                 self.lasting.add(key)
-            if (size := self._held(key, type)) == dtype.itemsize:
-                return lambda group: group[key].view(dtype)
-            wide, narrow = UNSIGNED[size], UNSIGNED[dtype.itemsize]
-            return lambda group: group[key].view(wide).astype(narrow).view(dtype)
+            return _register(key, self._held(key, type), type)
         if (value := constant(operand)) is not None:
             return _immediate(operand, value, type)
+        return self._expression(operand, type)
+
+    def _expression(self, operand: Operand, type: str) -> Reader:
+        dtype = DTYPES[type]
         match operand:
             case Name() if special := SPECIAL.get(str(operand)):
                 return lambda group: special(group).astype(dtype)
@@ -183,9 +194,6 @@ class Scope:
         if len(parts) > len(types):
             raise Refusal(f"there is no second result for {operand}")
         return [self.writer(part, type) for part, type in zip(parts, types, strict=False)]
-
-
-_SIGNS = {"+": np.add, "-": np.subtract}
 
 
 def expect_operands(operands: Operands, *counts: int) -> None:

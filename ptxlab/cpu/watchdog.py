@@ -17,14 +17,14 @@ from ptxlab.cpu.threads import Batch, Group
 from ptxlab.ptx import isa
 from ptxlab.ptx.symbols import reachable
 
-# In units of one addition by a group of threads. It comes to several seconds.
-DEFAULT_LIMIT = 20_000_000
+# In steps, for each batch of blocks. It comes to several seconds.
+DEFAULT_LIMIT = 16_000_000
 LIMIT_VARIABLE = "PTXLAB_CPU_LIMIT"
-# So many threads double the work of a step.
-_WIDE = 4096
+# The work of a step is this, plus one for each thread that takes it.
+STEP_WORK = 1024
 # Looking at the state takes at most a tenth or so of a run: this much work between looks, and more by memory.
-_LOOK_WORK = 20_000
-_BYTES_PER_WORK = 128
+_LOOK_WORK = 20_000 * STEP_WORK
+_WORK_PER_BYTE = 16
 _PURE = frozenset({"arithmetic", "logic", "compare", "move", "convert"})
 
 
@@ -63,7 +63,7 @@ class _Facts:
 class Watchdog:
     def __init__(self, batch: Batch, limit: int) -> None:
         self.batch, self.limit = batch, limit
-        self.allowed = limit * _WIDE // (_WIDE + batch.live.size)
+        self.allowed = limit * STEP_WORK
         self._next_look = _LOOK_WORK
         self._states: set[bytes] = set()
         self._facts: dict[Routine, _Facts] = {}
@@ -89,7 +89,7 @@ class Watchdog:
         for piece in self._state([*looping, *waiting]):
             digest.update(piece)
             size += len(piece)
-        self._next_look = work + _LOOK_WORK + size // _BYTES_PER_WORK
+        self._next_look = work + _LOOK_WORK + size * _WORK_PER_BYTE
         if digest.digest() in self._states:
             return looping[0], "an endless loop: nothing changes that could end it"
         self._states.add(digest.digest())
