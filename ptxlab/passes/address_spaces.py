@@ -12,7 +12,7 @@ addresses in different spaces is copied for each. A site is an access.
 from collections import defaultdict
 from dataclasses import replace
 
-from ptxlab.passes import spaces
+from ptxlab.passes import calling, spaces
 from ptxlab.passes.contexts import InContext, in_context
 from ptxlab.passes.pointers import Pointers
 from ptxlab.passes.program import Program
@@ -86,7 +86,9 @@ def _clone(program: Program, found: dict[str, InContext]) -> bool:
         proved = [sites for key, sites in by_key.items() if any(key)]
         if name not in exposed and len(proved) == len(by_key):
             proved = proved[1:]  # the original serves one group
-        if not proved or not _can_clone(body) or name in symbols.reachable(graph, graph[name]):
+        if not proved or len(body.code) > LARGEST_CLONE or not calling.is_copyable(body):
+            continue
+        if name in symbols.reachable(graph, graph[name]):
             continue
         for sites in proved[:MOST_CLONES]:
             clone = program.clone(body).header.name
@@ -98,9 +100,3 @@ def _clone(program: Program, found: dict[str, InContext]) -> bool:
     for name, changes in edits.items():
         program.edit(program.bodies[name], changes)
     return bool(edits)
-
-
-def _can_clone(body: Body) -> bool:
-    """A copy must not get its own instance of a variable that outlives the call."""
-    private = all(variable.space in ("reg", "local", "param") for variable in body.variables.values())
-    return private and len(body.code) <= LARGEST_CLONE

@@ -16,6 +16,20 @@ def declared(body: Body) -> dict[str, Variable]:
     return {v.name: v for v in (*body.header.results, *body.header.params)} | body.variables
 
 
+def passes(program: Program, body: Body) -> Counter[str]:
+    """How often each variable is an argument or a result of a call."""
+    facts = program.facts(body)
+    if "passes" not in facts:
+        calls = program.calls(body).values()
+        facts["passes"] = Counter(str(o) for call in calls for o in (*call.results, *call.arguments))
+    return facts["passes"]
+
+
+def is_copyable(body: Body) -> bool:
+    """A copy must not get its own instance of a variable that outlives the call."""
+    return all(variable.space in ("reg", "local", "param") for variable in body.variables.values())
+
+
 def scalars(program: Program, body: Body) -> dict[str, Variable]:
     """The scalar `.param` variables that could as well be registers: only loaded, stored, and passed once."""
     facts = program.facts(body)
@@ -35,9 +49,7 @@ def scalars(program: Program, body: Body) -> dict[str, Variable]:
                     if not (plain and address and not address.offset):
                         del found[name]
         # A variable that serves two signatures could not change for one of them alone.
-        uses = Counter(
-            str(o) for call in program.calls(body).values() for o in (*call.results, *call.arguments)
-        )
+        uses = passes(program, body)
         facts["scalars"] = {n: v for n, v in found.items() if uses[n] <= (n in body.variables)}
     return facts["scalars"]
 

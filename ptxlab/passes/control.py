@@ -43,6 +43,22 @@ class Dominance:
         return 0 <= self._start[b] - self._start[a] < self._size[a]
 
 
+def natural_loops(blocks: list[BasicBlock], dominance: Dominance) -> dict[int, set[int]]:
+    """The blocks of each loop that has one way in, by its header, outer loops before those inside them."""
+    loops = {}
+    for header in dominance.order:
+        pending = [
+            p for p in blocks[header].predecessors if p in dominance.rank and dominance.dominates(header, p)
+        ]
+        if pending:
+            loops[header] = members = {header}
+            while pending:
+                if (number := pending.pop()) not in members and number in dominance.rank:
+                    members.add(number)
+                    pending += blocks[number].predecessors
+    return loops
+
+
 def crossing_liveness(body: Body) -> Liveness:
     """Liveness of only the registers that some block reads before it assigns them. No other is ever live."""
     blocks = basic_blocks(body)

@@ -6,6 +6,8 @@ the variable itself. So each such `add` marks a boundary. GCC adds any offset to
 
 from dataclasses import replace
 
+from ptxlab.passes.program import draft
+from ptxlab.passes.values import lowest_bit
 from ptxlab.ptx import Address, Body, Instruction, Name, Number, Statement, Variable, isa
 from ptxlab.ptx.operands import constant
 
@@ -18,8 +20,8 @@ def carve(body: Body, depot: Variable, start: int, size: int) -> tuple[Body, Var
     starts = _starts(body) if depot.name.startswith(_DEPOT) else set()
     if start not in starts or any(start < other < start + size for other in starts):
         return None
-    carved = Body(body.header, dict(body.variables), [], set(body.taken))
-    alignment = (start | depot.alignment) & -(start | depot.alignment)
+    carved = draft(body)
+    alignment = lowest_bit(start | depot.alignment)
     name = carved.declare(Variable("local", "b8", "%variable", shape=(size,), align=alignment))
     bases = {base: carved.declare(Variable("reg", "b64", base)) for base in _BASES}
 
@@ -53,10 +55,7 @@ def _starts(body: Body) -> set[int]:
     """The boundaries; none if the frame's base is used in any other way, as after other passes."""
     starts, definitions = set(), 0
     for instruction in body.instructions():
-        address = isa.address(instruction)
-        others = [
-            name for o in instruction.operands if o is not address for name in [str(o)] if name in _BASES
-        ]
+        others = [str(operand) for operand in instruction.operands if str(operand) in _BASES]
         if (start := _start(instruction)) is not None:
             starts.add(start)
         elif others and others[0] == str(instruction.operands[0]) and instruction.opcode in ("mov", "cvta"):

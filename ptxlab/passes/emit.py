@@ -4,7 +4,20 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from ptxlab.passes.values import WIDEST, lowest_bit
-from ptxlab.ptx import Address, Body, Group, Instruction, Name, Number, Operand, Statement, Variable, isa
+from ptxlab.ptx import (
+    Address,
+    Body,
+    Group,
+    Instruction,
+    Label,
+    Name,
+    Number,
+    Operand,
+    Statement,
+    Targets,
+    Variable,
+    isa,
+)
 from ptxlab.ptx.body import renamed as renamed_by
 from ptxlab.ptx.types import TYPE_BYTES
 
@@ -31,6 +44,15 @@ def renamed(instruction: Instruction, names: Mapping[str, str]) -> Instruction:
     return renamed_by(instruction, lambda name: names.get(name, name))
 
 
+def restated(statement: Statement, names: Mapping[str, str]) -> Statement:
+    """Any statement of a flat body, under new names."""
+    if isinstance(statement, Label):
+        return Label(names.get(statement.name, statement.name))
+    if isinstance(statement, Targets):
+        return Targets(statement.kind, tuple(names.get(name, name) for name in statement.names))
+    return renamed(statement, names) if isinstance(statement, Instruction) else statement
+
+
 def register(body: Body, type: str, stem: str = "%t") -> str:
     return body.declare(Variable("reg", type, stem))
 
@@ -48,9 +70,13 @@ def is_plain(access: Instruction, registers: dict[str, Variable]) -> bool:
     type, data = lanes(access)
     return len(data) * TYPE_BYTES[type] == isa.width(access) and all(
         TYPE_BYTES[type] <= WORD
-        and (isinstance(o, Number) or (str(o) in registers and 2 <= registers[str(o)].size <= WORD))
+        and (isinstance(o, Number) or (str(o) in registers and _is_scalar(registers[str(o)])))
         for o in data
     )
+
+
+def _is_scalar(register: Variable) -> bool:
+    return 2 <= register.size <= WORD and register.vector == 1
 
 
 def convert(

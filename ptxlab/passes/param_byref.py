@@ -16,7 +16,7 @@ from dataclasses import replace
 from ptxlab.passes import aggregates, depot, emit
 from ptxlab.passes.deadcode import sweep
 from ptxlab.passes.effects import Access, Effects, analyse
-from ptxlab.passes.program import Program
+from ptxlab.passes.program import Program, draft
 from ptxlab.passes.provenance import Provenance
 from ptxlab.passes.report import Report
 from ptxlab.ptx import Address, Body, Instruction, Name, Variable, isa
@@ -115,7 +115,7 @@ def _replace(
     pointers = effects.pointers
     origin = pointers.named[variable.name]
     stores = {access.at for access in effects.touching(origin) if access.writer}
-    new = Body(kernel.header, dict(effects.body.variables), [], set(effects.body.taken))
+    new = draft(effects.body)
     home = emit.register(new, "b64", "%address")
     new.code = [emit.op("cvta.param.u64", home, parameter)]
     if start:
@@ -134,15 +134,13 @@ def _replace(
                     return "its address is tested, or mixed with others in .local"
                 statement = emit.renamed(_generic(statement), {variable.name: home})
         new.code.append(statement)
-    before = kernel.code, kernel.variables, kernel.taken
-    kernel.code, kernel.variables, kernel.taken = new.code, new.variables, new.taken
-    sweep(kernel)
-    program.edit(kernel)
+    before = draft(kernel)
+    sweep(new)
+    program.adopt(kernel, new)
     aggregates.read_in_place(program, kernel)
     if aggregates.allow_cvta_param(program, kernel):
         return ""
-    kernel.code, kernel.variables, kernel.taken = before
-    program.edit(kernel)
+    program.adopt(kernel, before)
     return f"its address is passed on, which needs sm_{aggregates.CVTA_PARAM_ARCH}"
 
 

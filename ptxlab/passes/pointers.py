@@ -71,7 +71,9 @@ class Pointers:
         header = body.header
         self.body = body
         self.declared = {v.name: v for v in (*header.results, *header.params)} | body.variables
-        self.wide = {n for n, v in self.declared.items() if v.space == "reg" and v.size == _ADDRESS_BYTES}
+        self.wide = {
+            n for n, v in self.declared.items() if (v.space, v.size, v.vector) == ("reg", _ADDRESS_BYTES, 1)
+        }
         self.values: dict[str, Value] = {}
         self.objects: dict[int, Object] = {}
         self.named: dict[str, int] = {}  # the origin of each variable whose address is used

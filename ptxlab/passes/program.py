@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import Any
 
+from ptxlab.passes.vectors import scalarise
 from ptxlab.ptx import (
     Body,
     Directive,
@@ -48,6 +49,8 @@ class Program:
     def __init__(self, module: Module, context: Context) -> None:
         self.context = context
         self.bodies = {function.name: Body.of(function) for function in module.functions}
+        for body in self.bodies.values():
+            scalarise(body)
         self.variables = {variable.name: variable for variable in module.variables}
         self.frame = module  # everything but the edited bodies
         self._edited: set[str] = set()
@@ -63,8 +66,8 @@ class Program:
         return max(map(int, re.findall(r"sm_(\d+)", self.frame.directive(".target") or "")), default=0)
 
     def facts(self, body: Body) -> dict[str, Any]:
-        """Where analyses keep their results until the body is next edited."""
-        return self._facts[body.header.name]
+        """Where analyses keep their results until the body is next edited. A `draft` keeps none."""
+        return self._facts[body.header.name] if self.bodies[body.header.name] is body else {}
 
     def edit(self, body: Body, edits: Edits | None = None) -> None:
         """Put a list of statements in the place of each numbered one; without `edits`, note a change."""
@@ -72,9 +75,15 @@ class Program:
             if not edits:
                 return
             body.code = [new for at, old in enumerate(body.code) for new in edits.get(at, (old,))]
-        self._edited.add(body.header.name)
-        self._changed = True
-        self._facts[body.header.name] = {}
+        if self.bodies[body.header.name] is body:
+            self._edited.add(body.header.name)
+            self._changed = True
+            self._facts[body.header.name] = {}
+
+    def adopt(self, body: Body, new: Body) -> None:
+        """Give a function the contents of a `draft` of it."""
+        body.code, body.variables, body.taken = new.code, new.variables, new.taken
+        self.edit(body)
 
     def clone(self, body: Body) -> Body:
         """A private copy of a function, declared wherever the original is."""
@@ -88,7 +97,7 @@ class Program:
             else:
                 items.append(item)
         self.frame = Module(items)
-        self.bodies[name] = Body(header, dict(body.variables), list(body.code), set(body.taken))
+        self.bodies[name] = replace(draft(body), header=header)
         self.edit(self.bodies[name])
         return self.bodies[name]
 
@@ -186,6 +195,11 @@ class Program:
             elif body.header.linkage and not self.context.whole_program:
                 reasons.setdefault(name, "other modules may call it")
         return reasons
+
+
+def draft(body: Body) -> Body:
+    """A copy to try a rewrite on."""
+    return replace(body, variables=dict(body.variables), code=list(body.code), taken=set(body.taken))
 
 
 def _without_dwarf(module: Module) -> Module:

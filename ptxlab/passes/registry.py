@@ -28,12 +28,16 @@ BUILT_IN = (
     "param-byref",
     "address-spaces",
     "inline-memcpy",
+    "inline",
+    "unroll-frame",
     "simplify",
 )
 ALL = (
+    "inline",
     "inline-memcpy",
     "param-aggregates",
     "param-byref",
+    "unroll-frame",
     "promote-frame",
     "address-spaces",
     "simplify",

@@ -1,0 +1,147 @@
+"""Inline the small or once-called functions that GCC leaves as calls, so that their arguments stop escaping.
+
+    call (%v), f, (%a);          ->     mov.b64 %in_ar0_1, %a;  ... the body of f ...
+                                    $L_return_1:
+
+A function that the source marks noinline stays a call, and so does every function where that is not known.
+Sound unless the function calls itself or has variables that outlive a call. A site is a call.
+"""
+
+from dataclasses import replace
+
+from ptxlab.passes import calling, emit
+from ptxlab.passes.control import tidy
+from ptxlab.passes.program import Program, draft
+from ptxlab.passes.report import Report
+from ptxlab.ptx import Body, Instruction, Label, Operand, Statement, Variable, isa, symbols
+
+LARGEST = 400  # instructions of a function that is called more than once; near LLVM's choice for this target
+MOST_GROWTH = 10_000  # instructions copied into one caller
+
+
+def run(program: Program, report: Report) -> None:
+    graph, callers, unused = program.call_graph(), program.callers(), program.unused()
+    obstacles: dict[str, str] = {}
+    for body in program.callees_first():
+        name, chosen, room = body.header.name, set(), MOST_GROWTH
+        for number, (at, call) in enumerate(program.calls(body).items()):
+            callee = program.callee(call)
+            if callee is None or not _is_in_source(program, call.target):
+                continue
+            if call.target not in obstacles:
+                recursive = call.target in symbols.reachable(graph, graph[call.target])
+                obstacles[call.target] = "it is recursive" if recursive else _obstacle(program, callee)
+            size = sum(1 for _ in callee.instructions()) if not obstacles[call.target] else 0
+            large = size > room or (size > LARGEST and len(callers[call.target]) > 1)
+            reason = (
+                obstacles[call.target] or "it is too large" * large or _mismatch(program, body, call, callee)
+            )
+            if reason:
+                report.skip(reason, name, getattr(body.code[at], "line", 0))
+            else:
+                chosen.add(number)
+                room -= size
+        if chosen:
+            _inline(program, body, chosen)
+            report.change(len(chosen))
+    program.remove(program.unused() - unused)
+
+
+def _source_name(name: str) -> str:
+    """GCC's clones are `f$isra$0`, and LLVM's `f_$_specialized_$_1`."""
+    return name.partition("_$_")[0].partition("$")[0]
+
+
+def _is_in_source(program: Program, name: str) -> bool:
+    """Library routines are the same calls under every compiler, and stay so."""
+    return program.context.noinline is None or _source_name(name) in program.context.signatures
+
+
+def _obstacle(program: Program, callee: Body) -> str:
+    noinline, header = program.context.noinline, callee.header
+    if noinline is None:
+        return "PTX does not say which functions the source marks noinline"
+    if _source_name(header.name) in noinline or any("noinline" in str(d) for d in header.directives):
+        return "it is marked noinline"
+    if not calling.is_copyable(callee) or any(
+        i.opcode in ("alloca", "stacksave") for i in callee.instructions()
+    ):
+        return "it has static variables or a frame of varying size"
+    return ""
+
+
+def _mismatch(program: Program, body: Body, call: isa.Call, callee: Body) -> str:
+    header = callee.header
+    if (len(call.results), len(call.arguments)) != (len(header.results), len(header.params)):
+        return "the call does not match the definition"
+    for formal, actual in zip(
+        (*header.results, *header.params), (*call.results, *call.arguments), strict=True
+    ):
+        if formal.shape:
+            fits = str(actual) in body.variables and calling.passes(program, body)[str(actual)] == 1
+        else:
+            fits = calling.are_scalars(program, callee, [formal.name]) and calling.are_scalars(
+                program, body, [actual]
+            )
+        if not fits:
+            return "its parameters are used by address"
+    return ""
+
+
+def _inline(program: Program, body: Body, chosen: set[int]) -> None:
+    calls = [call for number, call in enumerate(program.calls(body).values()) if number in chosen]
+    actuals = [str(actual) for call in calls for actual in (*call.results, *call.arguments)]
+    calling.to_registers(program, body, actuals)
+    # An aggregate's `.param` becomes a frame that caller and callee share.
+    blocks = {name for name in actuals if name in body.variables and body.variables[name].space == "param"}
+    body.variables |= {name: replace(body.variables[name], space="local") for name in blocks}
+    edits: dict[int, list[Statement]] = {}
+    for at, statement in enumerate(body.code if blocks else ()):
+        if isinstance(statement, Instruction) and not blocks.isdisjoint(isa.mentions(statement)):
+            edits[at] = [_to_local(statement)]
+    for number, (at, call) in enumerate(program.calls(body).items()):
+        if number in chosen and isinstance(instruction := body.code[at], Instruction):
+            edits[at] = calling.skippable(body, _copy(program, body, call), instruction)
+    program.edit(body, edits)
+    body.code = tidy(body.code)
+
+
+def _to_local(instruction: Instruction) -> Instruction:
+    modifiers = tuple("local" if m.startswith("param") else m for m in instruction.modifiers)
+    return replace(instruction, modifiers=modifiers)
+
+
+def _copy(program: Program, body: Body, call: isa.Call) -> list[Statement]:
+    callee = draft(program.bodies[call.target])
+    calling.to_registers(program, callee, [v.name for v in (*callee.header.results, *callee.header.params)])
+    header = callee.header
+    body.taken |= callee.taken  # so that no new name hides a variable of the module's
+    names = {name: body.declare(variable) for name, variable in callee.variables.items()}
+    names |= {s.name: body.fresh(s.name) for s in callee.code if isinstance(s, Label)}
+    before: list[Statement] = []
+    after: list[Statement] = []
+    for formal, actual in zip(
+        (*header.results, *header.params), (*call.results, *call.arguments), strict=True
+    ):
+        names[formal.name] = str(actual) if formal.space == "param" else body.declare(formal)
+        if formal.space == "reg" and formal in header.params:
+            before.append(_move(formal, names[formal.name], actual))
+        elif formal.space == "reg":
+            after.append(_move(formal, actual, names[formal.name]))
+    done = body.fresh("$L_return")
+    code = []
+    for statement in callee.code:
+        if isinstance(statement, Instruction):
+            address = isa.address(statement)
+            variable = callee.variables.get(str(address.base)) if address else None
+            if statement.opcode == "ret":
+                statement = emit.op("bra", done, like=statement)
+            elif not (variable and variable.space == "param"):  # else it belongs to a call of the callee's
+                statement = _to_local(statement)
+        code.append(emit.restated(statement, names))
+    return [*before, *code, Label(done), *after]
+
+
+def _move(formal: Variable, target: Operand | str, source: Operand | str) -> Instruction:
+    type = formal.type if formal.type in ("pred", "f32", "f64") else f"b{8 * formal.size}"
+    return emit.op(f"mov.{type}", target, source)
