@@ -1,0 +1,17 @@
+"""The address of a 260-byte struct goes to a noinline callee that only reads.
+
+As reported in CUDA.jl issue 1168: no copy is needed. callee_writes is the twin that needs one.
+"""
+
+import numpy as np
+
+from ptxlab import Case
+
+TAGS = ("core", "aggregates", "calls", "field-report")
+TIME_SIZE = 1 << 24
+
+
+def case(n, rng):
+    c, index = rng.random(64, dtype=np.float32), rng.integers(0, 64, n, dtype=np.int32)
+    args = dict(t=dict(c=c, n=64), index=index, out=np.empty(n, np.float32), n=n)
+    return Case(threads=n, args=args, expect=dict(out=c[index]))

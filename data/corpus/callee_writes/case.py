@@ -1,0 +1,19 @@
+"""The address of a 260-byte struct goes to a noinline callee that writes, so every mode must copy.
+
+The twin of callee_address, after CUDA.jl issue 1168.
+"""
+
+import numpy as np
+
+from ptxlab import Case
+
+TAGS = ("aggregates", "calls", "field-report")
+TIME_SIZE = 1 << 22
+
+
+def case(n, rng):
+    c, index = rng.random(64, dtype=np.float32), rng.integers(0, 64, n, dtype=np.int32)
+    read = np.arange(n, dtype=np.int32) & 63
+    index[::3] = read[::3]  # these threads read back their own change
+    args = dict(t=dict(c=c, n=64), index=index, out=np.empty(n, np.float32), n=n)
+    return Case(threads=n, args=args, expect=dict(out=c[read] + (index == read)))

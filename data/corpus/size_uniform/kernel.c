@@ -1,0 +1,9 @@
+#include <ptxlab.h>
+
+enum { COUNT = BYTES / sizeof(float) };
+struct Table { float c[COUNT]; };
+
+KERNEL void size_uniform(struct Table t, const double *x, double *out, int n) {
+  int i = global_id();
+  if (i < n) out[i] = x[i] * t.c[(unsigned)block_id() % COUNT];
+}

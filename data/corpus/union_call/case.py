@@ -1,0 +1,16 @@
+"""A union whose bytes lie in another member's padding, passed by value to a noinline callee.
+
+clang 22 passes only the members of `a`, loses bytes 1 to 7 and comes out wrong in every mode.
+"""
+
+import numpy as np
+
+from ptxlab import Case
+
+TAGS = ("calls", "miscompile")
+
+
+def case(n, rng):
+    first = rng.integers(1, 200, n, dtype=np.uint8)  # no byte is 0 or 255, as a lost one tends to be
+    args = dict(bytes=first, out=np.empty(n, np.int32), n=n)
+    return Case(threads=n, args=args, expect=dict(out=first + ((np.arange(n, dtype=np.int32) + 3) & 15)))
