@@ -1,16 +1,16 @@
 """A distribution's GCC: the host compiler parses the C, and its OpenMP offload compiler writes the PTX."""
 
 import re
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 from ptxlab import paths, ptx
 from ptxlab.files import digest, stamp
-from ptxlab.ptx import Function, Instruction, Module, Name, Statement, Variable
+from ptxlab.ptx import Module
 from ptxlab.toolchains import gcc_signatures, tools
 from ptxlab.toolchains.base import TARGET, Description, Identity, Source, Toolchain, Unit
 from ptxlab.toolchains.gcc_abi import LANGUAGE_FLAGS, GccUnit
+from ptxlab.toolchains.offload_repairs import repaired
 
 _INSTALLED = "lib*/gcc/*/*/accel/nvptx-none/lto1"
 _CURE = "install your distribution's package, such as gcc-offload-nvptx, or run `make env` or `make gcc`"
@@ -96,12 +96,12 @@ class _OffloadUnit(GccUnit):
         self.run(front, wrapper)
         self.run(back)
         feed = tools.shown(["printf", r"%s\n", *wrapper.splitlines()])
-        module, commands = ptx.read(text), (f"{feed} | {self.shown(front)}", self.shown(back))
-        return module.replacing(map(_well_typed, module.functions)), commands
+        module, repairs = repaired(ptx.read(text))
+        return module, (f"{feed} | {self.shown(front)}", self.shown(back), *repairs)
 
     @property
     def _flags(self) -> tuple[list[str], list[str]]:
-        """The toolchain's flags for the host, whose options travel with the code, and the -m ones for lto1."""
+        """The flags for the host, whose options travel with the code, and the -m ones for lto1."""
         flags = self.toolchain.flags
         return [f for f in flags if not f.startswith("-m")], [f for f in flags if f.startswith("-m")]
 
@@ -119,22 +119,3 @@ class _OffloadUnit(GccUnit):
             "c",
             "-",
         ]
-
-
-def _well_typed(function: Function) -> Function:
-    """Turn `ld.u32` into a float register, which ptxas rejects, into `ld.b32`; and stores likewise.
-
-    The host gives a small struct of floats an integer's machine mode, which lto1 passes on to its members.
-    """
-    body = function.body or []
-    floats = {s.name for s in body if isinstance(s, Variable) and s.space == "reg" and s.type.startswith("f")}
-
-    def typed(statement: Statement) -> Statement:
-        if isinstance(statement, Instruction) and statement.opcode in ("ld", "st"):
-            *rest, type = statement.modifiers
-            value = statement.operands[statement.opcode == "st"]
-            if type.startswith("u") and isinstance(value, Name) and value.name in floats:
-                return replace(statement, modifiers=(*rest, f"b{type[1:]}"))
-        return statement
-
-    return replace(function, body=[typed(statement) for statement in body])

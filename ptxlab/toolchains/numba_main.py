@@ -10,6 +10,7 @@ import runpy
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2]))  # ptxlab may be a checkout that is not installed
@@ -100,6 +101,10 @@ def main(nvvm: str, target: str, file: str) -> None:
     ctypes.CDLL(nvvm)  # Numba takes a copy that is already loaded before it looks for a system's
     os.environ["CUDA_HOME"] = str(next(p for p in Path(nvvm).parents if (p / "nvvm" / "libdevice").is_dir()))
     capability = divmod(int(target.removeprefix("sm_")), 10)
+    # Numba asks the driver what to compile a `cuda.jit` helper for, and there may be none.
+    from numba.cuda import dispatcher
+
+    dispatcher.get_current_device = lambda: SimpleNamespace(compute_capability=capability)
     with redirect_stdout(sys.stderr):
         marked = {id(value): value for value in runpy.run_path(file, run_name="device").values()}
         exports = [(f, export) for f in marked.values() for export in getattr(f, "ptxlab_exports", ())]

@@ -63,24 +63,31 @@ class _NvrtcUnit(BorrowingUnit):
         return self.compiled(self._link(modes.changed), modes, commands)
 
     def translate(self, opt: str) -> tuple[ptx.Module, tuple[str, ...]]:
-        return ptx.parse(self.run(self._command, f"{_OPEN}\n{self.included}{_CLOSE}")), (self._shown,)
+        return ptx.parse(self.run(self._command, "\n".join([*self._opening, self.included, _CLOSE]))), (
+            self._shown,
+        )
+
+    @property
+    def _opening(self) -> list[str]:
+        """-D would also reach the header that NVRTC reads first, which uses names such as T."""
+        return [*(f"#define {name} {value}" for name, value in self.source.defines.items()), _OPEN]
 
     @property
     def _shown(self) -> str:
-        feed = tools.shown(["printf", r"%s\n", _OPEN, self.included.strip(), _CLOSE])
+        feed = tools.shown(["printf", r"%s\n", *self._opening, self.included.strip(), _CLOSE])
         return f"{feed} | {self.shown(self._command)}"
 
     @property
     def _command(self) -> tools.Command:
         nvrtc = nvidia.nvrtc_command(self.toolchain.library)
-        return [*nvrtc, "-I", _HEADERS, *_FLAGS, *self.defines, *self.toolchain.flags]
+        return [*nvrtc, "-I", _HEADERS, *_FLAGS, *self.toolchain.flags]
 
     def _link(self, modes: Mapping[int, str]) -> Linked:
         original = self.source.path.read_text(encoding="utf-8-sig", errors="replace")
         text = nvrtc_source.attributes_first(nvrtc_source.edited(original, self.signature, modes))
         if text not in self._linked:
             lines = [
-                _OPEN,
+                *self._opening,
                 f'#line 1 "{self.source.path.name}"',
                 text,
                 '#line 1 "ptxlab"',

@@ -1,0 +1,52 @@
+"""Repairs to the PTX that lto1 writes for a small struct whose machine mode the host has chosen.
+
+x86 gives a struct of 2, 4, 8 or 16 bytes an integer's mode whatever its members and alignment, which nvptx
+never does. lto1 trusts that mode, and so writes two kinds of instruction that cannot run:
+
+    ld.u32 %float, [%p];     ->  ld.b32 %float, [%p];
+    st.u64 [%frame+4], %r;   ->  st.u32 [%frame+4], %r; shr.b64 %piece, %r, 32; st.u32 [%frame+8], %piece;
+"""
+
+from dataclasses import replace
+
+from ptxlab.ptx import Function, Instruction, Module, Name, Statement, Variable, isa, parse_statements
+
+
+def repaired(module: Module) -> tuple[Module, tuple[str, ...]]:
+    """The module, and a shell comment for each kind of repair that it needed."""
+    notes: dict[str, None] = {}
+
+    def function(old: Function) -> Function:
+        types = {s.name: s.type for s in old.statements() if isinstance(s, Variable) and s.space == "reg"}
+        body: list[Statement] = []
+        for statement in old.body or ():
+            if isinstance(statement, Instruction) and (repair := _repair(statement, types)):
+                body += repair[0]
+                notes[f"# ptxlab repairs the PTX: {repair[1]}"] = None
+            else:
+                body.append(statement)
+        return replace(old, body=body)
+
+    return module.replacing([function(old) for old in module.functions]), tuple(notes)
+
+
+def _repair(access: Instruction, types: dict[str, str]) -> tuple[list[Statement], str] | None:
+    address = isa.address(access) if access.opcode in ("ld", "st") else None
+    if address is None or not access.modifiers[-1].startswith("u"):
+        return None
+    value, width = access.operands[access.opcode == "st"], isa.width(access)
+    if not isinstance(value, Name):
+        return None
+    if types.get(value.name, "").startswith("f"):
+        bits = replace(access, modifiers=(*access.modifiers[:-1], f"b{8 * width}"))
+        return [bits], "an integer access to a float register becomes untyped"
+    if access.mnemonic == f"st.u{8 * width}" and address.base == Name("%frame") and address.offset % width:
+        piece, bits_held = address.offset & -address.offset, types[value.name][1:]
+        guard = f"@{'!' * access.negated}{access.guard} " if access.guard else ""
+        stores = "".join(
+            f"shr.b{bits_held} %piece, {value}, {8 * at}; " * (at > 0)
+            + f"{guard}st.u{8 * piece} [%frame+{address.offset + at}], {'%piece' if at else value}; "
+            for at in range(0, width, piece)
+        )
+        return parse_statements(f"{{ .reg .u{bits_held} %piece; {stores}}}"), "a misaligned store is split"
+    return None

@@ -1,0 +1,53 @@
+import pytest
+
+from ptxlab import paths, toolchains
+from ptxlab.toolchains import tools
+from tests import support
+
+# Read before the tests move the cache.
+USERS_COMPILERS = paths.compilers()
+
+
+@pytest.fixture(scope="session")
+def cache_with_compilers(tmp_path_factory):
+    """A private cache that shares the user's compilers, which take minutes to build or install."""
+    cache = tmp_path_factory.mktemp("cache")
+    USERS_COMPILERS.mkdir(parents=True, exist_ok=True)
+    (cache / "compilers").symlink_to(USERS_COMPILERS)
+    return cache
+
+
+@pytest.fixture(autouse=True)
+def isolated(cache_with_compilers, tmp_path, monkeypatch):
+    monkeypatch.setenv("PTXLAB_CACHE", str(cache_with_compilers))
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def resolved():
+    return {}
+
+
+@pytest.fixture
+def get(resolved):
+    """A toolchain by name. Only the standalone GCC may be missing: `make test` does not build it."""
+
+    def get(name):
+        toolchain = resolved.setdefault(name, toolchains.resolve(name))
+        if name == "gcc-standalone":
+            try:
+                toolchain.identity  # noqa: B018
+            except tools.MissingTool:
+                pytest.skip("needs `make gcc`")
+        return toolchain
+
+    return get
+
+
+@pytest.fixture
+def source(tmp_path):
+    def source(kernel, **defines):
+        return toolchains.Source(support.write_benchmark(tmp_path / "a kérnel", kernel) / "kernel.c", defines)
+
+    return source

@@ -1,0 +1,22 @@
+from ptxlab.ptx import Variable
+from tests.cpu.support import launch
+
+EVERY_KIND = ("gcc", "gcc-standalone", "clang", "nvrtc")
+TABLE = "struct Table { float c[64]; int n; };\n"
+
+
+def mnemonics(compiled):
+    return [i.mnemonic for function in compiled.module.functions for i in function.instructions()]
+
+
+def local_bytes(compiled):
+    statements = compiled.module.function(compiled.kernel).statements()
+    return sum(s.size for s in statements if isinstance(s, Variable) and s.space == "local")
+
+
+def layout(compiled):
+    return [(p.size, p.alignment) for p in compiled.module.function(compiled.kernel).params]
+
+
+def run(compiled, *arguments, threads=1):
+    launch(str(compiled.module), *arguments, block=threads)

@@ -1,0 +1,122 @@
+"""Each aggregate mode does in the PTX what its name says, on each compiler."""
+
+import numpy as np
+import pytest
+
+from ptxlab.errors import Unsupported
+from tests.toolchains.support import EVERY_KIND, TABLE, layout, local_bytes, mnemonics, run
+
+READ_IN_A_CALLEE = f"""{TABLE}
+NOINLINE float get(struct Table *t, int i) {{ return t->c[i]; }}
+KERNEL void k(struct Table t, /* t, */ const int *idx, float *out) {{ out[0] = get(&t, idx[0]) + t.n; }}
+"""
+
+
+@pytest.mark.parametrize("name", [*EVERY_KIND, "clang@19"])
+def test_copy_copies_and_byref_reads_in_place(get, source, name):
+    with get(name).open(source(READ_IN_A_CALLEE)) as unit:
+        default, copy, byref = (unit.compile("O2", mode) for mode in ("default", "copy", "byref"))
+    assert layout(default)[0] == ((8, 8) if name.startswith("gcc") else (260, 4))
+    assert local_bytes(copy) >= 260
+    assert local_bytes(byref) == 0
+    assert "cvta.param.u64" in mnemonics(byref)
+    assert byref.module.version >= (7, 7)
+    for mode, compiled in (("copy", copy), ("byref", byref)):
+        assert compiled.aggregates_effective == mode
+        assert any(line.startswith("# ptxlab") and line.endswith(f"t {mode}") for line in compiled.commands)
+        table, out = (
+            np.arange(64, dtype=np.float32).tobytes() + np.int32(100).tobytes(),
+            np.zeros(1, np.float32),
+        )
+        run(compiled, table, np.array([7], np.int32), out)
+        assert out[0] == 107
+
+
+@pytest.mark.parametrize("name", EVERY_KIND)
+def test_a_parameter_that_may_be_written_falls_back_to_a_copy(get, source, name):
+    kernel = f"""{TABLE}
+    NOINLINE void put(struct Table *t, int i) {{ t->c[i] = 1; }}
+    KERNEL void k(struct Table written, const struct Table cast_away, struct Table escapes,
+                  const struct Table promised, struct Table read, const void **kept, float *out, int i) {{
+      put(&written, i);
+      put((struct Table *)&cast_away, i);
+      kept[0] = &escapes;
+      kept[1] = &promised;
+      barrier();
+      out[0] = written.c[3] + cast_away.c[4] + read.c[i];
+    }}"""
+    compiled = get(name).compile(source(kernel), aggregates="byref")
+    modes = dict(line.split(": ")[1].split() for line in compiled.commands if line.startswith("#"))
+    assert modes == {
+        "written": "copy", "cast_away": "copy", "escapes": "copy", "promised": "byref", "read": "byref",
+    }  # fmt: skip
+    assert compiled.aggregates_effective == "copy"
+    assert "written is written in put" in compiled.detail
+    assert "escapes is not const" in compiled.detail
+
+
+def test_gcc_never_shares_a_device_copy_that_threads_write(get, source):
+    kernel = f"{TABLE} KERNEL void k(struct Table t, float *o) {{ t.c[t.n] += 1; o[0] = t.c[thread_id()]; }}"
+    compiled = get("gcc").compile(source(kernel))
+    assert compiled.aggregates_effective == "copy"
+    assert layout(compiled)[0] == (260, 4)
+
+
+@pytest.mark.parametrize("name", EVERY_KIND)
+def test_every_toolchain_declares_the_same_parameters(get, source, name):
+    kernel = """
+    struct __attribute__((aligned(16))) Pair { uint64_t a, b; };
+    struct Packed { char c; int i; } __attribute__((packed));
+    typedef struct { char r, g, b; } Colour;
+    union Either { double d; short s[5]; };
+    KERNEL void k(char c, struct Pair p, short s, struct Packed q, Colour rgb, union Either e,
+                  bool b, long *out) {
+      out[0] = c + p.b + s + q.i + rgb.b + e.s[4] + b;
+    }"""
+    with get(name).open(source(kernel)) as unit:
+        for mode in ("copy", "byref"):
+            assert layout(unit.compile("O2", mode)) == [
+                (1, 1), (16, 16), (2, 2), (5, 1), (3, 1), (16, 8), (1, 1), (8, 8),
+            ]  # fmt: skip
+
+
+def test_a_mode_that_a_release_lacks_is_unsupported(get, source):
+    with get("clang@14").open(source(READ_IN_A_CALLEE)) as unit:
+        with pytest.raises(Unsupported, match="clang 14 has no byref"):
+            unit.compile("O2", "byref")
+        copy = unit.compile("O2", "copy")
+    assert copy.module.function("k").is_kernel
+    assert local_bytes(copy) >= 260
+
+
+@pytest.mark.parametrize(
+    ("name", "mode", "fourth"),
+    [
+        ("clang@14", "default", None),
+        ("clang@19", "default", None),
+        ("clang@19", "byref", 4),
+        ("clang", "copy", 4),
+    ],
+)
+def test_older_clang_loses_the_padding_of_a_union(get, source, name, mode, fourth):
+    kernel = """
+    union U { struct { char c; long long p; } a; unsigned char raw[16]; };
+    NOINLINE int byte(const union U *u, int i) { return u->raw[i]; }
+    KERNEL void k(union U u, int i, int *out) { out[0] = byte(&u, i); }"""
+    out = np.zeros(1, np.int32)
+    run(get(name).compile(source(kernel), aggregates=mode), bytes(range(1, 17)), np.int32(3), out)
+    assert out[0] == fourth if fourth else out[0] != 4
+
+
+def test_nvrtc_says_what_it_cannot_do(get, source):
+    nvrtc = get("nvrtc")
+    with pytest.raises(Unsupported, match="NVRTC has no Os"):
+        nvrtc.compile(source(READ_IN_A_CALLEE), "Os")
+    with pytest.raises(Unsupported, match=r"C\+\+.*kernel.c\(2\)"):
+        nvrtc.compile(source("KERNEL void k(_Complex float *z) { z[0] += z[1]; }"))
+    hidden = f"{TABLE}#define ARGUMENTS struct Table t, int *o\nKERNEL void k(ARGUMENTS) {{ *o = t.n; }}"
+    with pytest.raises(Unsupported, match="a macro or header hides"):
+        nvrtc.compile(source(hidden), aggregates="copy")
+    empty = "struct S { struct {} none; int i; }; KERNEL void k(struct S s, int *o) { *o = s.i; }"
+    with pytest.raises(Unsupported, match=r"layouts differ .*sizeof\(struct S\) == 4"):
+        nvrtc.compile(source(empty))
