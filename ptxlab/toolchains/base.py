@@ -20,6 +20,10 @@ from ptxlab.toolchains.modes import Modes
 
 # The newest `.target` that every supported compiler knows. The assembler's architecture is another matter.
 TARGET = "sm_80"
+# Every row declares at least this, so that the same inline PTX assembles whichever compiler passed it on.
+_VERSION = (7, 8)
+# Kernel parameters beyond 4 KB came with PTX 8.1.
+_SMALL_PARAMS_BYTES, _LARGE_PARAMS_VERSION = 4096, (8, 1)
 OPT_LEVELS = ("O0", "O1", "O2", "O3", "Os")
 AGGREGATE_MODES = ("default", "copy", "byref")
 
@@ -149,9 +153,13 @@ class Unit(ABC):
         return self.description.signatures[names[0]]
 
     def compiled(self, linked: Linked, modes: Modes, commands: Iterable[str]) -> Compiled:
-        known = self.description
+        known, kernel = self.description, linked.module.function(self.signature.name)
+        end = 0
+        for parameter in kernel.params:
+            end += -end % parameter.alignment + parameter.size
+        module = linked.module.requiring(_LARGE_PARAMS_VERSION if end > _SMALL_PARAMS_BYTES else _VERSION)
         return Compiled(
-            linked.module, self.signature.name, known.signatures, modes.effective, modes.detail,
+            module, kernel.name, known.signatures, modes.effective, modes.detail,
             tuple(commands), linked.libraries, known.noinline,
         )  # fmt: skip
 

@@ -30,6 +30,18 @@ def test_the_same_target_contraction_and_precision(get, source, name):
     assert chars[0] == 1
 
 
+@pytest.mark.parametrize("name", [*EVERY_KIND, "clang@14"])
+def test_the_declared_version_admits_inline_ptx_and_large_parameters(get, source, name):
+    kernel = """struct Large { int words[WORDS]; };
+    KERNEL void k(struct Large l, int *o) {
+      __asm__("ld.global.nc.L2::128B.u32 %0, [%1];" : "=r"(o[0]) : REG_64(o + l.words[3]));
+    }"""
+    for words, version in ((4, (7, 8)), (1100, (8, 1))):
+        compiled = get(name).compile(source(kernel, WORDS=words), aggregates="copy")
+        assert compiled.module.version >= version
+        assembler.assemble(str(compiled.module), "k", "sm_80")
+
+
 def test_no_host_setting_reaches_gccs_code(get, source, tmp_path, monkeypatch):
     kernel = """
     #include <limits.h>
