@@ -164,12 +164,13 @@ def load_in_pieces(
     loads: list[Statement] = []
     moves: list[Statement] = []  # after all the loads, one of whose targets may hold the address
     for lane, target in enumerate(targets):
-        whole = register(body, "b64")
+        whole = ""
         for at in range(0, size, width):
-            piece = register(body, "b64") if at else whole
-            place = Address(address.base, address.offset + lane * size + at)
+            piece, place = register(body, "b64"), Address(address.base, address.offset + lane * size + at)
             loads.append(op(f"ld.u{8 * width}", piece, place, like=load))
-            if at:
-                loads += [op("shl.b64", piece, piece, 8 * at), op("or.b64", whole, whole, piece)]
+            if whole:
+                shifted, joined = register(body, "b64"), register(body, "b64")
+                loads += [op("shl.b64", shifted, piece, 8 * at), op("or.b64", joined, whole, shifted)]
+            whole = joined if whole else piece
         moves += convert(body, registers[str(target)], body.variables[whole], type, load)
     return loads + moves

@@ -10,7 +10,7 @@ The address must not escape, even if the parameter is `const`: the variable may 
 A site is a copy.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import replace
 
 from ptxlab.passes import aggregates, depot, emit
@@ -19,7 +19,7 @@ from ptxlab.passes.effects import Access, Effects, analyse
 from ptxlab.passes.program import Program, draft
 from ptxlab.passes.provenance import Provenance
 from ptxlab.passes.report import Report
-from ptxlab.ptx import Address, Body, Instruction, Name, Variable, isa
+from ptxlab.ptx import Address, Body, Instruction, Name, Statement, Variable, isa
 from ptxlab.ptx.types import TYPE_BYTES
 
 Source = tuple[str, int]  # a parameter, and where in the variable its first byte would be
@@ -95,14 +95,6 @@ def _obstacle(effects: Effects, variable: Variable, parameter: Variable, start: 
             not access.address.step and not 0 <= access.address.offset - start <= parameter.size - access.size
         ):
             return "it is read beyond the parameter"
-        elif instruction.opcode == "call":
-            call = isa.Call.of(instruction)
-            passed = pointers.passed(call)
-            used = effects.callee_effects(call, passed).items()
-            if any(
-                effect.spaces and passed[slot].origins & origin for slot, effect in used if slot in passed
-            ):
-                return "a callee takes it to be in .local"
         elif "volatile" in instruction.modifiers:
             return "it is volatile"
     return ""
@@ -112,41 +104,79 @@ def _replace(
     program: Program, kernel: Body, effects: Effects, variable: Variable, parameter: str, start: int
 ) -> str:
     """Make each address of the variable a generic one of the parameter, or return why that cannot be."""
-    pointers = effects.pointers
-    origin = pointers.named[variable.name]
-    stores = {access.at for access in effects.touching(origin) if access.writer}
+    origin = effects.pointers.named[variable.name]
+    edits: dict[str, dict[int, list[Statement]]] = defaultdict(dict)
+    if reason := _untie(analyse(program), effects, origin, edits, set()):
+        return reason
+    own = edits.pop(kernel.header.name, {})
+    own.update((access.at, []) for access in effects.touching(origin) if access.writer)
     new = draft(effects.body)
-    home = emit.register(new, "b64", "%address")
-    new.code = [emit.op("cvta.param.u64", home, parameter)]
-    if start:
-        new.code.append(emit.op("add.u64", home, home, -start))
-    for at, statement in enumerate(effects.body.code):
-        if at in stores:
-            continue
-        if isinstance(statement, Instruction) and statement.opcode != "call":
-            sources = statement.operands[isa.has_result(statement) :]
-            used = [pointers.of(o) for o in sources if isinstance(o, Name | Address)]
-            if mine := [value for value in used if value.origins & origin]:
-                local = isa.space(statement) == "local"
-                adds = statement.opcode == "or" and pointers.of(statement.operands[0]).origins == origin
-                tests = statement.opcode in ("isspacep", "and", "or") and not adds
-                if tests or (local and mine[0].origins != origin):
-                    return "its address is tested, or mixed with others in .local"
-                statement = emit.renamed(_generic(statement), {variable.name: home})
-        new.code.append(statement)
+    program.edit(new, own)
+    address, home = (emit.register(new, "b64", "%address") for _ in range(2))
+    new.code = [
+        emit.op("cvta.param.u64", address, parameter),
+        emit.op("add.u64", home, address, -start) if start else emit.op("mov.u64", home, address),
+        *(emit.restated(statement, {variable.name: home}) for statement in new.code),
+    ]
     before = draft(kernel)
     sweep(new)
     program.adopt(kernel, new)
     aggregates.read_in_place(program, kernel)
-    if aggregates.allow_cvta_param(program, kernel):
-        return ""
-    program.adopt(kernel, before)
-    return f"its address is passed on, which needs sm_{aggregates.CVTA_PARAM_ARCH}"
+    if not aggregates.allow_cvta_param(program, kernel):
+        program.adopt(kernel, before)
+        return f"its address is passed on, which needs sm_{aggregates.CVTA_PARAM_ARCH}"
+    for name, changes in edits.items():
+        program.edit(program.bodies[name], changes)
+    return ""
+
+
+def _untie(
+    found: dict[str, Effects],
+    effects: Effects,
+    origin: int,
+    edits: dict[str, dict[int, list[Statement]]],
+    seen: set[tuple[str, int]],
+) -> str:
+    """Add the edits after which no code takes an address to be in `.local`, or return why there are none."""
+    pointers = effects.pointers
+    seen.add((effects.name, origin))
+    converts = False
+    for at, statement in enumerate(effects.body.code):
+        if not isinstance(statement, Instruction):
+            continue
+        if statement.opcode == "call":
+            call = isa.Call.of(statement)
+            passed = pointers.passed(call)
+            for slot, effect in effects.callee_effects(call, passed).items():
+                if effect.spaces and slot in passed and passed[slot].origins & origin:
+                    callee = found[call.target]
+                    inner = next(bit for bit, o in callee.pointers.objects.items() if o.slot == slot)
+                    if (callee.name, inner) not in seen and (
+                        reason := _untie(found, callee, inner, edits, seen)
+                    ):
+                        return reason
+            continue
+        sources = statement.operands[isa.has_result(statement) :]
+        used = [pointers.of(o) for o in sources if isinstance(o, Name | Address)]
+        if mine := [value for value in used if value.origins & origin]:
+            local = isa.space(statement) == "local"
+            adds = statement.opcode == "or" and pointers.of(statement.operands[0]).origins == origin
+            tests = (
+                statement.opcode in ("isspacep", "and", "or") and not adds and effects.body.header.is_kernel
+            )
+            if tests or statement.opcode == "isspacep" or (local and mine[0].origins != origin):
+                return "its address is tested, or mixed with others in .local"
+            converts |= statement.mnemonic == "cvta.to.local.u64"
+            if local or adds:
+                edits[effects.name][at] = [_generic(statement)]
+    # A callee that converts its argument is given a generic address by all its callers.
+    untied = converts or effects.body.header.is_kernel or effects.name not in edits
+    return "" if untied else "a callee takes an address within .local"
 
 
 def _generic(instruction: Instruction) -> Instruction:
     """An instruction that no longer relies on where its address is."""
-    if instruction.opcode == "cvta" and isa.space(instruction) == "local":
+    if instruction.opcode == "cvta":
         return replace(instruction, opcode="mov", modifiers=("u64",))
     if instruction.opcode == "or":
         return replace(instruction, opcode="add", modifiers=("u64",))

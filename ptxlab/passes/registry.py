@@ -30,6 +30,8 @@ BUILT_IN = (
     "inline-memcpy",
     "inline",
     "unroll-frame",
+    "mul-wide",
+    "plain-adds",
     "simplify",
 )
 ALL = (
@@ -40,7 +42,9 @@ ALL = (
     "unroll-frame",
     "promote-frame",
     "address-spaces",
+    "plain-adds",
     "simplify",
+    "mul-wide",
 )
 
 UserPass = TypeVar("UserPass", bound=Callable[..., Module])

@@ -85,9 +85,9 @@ def test_param_byref_keeps_a_copy_that_may_be_written(toolchain, statements, rea
     assert reason in reasons(outcome)
 
 
-def test_param_byref_leaves_a_copy_that_a_callee_reads_as_local():
+def test_param_byref_frees_a_callee_that_reads_the_copy_as_local():
     outcome = rewrite_c("address-spaces+param-byref", source("out[i] = get(&t, i);"), "gcc", "copy", TABLE)
-    assert "takes it to be in .local" in reasons(outcome)
+    assert metric(outcome, "local_accesses") == 0
 
 
 def test_a_copy_in_another_order_is_no_copy():
