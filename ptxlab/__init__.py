@@ -13,9 +13,14 @@ _HOMES = {
     "Lab": "ptxlab.lab.frames",
     "build": "ptxlab.lab.api",
     "compare": "ptxlab.analysis.compare",
+    "device_function": "ptxlab.device",
+    "diff": "ptxlab.analysis.diff",
+    "explain": "ptxlab.analysis.explain",
     "launch": "ptxlab.lab.launch",
     "load": "ptxlab.lab.frames",
-    "measure": "ptxlab.lab.api",
+    "load_ipython_extension": "ptxlab.analysis.magic",
+    "measure": "ptxlab.lab.measuring",
+    "new": "ptxlab.lab.scaffold",
     "run": "ptxlab.lab.api",
 }
 _PACKAGES = ("analysis", "passes", "ptx")

@@ -23,8 +23,15 @@ def write_atomically(path: Path, content: str | bytes) -> None:
 
 
 def digest(*parts: object) -> str:
-    """A short name for values whose `repr` says all that there is to say about them."""
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:20]
+    """A short name for bytes, text, and values whose `repr` says all that there is to say about them."""
+    hashed = hashlib.sha256()
+    for part in parts:
+        content = (
+            part if isinstance(part, bytes) else (part if isinstance(part, str) else repr(part)).encode()
+        )
+        hashed.update(len(content).to_bytes(8))
+        hashed.update(content)
+    return hashed.hexdigest()[:20]
 
 
 def stamp(path: Path | str) -> tuple[int, ...]:

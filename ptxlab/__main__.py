@@ -1,0 +1,3 @@
+from ptxlab.cli import main
+
+main()

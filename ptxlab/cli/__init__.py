@@ -1,0 +1,47 @@
+"""The command line: each module here is a command, and only the one that is called gets imported."""
+
+import pkgutil
+import sys
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from ptxlab import __version__
+from ptxlab.errors import Error, choose
+
+WRONG_CALL = 2
+
+
+def main(arguments: list[str] | None = None) -> None:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    names = [module.name for module in pkgutil.iter_modules(__path__) if not module.name.startswith("_")]
+    app = typer.Typer(
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback()(_options)
+    try:
+        if arguments and not arguments[0].startswith("-"):
+            names = [choose("command", arguments[0], names)]
+            arguments = [*names, *arguments[1:]]
+        for name in names:
+            app.command(name)(import_module(f"{__name__}.{name}").command)
+        app(arguments, prog_name="ptxlab")
+    except Error as error:
+        typer.echo(f"ptxlab: {error}", err=True)
+        sys.exit(WRONG_CALL)
+
+
+def _version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"ptxlab {__version__}")
+        raise typer.Exit
+
+
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_version, help="Print the version.")] = False,
+) -> None:
+    """Compile C kernels with GCC and LLVM for nvptx, check them, time them and compare them."""

@@ -1,0 +1,5 @@
+from ptxlab.cli._building import building
+
+command = building(
+    True, "Build benchmarks in several variants, time them if there is a GPU, and compare them."
+)

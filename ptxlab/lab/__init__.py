@@ -1,0 +1,1 @@
+"""Benchmarks, studies, the pipeline, the cache and the results folder."""
