@@ -5,8 +5,6 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from ptxlab import __version__, gpu, paths, toolchains
 from ptxlab.errors import Error
@@ -54,8 +52,8 @@ def _compiler(name: str) -> str:
     """A compiler that states its version may still lack the back end, so it has to compile a kernel."""
     toolchain = toolchains.resolve(name)
     label = toolchain.identity.label
-    with TemporaryDirectory(prefix="ptxlab-") as folder:
-        source = Path(folder, "probe.c")
+    with tools.scratch() as folder:
+        source = folder / "probe.c"
         source.write_text(_KERNEL)
         toolchain.compile(toolchains.Source(source))
     return label

@@ -9,9 +9,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-from ptxlab.errors import CompileError
+from ptxlab.errors import CompileError, RowError
 from ptxlab.files import digest, stamp
 from ptxlab.ptx import Module
 from ptxlab.signature import CType, Parameter, Signature
@@ -96,8 +95,8 @@ class Toolchain(ABC):
 
     @contextmanager
     def open(self, source: Source) -> Iterator[Unit]:
-        with TemporaryDirectory(prefix="ptxlab-") as scratch:
-            yield self.unit(source, Path(scratch))
+        with tools.scratch() as scratch:
+            yield self.unit(source, scratch)
 
     def compile(self, source: Source, opt: str = "O2", aggregates: str = "default") -> Compiled:
         with self.open(source) as unit:
@@ -110,6 +109,7 @@ class Unit(ABC):
     def __init__(self, toolchain: Toolchain, source: Source, scratch: Path) -> None:
         self.toolchain, self.source, self.scratch = toolchain, source, scratch
         self.extra_includes: set[Path] = set()  # inputs that no compiler's list of dependencies has
+        self._failures: dict[object, RowError] = {}
 
     @abstractmethod
     def compile(self, opt: str, aggregates: str) -> Compiled: ...
@@ -188,7 +188,14 @@ class Unit(ABC):
 
     def run(self, command: tools.Command, stdin: str = "") -> str:
         """Run a compiler beside the source, so that its messages and `__FILE__` are the same anywhere."""
-        return tools.run(command, self.source.path.parent, stdin, self.scratch).stdout
+        key = tuple(command), stdin
+        if key in self._failures:  # a compiler that hangs should do so once, not once for each mode
+            raise self._failures[key]
+        try:
+            return tools.run(command, self.source.path.parent, stdin).stdout
+        except RowError as error:
+            self._failures[key] = error
+            raise
 
     def shown(self, command: tools.Command) -> str:
         def local(word: str | Path) -> str | Path:

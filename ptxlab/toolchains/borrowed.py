@@ -13,7 +13,7 @@ from pathlib import Path
 from ptxlab.errors import CompileError, Unsupported
 from ptxlab.signature import CType, Signature
 from ptxlab.toolchains import tools
-from ptxlab.toolchains.base import Description, Source, Toolchain, Unit
+from ptxlab.toolchains.base import Description, Toolchain, Unit
 from ptxlab.toolchains.clang import Clang
 from ptxlab.toolchains.gcc_offload import OffloadGcc
 
@@ -22,19 +22,22 @@ _PREPROCESSOR = ("-D", "-U", "-I")
 
 
 @cache
-def _describer(flags: tuple[str, ...]) -> Toolchain:
-    for toolchain in (Clang("clang", flags=flags), OffloadGcc("gcc", Path("gcc"), flags)):
+def _describer(names: tuple[str, ...], flags: tuple[str, ...]) -> Toolchain:
+    toolchains = {"clang": Clang("clang", flags=flags), "gcc": OffloadGcc("gcc", Path("gcc"), flags)}
+    for name in names:
         with suppress(tools.MissingTool):
-            tools.find(toolchain.name)
-            return toolchain
+            tools.find(name)
+            return toolchains[name]
     raise tools.MissingTool("reading a kernel's argument types takes clang or the host's gcc: install either")
 
 
 class BorrowingUnit(Unit):
+    describers: tuple[str, ...]  # the nearest in dialect first
+
     @cached_property
     def _lender(self) -> Unit:
         flags = tuple(flag for flag in self.toolchain.flags if flag.startswith(_PREPROCESSOR))
-        return _describer(flags).unit(Source(self.source.path, self.source.defines), self.scratch)
+        return _describer(self.describers, flags).unit(self.source, self.scratch)
 
     def describe(self, epilogue: str = "") -> Description:
         return self._lender.describe(epilogue)

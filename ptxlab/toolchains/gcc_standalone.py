@@ -44,6 +44,7 @@ class StandaloneGcc(Toolchain):
 
 class _StandaloneUnit(BorrowingUnit, GccUnit):
     toolchain: StandaloneGcc
+    describers = ("gcc", "clang")
 
     def translate(self, opt: str) -> tuple[ptx.Module, tuple[str, ...]]:
         command = [

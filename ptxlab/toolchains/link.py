@@ -6,7 +6,7 @@ from graphlib import CycleError, TopologicalSorter
 
 from ptxlab.errors import CompileError, Unsupported
 from ptxlab.ptx import Block, Comment, Function, Module, Statement, Variable, symbols
-from ptxlab.toolchains import libm, numba_functions, runtime
+from ptxlab.toolchains import libm, numba_functions, nvidia, runtime
 from ptxlab.toolchains.base import Linked, Unit
 from ptxlab.toolchains.library import Library, definitions
 
@@ -57,6 +57,7 @@ def _libraries(unit: Unit, wanted: dict[str, Function]) -> Iterator[Library]:
     if wanted.keys() & runtime.names():
         yield runtime.arithmetic(unit.toolchain)
     if wanted.keys() & libm.names():
+        unit.extra_includes.add(nvidia.NVRTC.find())
         yield libm.library()
     yield runtime.strings()
 

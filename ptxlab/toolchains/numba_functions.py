@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Collection, Iterator
 from importlib import metadata
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -49,7 +50,9 @@ def libraries(unit: Unit, wanted: Collection[str]) -> Iterator[Library]:
 
 def _compile(unit: Unit, path: Path) -> list[dict[str, Any]]:
     release, nvvm, script = version(), nvidia.NVVM.find(), nvidia.script("numba_main.py")
-    key = path.read_bytes(), release, metadata.version("numba"), stamp(nvvm), stamp(script[-1]), TARGET
+    packages = [Path(spec.origin) for spec in map(find_spec, ("numba", "numba_cuda")) if spec and spec.origin]
+    unit.extra_includes.update([nvvm, *packages])
+    key = path.read_bytes(), release, [*map(stamp, [nvvm, script[-1], *packages])], TARGET
     return json.loads(remembered(lambda: unit.run([*script, nvvm, TARGET, FILE]), *key))
 
 

@@ -46,6 +46,7 @@ class Nvrtc(Toolchain):
 
 class _NvrtcUnit(BorrowingUnit):
     toolchain: Nvrtc
+    describers = ("clang", "gcc")
 
     def __init__(self, nvrtc: Nvrtc, source: Source, scratch: Path) -> None:
         super().__init__(nvrtc, source, scratch)

@@ -7,13 +7,15 @@ import signal
 import subprocess
 import sys
 import sysconfig
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from uuid import uuid4
 
 from ptxlab import paths
-from ptxlab.errors import CompileError, Timeout
-from ptxlab.files import digest, write_atomically
+from ptxlab.errors import CompileError, Error, Timeout
+from ptxlab.files import write_atomically
 
 Command = Sequence[str | Path]
 
@@ -25,6 +27,7 @@ _LEAKS = (
     "COMPILER_PATH",
 )  # fmt: skip
 _OUTPUT_LINES = 30
+_SCRATCH: list[Path] = []
 
 
 class MissingTool(CompileError):
@@ -44,6 +47,17 @@ def find(name: str, cure: str = "run `make env`, or see `ptxlab doctor`") -> Pat
     return Path(found).absolute()
 
 
+@contextmanager
+def scratch() -> Iterator[Path]:
+    """A temporary folder, of which a copy is kept if a tool that uses it fails."""
+    with TemporaryDirectory(prefix="ptxlab-") as name:
+        _SCRATCH.append(Path(name))
+        try:
+            yield Path(name)
+        finally:
+            _SCRATCH.remove(Path(name))
+
+
 def inside(place: Path, candidates: Iterable[str]) -> Path:
     """The program that a user's `place` means: itself, one of that name on PATH, or one in that folder."""
     if not place.is_dir():
@@ -55,13 +69,8 @@ def inside(place: Path, candidates: Iterable[str]) -> Path:
     return found
 
 
-def run(
-    command: Command, cwd: Path | None = None, stdin: str = "", scratch: Path | None = None
-) -> subprocess.CompletedProcess[str]:
-    """Run a tool to its end. A failure is a CompileError or a Timeout with its output and the command.
-
-    `scratch` is a temporary folder whose files that command needs.
-    """
+def run(command: Command, cwd: Path | None = None, stdin: str = "") -> subprocess.CompletedProcess[str]:
+    """Run a tool to its end. A failure is a CompileError or a Timeout with its output and the command."""
     words = [str(word) for word in command]
     environment = {name: value for name, value in os.environ.items() if name not in _LEAKS} | {"LC_ALL": "C"}
     try:
@@ -78,7 +87,7 @@ def run(
         except subprocess.TimeoutExpired as expired:
             said = (expired.stderr or b"").decode(errors="replace").splitlines()[:_OUTPUT_LINES]
             headline = f"{name} did not finish in {TIME_LIMIT_S:g} s"
-            raise Timeout("\n".join([headline, *said, _reproducer(words, cwd, stdin, scratch)])) from None
+            raise Timeout("\n".join([headline, *said, _reproducer(words, cwd, stdin)])) from None
         finally:
             if process.returncode is None:  # a driver's children must go too
                 with suppress(ProcessLookupError):
@@ -89,21 +98,26 @@ def run(
         ending = signal.strsignal(-process.returncode) if process.returncode < 0 else None
         headline = cause or f"{name} failed ({ending or f'exit status {process.returncode}'})"
         rest = [line for line in output[:_OUTPUT_LINES] if line != cause]
-        raise CompileError("\n".join([headline, *rest, _reproducer(words, cwd, stdin, scratch)]))
+        raise CompileError("\n".join([headline, *rest, _reproducer(words, cwd, stdin)]))
     return subprocess.CompletedProcess(words, 0, stdout, stderr)
 
 
-def _reproducer(words: list[str], cwd: Path | None, stdin: str, scratch: Path | None) -> str:
-    """A line to paste into a shell. What the command read from temporary places is kept in the cache."""
-    temporary = [word for word in words if scratch and Path(word).parent == scratch]
-    kept = paths.cache() / "failures" / digest([word for word in words if word not in temporary], cwd, stdin)
-    for file in map(Path, temporary):
-        write_atomically(kept / file.name, file.read_bytes() if file.exists() else b"")
-    line = shlex.join(str(kept / Path(word).name) if word in temporary else word for word in words)
+def _reproducer(words: list[str], cwd: Path | None, stdin: str) -> str:
+    """A line to paste into a shell. The `scratch` folders that the command needs are kept in the cache."""
+    parts = [str(cwd or Path.cwd()), *words]
+    folders = [folder for folder in _SCRATCH.copy() if any(str(folder) in part for part in parts)]
+    kept = paths.cache() / "failures" / uuid4().hex[:12]
+    for number, folder in enumerate(folders):
+        copy = kept / str(number)
+        parts = [part.replace(str(folder), str(copy)) for part in parts]
+        with suppress(OSError):  # a full disk must not hide the compiler's message
+            shutil.copytree(folder, copy)
+    line = f"cd {shlex.quote(parts[0])} && " * bool(cwd) + shlex.join(parts[1:])
     if stdin:
-        write_atomically(kept / "stdin", stdin)
+        with suppress(Error):
+            write_atomically(kept / "stdin", stdin)
         line += f" < {shlex.quote(str(kept / 'stdin'))}"
-    return f"command: cd {shlex.quote(str(cwd))} && {line}" if cwd else f"command: {line}"
+    return f"command: {line}"
 
 
 def shown(command: Command) -> str:
