@@ -146,6 +146,11 @@ class _Products:
         self.made.add(id(code[0]))
 
     def _narrow(self, form: Scaled) -> str:
+        definition = self.body.code[self.places[form.extended]]
+        assert isinstance(definition, Instruction)
+        source = str(definition.operands[1])
+        if source in self.stable and self.registers[source].size == TYPE_BYTES[definition.modifiers[-1]] == 4:
+            return source
         if form.extended not in self.narrow:
             self.narrow[form.extended] = emit.register(self.body, "b32", "%index")
         return self.narrow[form.extended]

@@ -31,6 +31,7 @@ BUILT_IN = (
     "inline",
     "unroll-frame",
     "mul-wide",
+    "divide-by-constant",
     "plain-adds",
     "simplify",
 )
@@ -45,6 +46,7 @@ ALL = (
     "plain-adds",
     "simplify",
     "mul-wide",
+    "divide-by-constant",
 )
 
 UserPass = TypeVar("UserPass", bound=Callable[..., Module])

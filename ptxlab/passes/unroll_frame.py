@@ -10,17 +10,19 @@ the rest never runs. The result is kept only if it leaves some frame without a r
 unrolled for its own sake. A site is a loop that indexes a frame.
 """
 
+from dataclasses import replace
 from math import prod
 
 from ptxlab.passes import emit
 from ptxlab.passes.control import is_branch
+from ptxlab.passes.deadcode import computes
 from ptxlab.passes.effects import Effects, analyse
 from ptxlab.passes.forwarding import Forwarder
 from ptxlab.passes.program import Program, draft
 from ptxlab.passes.report import Report
 from ptxlab.passes.rounds import MOST_ROUNDS, Rounds
 from ptxlab.passes.simplify import simplify
-from ptxlab.ptx import Body, Directive, Function, Instruction, Label, Statement, Targets, isa
+from ptxlab.ptx import Body, Directive, Function, Instruction, Label, Name, Statement, Targets, isa
 
 MOST_GROWTH = 4000  # instructions in one function, before any are folded away
 
@@ -53,7 +55,12 @@ def _indexed(effects: Effects) -> dict[str, list[int]]:
 def _unrolled(program: Program, effects: Effects) -> tuple[Effects, int, list[str]]:
     """A draft with its loops written out, their number, and why others are left."""
     body = draft(effects.body)
-    counts, reasons = _plan(body, {at for places in _indexed(effects).values() for at in places})
+    accesses = {id(body.code[at]) for places in _indexed(effects).values() for at in places}
+    flow = Forwarder(body)
+    if not flow.loops:
+        return effects, 0, []
+    _name_values(flow)
+    counts, reasons = _plan(body, {at for at, statement in enumerate(body.code) if id(statement) in accesses})
     done = len(counts)
     while counts:  # from the inside out; a loop is known by its label while the blocks change
         flow = Forwarder(body)
@@ -70,6 +77,27 @@ def _unrolled(program: Program, effects: Effects) -> tuple[Effects, int, list[st
         return effects, 0, reasons
     simplify(body)
     return Effects(program, body, effects.consulted), done, reasons
+
+
+def _name_values(flow: Forwarder) -> None:
+    """Give a counter's first value a register of its own, so that the counter can be followed from there."""
+    body = flow.body
+    counters = {
+        str(i.operands[0])
+        for i in body.instructions()
+        if i.opcode == "add" and i.operands[0] in i.operands[1:]
+    }
+    code: list[Statement] = []
+    for statement in body.code:
+        if isinstance(statement, Instruction) and computes(statement) and not statement.guard:
+            target, sources = statement.operands[0], statement.operands[1:]
+            if str(target) in counters and target not in sources and statement.opcode != "mov":
+                type = flow.registers[str(target)].type
+                value = Name(emit.register(body, type))
+                code.append(replace(statement, operands=(value, *sources)))
+                statement = emit.op(f"mov.b{8 * flow.registers[str(target)].size}", target, value)
+        code.append(statement)
+    body.code = code
 
 
 def _plan(body: Body, places: set[int]) -> tuple[dict[str, int], list[str]]:
