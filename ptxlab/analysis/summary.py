@@ -24,8 +24,8 @@ _MARKS = {
     "~": "not told apart from the baseline",
 }
 _OURS = (
-    "ptxlab's work and not the compiler's: copy is synthetic, GCC's byref is a rewrite, and memcpy is a support "
-    "routine. The upload of GCC's device copy is not timed."
+    "ptxlab's work and not the compiler's: copy is synthetic, GCC's byref is a rewrite, and memcpy is a "
+    "support routine. The upload of GCC's device copy is not timed."
 )
 
 

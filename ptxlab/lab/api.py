@@ -72,9 +72,9 @@ def build(
 ) -> Lab:
     """Compile, rewrite, assemble and check each benchmark in each variant, into the results folder `out`.
 
-    A benchmark is a name in the corpus, `tag:NAME`, a folder or a C file. Whatever is given here replaces what
-    the study says. Earlier rows in `out` stay unless `fresh` is set; without `out`, the folder lasts as long as
-    the process. `jobs` limits the processes, and `scheduler`, a Dask client or address, replaces them.
+    A benchmark is a name in the corpus, `tag:NAME`, a folder or a C file. What is given here replaces what
+    the study says. Earlier rows in `out` stay unless `fresh` is set; without `out`, the folder goes with the
+    process. `jobs` limits the processes, and `scheduler`, a Dask client or address, replaces them.
     """
     return carry_out(Request(**locals()), timed=False).lab
 

@@ -84,7 +84,7 @@ def is_poison(array: NDArray[Any]) -> NDArray[np.bool_]:
 
 @contextmanager
 def poisoning() -> Iterator[None]:
-    """Make `np.empty` and `np.empty_like` fill their arrays, which otherwise may hold the last right answer."""
+    """Make `np.empty` and `np.empty_like` fill their arrays, which could else hold an old right answer."""
 
     def filled(allocate: Callable[..., NDArray[Any]]) -> Callable[..., NDArray[Any]]:
         @wraps(allocate)

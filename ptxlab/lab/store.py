@@ -82,8 +82,8 @@ def _row(entry: Entry, contents: dict[str, bytes]) -> Row:
     row = entry.row | {"signature": entry.signature and json.dumps(entry.signature, separators=(",", ":"))}
     for kind, text in (("ptx", entry.ptx), ("sass", entry.sass)):
         if text:
-            row[f"{kind}_file"] = f"code/{row['benchmark']}/{code_name(text)}.{kind}"
-            contents[row[f"{kind}_file"]] = text.encode()
+            row[f"{kind}_file"] = file = f"code/{row['benchmark']}/{code_name(text)}.{kind}"
+            contents[file] = text.encode()
     return {name: value for name, value in row.items() if value is not None and value != ""}
 
 

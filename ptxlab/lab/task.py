@@ -1,6 +1,6 @@
 """The unit of a build: one benchmark's variants on one toolchain, from C to the check on the CPU.
 
-A task carries its sources and returns values, so it runs the same in this process, in another, or on a cluster.
+A task carries its sources and returns values, so it runs the same in a local worker and on a cluster.
 """
 
 from __future__ import annotations
