@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Any
 
-from ptxlab.ptx import isa, symbols
+from ptxlab.ptx import collector, isa, symbols
 from ptxlab.ptx.body import Body
 from ptxlab.ptx.flow import loop_headers
 from ptxlab.ptx.liveness import Liveness
@@ -33,6 +33,7 @@ def parameter_offsets(parameters: list[Variable]) -> tuple[list[int], int]:
     return offsets, end
 
 
+@collector.paused()
 def function_metrics(function: Function) -> Metrics:
     """The counts of one function's own body."""
     counts: Counter[str] = Counter()

@@ -4,12 +4,12 @@ The grammar is the recursive descent in `_Parser`. Compilers repeat themselves, 
 first cuts out each plain statement of a body, and only the pieces not seen before go through the grammar.
 """
 
-import gc
 import os
 import re
 from pathlib import Path
 from typing import Any
 
+from ptxlab.ptx import collector
 from ptxlab.ptx.errors import Error, ParseError
 from ptxlab.ptx.isa import EXITS
 from ptxlab.ptx.operands import Operand
@@ -29,7 +29,7 @@ from ptxlab.ptx.tree import (
 )
 from ptxlab.ptx.types import OPAQUE_TYPES, SPACES, TYPE_BYTES
 
-# The tree takes about twenty times the bytes of its text.
+# The tree takes about ten times the bytes of its text.
 MAX_BYTES = 128 * 2**20
 
 _BINARIES = ("\x7fELF", "!<arch>\n")
@@ -93,13 +93,8 @@ def parse(text: str, source: str = "<ptx>") -> Module:
         raise ParseError("expected PTX, found a cubin, an object file or an archive", source, 1, 1)
     # NVRTC and GCC's assembler leave NULs between and after statements.
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").replace("\0", " ")
-    collecting = gc.isenabled()
-    gc.disable()  # the tree has no cycles, and scanning it as it grows would take a third of the time
-    try:
+    with collector.paused():
         return _Parser(text, source).module()
-    finally:
-        if collecting:
-            gc.enable()
 
 
 def read(path: str | os.PathLike[str]) -> Module:
