@@ -6,6 +6,7 @@ rich only gets finished lines to colour.
 
 from __future__ import annotations
 
+import os
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -66,6 +67,16 @@ class Document(ABC):
 
     def text(self, width: int = PLAIN_WIDTH) -> str:
         return "\n".join(_plain(line).rstrip() for line in self._lines(width))
+
+    def show(self) -> None:
+        """Print in colour at a terminal's width, or as plain text into a pipe or a file."""
+        from rich.console import Console
+
+        console = Console()
+        if console.is_terminal or console.is_jupyter:
+            console.print(self)
+        else:
+            print(self.text(console.width if "COLUMNS" in os.environ else PLAIN_WIDTH))
 
     def html(self) -> str:
         """A fragment that needs no style sheet and no script."""
@@ -173,9 +184,13 @@ def _table_lines(table: Table, width: int) -> Iterator[list[Span]]:
 
 
 def _inline(cell: Cell) -> str:
-    return "".join(
+    """Nbconvert cuts text that is all spaces down to one, so an indent of its own becomes a margin."""
+    spans, margin = _spans(cell), ""
+    if spans and spans[0][0].isspace():
+        margin = f'<span style="margin-left:{len(spans.pop(0)[0])}ch"></span>'
+    return margin + "".join(
         f'<span style="{_STYLES[style][1]}">{escape(text)}</span>' if style else escape(text)
-        for text, style in _spans(cell)
+        for text, style in spans
     )
 
 
@@ -185,7 +200,7 @@ def _html(part: Part) -> str:
     if isinstance(part, Paragraph):
         return f'<p style="max-width:60em;margin:.3em 0">{_inline(part.text)}</p>'
     # Jupyter's style sheet pads, stripes and right-aligns every table, so each cell says otherwise.
-    shape = "padding:0 .6em;white-space:pre-wrap" if part.listing else "padding:.15em .6em"
+    shape = "padding:0 .6em;white-space:pre-wrap;height:1.4em" if part.listing else "padding:.15em .6em"
     sides = [f"{shape};vertical-align:top;text-align:{'left' if a == '<' else 'right'}" for a in part.align]
     lines = ["".join(f'<th style="{s}">{escape(t)}</th>' for s, t in zip(sides, part.header, strict=False))]
     left_out = len(part.rows) - MAX_HTML_LINES

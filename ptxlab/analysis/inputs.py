@@ -1,6 +1,8 @@
 """The forms in which `explain` and `diff` take PTX."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from ptxlab import ptx
 
@@ -21,3 +23,12 @@ def module_of(subject: Input, label: str = "<ptx>") -> tuple[ptx.Module, str]:
     elif not isinstance(subject, str) or not is_text(subject):
         return ptx.read(subject), os.fspath(subject)
     return ptx.parse(subject, label), label
+
+
+@contextmanager
+def naming(label: str) -> Iterator[None]:
+    """Put a module's name on the errors of analyses, which know only lines."""
+    try:
+        yield
+    except ptx.Error as error:
+        raise ptx.Error(f"{label}: {error}") from None

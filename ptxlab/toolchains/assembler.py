@@ -6,17 +6,21 @@ counts differ from those of the whole-program code that the driver's JIT makes.
 
 import re
 import tempfile
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 from ptxlab.errors import CompileError
 from ptxlab.files import digest
+from ptxlab.ptx import Module
 from ptxlab.toolchains import cubin, tools
 from ptxlab.toolchains.base import Identity
 
+DEFAULT_ARCH = "sm_90"
 COLUMNS = ("registers", "stack_bytes", "spill_bytes", "shared_bytes", "sass_hash")
 
+_TARGET = re.compile(r"sm_(\d{2,3})[af]?")
 _SOURCE, _OUTPUT = "kernel.ptx", "kernel.cubin"
 _ENTRY = re.compile(r"Compiling entry function '([^']*)'")
 _PROPERTIES = re.compile(r"Function properties for (\S+)\s*\n([^\n]*)")
@@ -35,13 +39,19 @@ class Assembled:
 
 def assemble(ptx_text: str, kernel: str, arch: str) -> Assembled:
     """One kernel of a module, assembled for `arch` whatever older `.target` the text names."""
+    return assemble_kernels(ptx_text, [kernel], arch)[0]
+
+
+def assemble_kernels(ptx_text: str, kernels: Iterable[str], arch: str) -> list[Assembled]:
+    """Several kernels of a module, from one run of ptxas."""
     binary, log = run_ptxas(ptx_text, arch)
-    kernels = cubin.kernel_names(binary)
-    if kernel not in kernels:
-        raise CompileError(f"the PTX has no kernel {kernel!r}; it has {', '.join(kernels) or 'none'}")
-    code = cubin.kernel_code(binary, kernel)
-    columns: dict[str, int | str] = {**resources(log)[kernel], "sass_hash": code.hash}
-    return Assembled(code, columns, " ".join(["ptxas", *_arguments(arch)]))
+    figures, command, assembled = resources(log), " ".join(["ptxas", *_arguments(arch)]), []
+    for kernel in kernels:
+        if kernel not in figures:
+            raise CompileError(f"the PTX has no kernel {kernel!r}; it has {', '.join(figures) or 'none'}")
+        code = cubin.kernel_code(binary, kernel)
+        assembled.append(Assembled(code, {**figures[kernel], "sass_hash": code.hash}, command))
+    return assembled
 
 
 def run_ptxas(ptx_text: str, arch: str) -> tuple[bytes, str]:
@@ -54,6 +64,14 @@ def run_ptxas(ptx_text: str, arch: str) -> tuple[bytes, str]:
         except CompileError as error:
             raise type(error)(_with_culprit(str(error), ptx_text)) from None
         return Path(folder, _OUTPUT).read_bytes(), done.stdout + done.stderr
+
+
+def default_arch(*modules: Module) -> str:
+    """`DEFAULT_ARCH`, unless a module's `.target` rules it out."""
+    targets = [
+        _TARGET.match(text) for text in (DEFAULT_ARCH, *(m.directive(".target") or "" for m in modules))
+    ]
+    return max((int(target[1]), target[0]) for target in targets if target)[1]
 
 
 @cache

@@ -39,12 +39,8 @@ def machine_code(cubin: bytes) -> dict[str, bytes]:
     return dict(sorted((s.name, s.data) for s in _sections(cubin) if _is_machine_code(s)))
 
 
-def kernel_names(cubin: bytes) -> list[str]:
-    return [s.name.removeprefix(_TEXT) for s in _sections(cubin) if s.name.startswith(_TEXT)]
-
-
 def kernel_code(cubin: bytes, kernel: str) -> KernelCode:
-    """The code of one of `kernel_names`, with a hash of it and of the data that it can read.
+    """The code of one kernel, with a hash of it and of the data that it can read.
 
     A relocation enters the hash as the place that it points to, so no name chosen in the source does.
     """

@@ -26,22 +26,22 @@ def differences(old: Module, new: Module) -> list[str]:
 
 def _changes(old: Function, new: Function) -> Iterator[str]:
     if old.kind != new.kind:
-        yield f"{_KINDS[old.kind]} becomes {_KINDS[new.kind]}"
+        yield f"{_KINDS[old.kind]} → {_KINDS[new.kind]}"
     if list(map(_layout, old.results)) != list(map(_layout, new.results)):
-        yield f"the result is {_listed(old.results)}, then {_listed(new.results)}"
+        yield f"result: {_listed(old.results)} → {_listed(new.results)}"
     if len(old.params) != len(new.params):
         causes = "; ".join(_causes(*sorted((old, new), key=lambda function: len(function.params))))
-        yield f"takes {_count(old)}, then {_count(new)}" + f". Likely cause: {causes}" * bool(causes)
+        yield f"takes {_count(old)} → {_count(new)}" + f". Likely cause: {causes}" * bool(causes)
         return
     for position, (a, b) in enumerate(zip(old.params, new.params, strict=True)):
         if _layout(a) != _layout(b):
             by_pointer = bool(a.shape) != bool(b.shape) and (b if a.shape else a).size == _POINTER_BYTES
             cause = ". Likely cause: an aggregate passed by value on one side and by pointer on the other"
-            yield f"parameter {position} is {_described(a)}, then {_described(b)}{cause * by_pointer}"
+            yield f"parameter {position}: {_described(a)} → {_described(b)}{cause * by_pointer}"
     if old.is_kernel and new.is_kernel:
         offsets = [parameter_offsets(function.params)[0] for function in (old, new)]
         if offsets[0] != offsets[1]:
-            yield "the parameters' offsets are {}, then {}".format(*(", ".join(map(str, o)) for o in offsets))
+            yield "offsets of the parameters: {} → {}".format(*(", ".join(map(str, o)) for o in offsets))
 
 
 def _causes(fewer: Function, more: Function) -> Iterator[str]:
@@ -65,7 +65,7 @@ def _described(variable: Variable) -> str:
         return f"{variable.size} bytes with .align {variable.alignment}"
     aligned = f" with .align {variable.align}" if variable.align else ""
     vector = f".v{variable.vector}" if variable.vector > 1 else ""
-    return f"a {vector}.{variable.type}{' register' * (variable.space == 'reg')}{aligned}"
+    return f"{vector}.{variable.type}{' register' * (variable.space == 'reg')}{aligned}"
 
 
 def _listed(variables: list[Variable]) -> str:

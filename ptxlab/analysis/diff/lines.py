@@ -9,6 +9,8 @@ from ptxlab.ptx import Body, Comment, Directive, Function, Label, Module, Variab
 _HOLE = "\0"
 _PTX_WORD = re.compile(r'"[^"]*"|(?<![\w.])0[fFdDxX][0-9a-fA-F]+|(?<![\w.:])[A-Za-z_$%][\w$]*')
 _SASS_NAME = re.compile(r"(?<![\w.$])(UR|UP|R|P|B|\.L)\d+\b")
+# In lower case, so that nobody takes a normalised register for the physical one of that number.
+_SASS_STEMS = {"R": "r", "UR": "ur", "P": "p", "UP": "up", "B": "b", ".L": ".L"}
 _REGISTER_STEMS = {0: "%p", 1: "%rb", 2: "%rs", 4: "%r", 8: "%rd"}  # by size, as LLVM names integers
 _NOISE = (".loc", ".file")
 
@@ -37,7 +39,7 @@ def sass_lines(listing: str, functions: Mapping[str, str]) -> list[Line]:
     lines = []
     for text in listing.replace(".reuse", "").replace("\t", "  ").splitlines():
         text = re.sub(r"[\w$]+(?=[:;]$)", lambda match: functions.get(match[0], match[0]), text)
-        names = tuple((match[1], match[0]) for match in _SASS_NAME.finditer(text))
+        names = tuple((_SASS_STEMS[match[1]], match[0]) for match in _SASS_NAME.finditer(text))
         lines.append(Line(_SASS_NAME.sub(_HOLE, text), names))
     return lines
 

@@ -5,8 +5,7 @@ import re
 
 from ptxlab.analysis.explain.instruction import InstructionExplanation, explain_instruction
 from ptxlab.analysis.explain.module import ModuleExplanation, explain_module
-from ptxlab.analysis.explain.registers import default_arch
-from ptxlab.analysis.inputs import Input, is_text, module_of
+from ptxlab.analysis.inputs import Input, is_text, module_of, naming
 
 __all__ = ["InstructionExplanation", "ModuleExplanation", "explain"]
 
@@ -23,7 +22,12 @@ def explain(
     if isinstance(subject, str) and not is_text(subject) and not _names_a_file(subject):
         return explain_instruction(subject)
     module, label = module_of(subject)
-    return explain_module(module, label, (arch or default_arch(module)).lower() if physical else None)
+    if physical:
+        from ptxlab.toolchains.assembler import default_arch
+
+        arch = (arch or default_arch(module)).lower()
+    with naming(label):
+        return explain_module(module, label, arch if physical else None)
 
 
 def _names_a_file(text: str) -> bool:

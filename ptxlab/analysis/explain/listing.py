@@ -13,6 +13,7 @@ from ptxlab.ptx import (
     Function,
     Instruction,
     Label,
+    Module,
     Section,
     Statement,
     Targets,
@@ -79,7 +80,7 @@ class Annotator:
         opening = replace(function, params=[], results=[], directives=[]).header().removesuffix(" ()")
         yield Annotated(function.line, opening, DIRECTIVES[f".{function.kind}"])
         for variable in (*function.results, *function.params):
-            yield Annotated(variable.line, f"    {variable.declarator()}", roles[variable.name])
+            yield Annotated(variable.line, f"    {variable.declarator()}", roles.get(variable.name, ""))
         yield from self.statements(function.directives, "    ")
         yield from self.statements(function.body or [], "  ")
 
@@ -139,6 +140,14 @@ class Annotator:
             notes += (self._remarks.pop(instruction.line),)
         meaning = gloss(instruction, lambda name: name in self._own or name in self._symbols)
         return Annotated(instruction.line, f"{indent}{instruction}", meaning, notes)
+
+
+def plain_listing(module: Module) -> str:
+    """The code of the annotated listing alone, kernels first."""
+    annotator = Annotator(set())
+    functions = sorted(module.functions, key=lambda function: not function.is_kernel)
+    listings = [*(annotator.function(f, {}, {}) for f in functions), annotator.statements(module.variables)]
+    return "\n\n".join("\n".join(line.code for line in listing) for listing in listings).rstrip()
 
 
 def _switched(state: bool, comment: str, marks: Mapping[str, bool]) -> bool:

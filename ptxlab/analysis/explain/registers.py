@@ -8,7 +8,6 @@ from math import gcd
 from ptxlab.errors import RowError
 from ptxlab.ptx import Body, Function, Instruction, Module, Name, Variable, isa, parse_statements, symbols
 
-USUAL_ARCH = "sm_90"
 _CALLER = "ptxlab_caller_"
 _FROM_THE_DRIVER = frozenset({"vprintf", "malloc", "free", "__assertfail"})
 _MAX_ARGUMENT_BYTES = 32768  # the caller copies word by word, and this is as much as a kernel can take
@@ -41,14 +40,6 @@ def _members(variable: Variable) -> Iterator[str]:
     if variable.count is None:
         return iter([variable.name])
     return (f"{variable.name}{number}" for number in range(variable.count))
-
-
-def default_arch(module: Module) -> str:
-    """The architecture that `ptxlab build` assembles for, unless the module's target rules it out."""
-    target = (module.directive(".target") or "").partition(",")[0].strip()
-    number = target.removeprefix("sm_").rstrip("af")
-    usable = not number.isdigit() or len(number) > 3 or (int(number) <= 90 and target[-1].isdigit())
-    return USUAL_ARCH if usable else target
 
 
 def physical(module: Module, arch: str) -> tuple[dict[str, int], str]:
