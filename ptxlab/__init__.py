@@ -21,6 +21,7 @@ _HOMES = {
     "load_ipython_extension": "ptxlab.analysis.magic",
     "measure": "ptxlab.lab.measuring",
     "new": "ptxlab.lab.scaffold",
+    "report": "ptxlab.analysis.report",
     "run": "ptxlab.lab.api",
 }
 _PACKAGES = ("analysis", "passes", "ptx")

@@ -17,6 +17,7 @@ WIDTH = 100
 _MOST_CELLS = 1200
 _NAME_WIDTH = 40
 _FAILURES_SHOWN = 12
+_NAMES_SHOWN = 6
 _TITLES = {"sass_instructions": "Code size in SASS instructions", TIME: "Time in µs"}
 _MARKS = {
     "*": "built as copy, since the kernel may write its parameter; the means leave that benchmark out",
@@ -46,18 +47,18 @@ def summary(lab: Lab) -> str:
 
 
 def failures(rows: pd.DataFrame) -> str:
-    """Each distinct failure of each benchmark once, with the variants that it struck."""
+    """Each distinct failure once, with the rows that it struck. The unexpected come first, and in full."""
     lines = []
     failed = rows[rows["status"] != "ok"].sort_values("expected", kind="stable")
-    groups = list(
-        failed.groupby(["benchmark", "status", "expected", failed["detail"].map(_headline)], sort=False)
-    )
-    for (benchmark, status, expected, _), group in groups[:_FAILURES_SHOWN]:
+    groups = list(failed.groupby(["status", "expected", failed["detail"].map(_headline)], sort=False))
+    for (status, expected, headline), group in groups[:_FAILURES_SHOWN]:
+        names = group["benchmark"].unique()
+        where = ", ".join(names) if len(names) <= _NAMES_SHOWN else f"{len(names)} benchmarks"
         struck = "; ".join(",".join(group[column].unique()) for column in VARIANT)
         foreseen = " as the study expects" * (expected and status != "unsupported")
-        detail = group["detail"].iloc[0]
-        lines += _wrapped(f"{benchmark} ({struck}): {status}{foreseen}")
-        lines += [f"    {line}" for line in ([_headline(detail)] if expected else detail.splitlines())]
+        detail = _wrapped(headline, "    ") if expected else group["detail"].iloc[0].splitlines()
+        lines += _wrapped(f"{where} ({struck}): {status}{foreseen}")
+        lines += detail if expected else [f"    {line}" for line in detail]
     if more := sum(len(group) for _, group in groups[_FAILURES_SHOWN:]):
         lines.append(f"... and {more} more rows; the column `detail` has each reason.")
     return "\n".join(lines)
@@ -76,6 +77,9 @@ class _Table:
         self.means: dict[tuple[str, ...], list[Any]] = {}
         if len(self.variants) > 1:
             found = compare(lab, metric=metric, baseline=self.baseline)
+            # One variant that is mostly unsupported would leave every mean with next to nothing.
+            if not 2 * found.means["benchmarks"].max() >= self.rows["benchmark"].nunique():
+                found = compare(lab, metric=metric, baseline=self.baseline, pairwise=True)
             self.ratios = {_key(row, KEY): row for row in found.ratios.itertuples()}
             for mean in found.means[found.means["benchmarks"] > 0].itertuples():
                 self.means.setdefault(_key(mean, VARIANT), []).append(mean)
@@ -153,5 +157,5 @@ def _headline(detail: str) -> str:
     return detail.partition("\n")[0]
 
 
-def _wrapped(text: str) -> list[str]:
-    return textwrap.wrap(text, WIDTH, break_on_hyphens=False)
+def _wrapped(text: str, indent: str = "") -> list[str]:
+    return [indent + line for line in textwrap.wrap(text, WIDTH - len(indent), break_on_hyphens=False)]

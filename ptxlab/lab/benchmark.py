@@ -18,8 +18,8 @@ from ptxlab.errors import CompileError, Error, UsageError
 from ptxlab.lab.case import Case, poisoning
 from ptxlab.lab.sources import Sources
 
-# Not a multiple of a warp, so that a kernel's bounds check is exercised.
-CHECK_SIZE = 200
+# Two blocks, and like TIME_SIZE a power of two: a case that suits one size then suits the other.
+CHECK_SIZE = 512
 # A kernel that only streams its data then runs for some 25 µs on an H100.
 TIME_SIZE = 1 << 23
 _SWEPT = re.compile(r"[\w.+-]+")

@@ -15,6 +15,7 @@ from pathlib import Path, PurePosixPath
 
 from ptxlab.errors import UsageError
 from ptxlab.files import digest
+from ptxlab.toolchains import tools
 
 CASE = "case.py"
 # Inputs are meant to come from a seed, and every results folder gets a copy of these files.
@@ -67,8 +68,6 @@ class Sources:
 
     @contextmanager
     def unpacked(self) -> Iterator[Path]:
-        from ptxlab.toolchains import tools  # which `measure` does without
-
         with tools.scratch() as root:
             for name, content in self.files.items():
                 Path(root, name).parent.mkdir(parents=True, exist_ok=True)
@@ -86,7 +85,7 @@ def read(path: Path) -> bytes:
         return content
     if b"\0" in content:
         raise UsageError(f"{path} holds NUL bytes, as UTF-16 does; save it as UTF-8")
-    return b"".join(line + b"\n" for line in content.removeprefix(codecs.BOM_UTF8).splitlines())
+    return b"".join(line + b"\n" for line in content.removeprefix(codecs.BOM_UTF8).rstrip().splitlines())
 
 
 def _included(content: bytes) -> list[str]:

@@ -87,11 +87,11 @@ class Toolchain(ABC):
 
     @cached_property
     def identity(self) -> Identity:
-        """With the files that the flags name, such as a plugin that is being worked on."""
+        """With the flags and the files that they name, such as a plugin that is being worked on."""
         own = self.identify()
         named = [flag.rpartition("=")[2] for flag in self.flags]
         stamps = [stamp(name) for name in named if Path(name).is_file()]
-        return replace(own, fingerprint=digest(own.fingerprint, stamps)) if stamps else own
+        return replace(own, fingerprint=digest(own.fingerprint, self.flags, stamps))
 
     @contextmanager
     def open(self, source: Source) -> Iterator[Unit]:
