@@ -89,7 +89,8 @@ def _arguments(arch: str) -> list[str]:
 
 def _with_culprit(message: str, ptx_text: str) -> str:
     """ptxas's complaint with the line that it points at, since its input file is gone by then."""
-    headline, *rest = (" ".join(line.split()) for line in message.splitlines())
+    said = (" ".join(line.split()) for line in message.splitlines() if not line.startswith("ptxas info"))
+    headline, *rest = sorted(said, key=lambda line: not re.search(r"\b(?:error|fatal) :", line))
     blamed = [int(number) for number in _BLAMED.findall(message)[:1]]
     lines = ptx_text.split("\n")
     quoted = [f"line {n}: {' '.join(lines[n - 1].split())}" for n in blamed if 0 < n <= len(lines)]

@@ -158,6 +158,16 @@ def test_gccs_copy_through_memcpy():
     assert "What %in_ar0 points to is copied to local memory" in function(text).findings[0]
 
 
+def test_a_copy_by_a_loop_and_a_stored_scalar():
+    code = """.local .b8 x[64]; .reg .u64 i, s, d; .reg .u16 v; .reg .pred p; mov.u64 i, 0;
+        again: mov.u64 s, t; add.u64 s, s, i; mov.u64 d, x; add.u64 d, d, i;
+        ld.param.u8 v, [s]; st.local.u8 [d], v; add.u64 i, i, 1; setp.lt.u64 p, i, 60; @p bra again;
+        ld.param.u16 v, [n]; st.local.u16 [x+60], v; ret;"""
+    loop, scalar = function(kernel(code, ".param .b8 t[60], .param .u16 n")).findings
+    assert "t (60 bytes) is copied to local memory, into x, by a loop with 1 store of 1 byte." in loop
+    assert scalar == "Line 9: n is stored in local memory, in x."
+
+
 def test_a_local_array_filled_otherwise_is_no_copy():
     code = """.local .u32 x[4]; .reg .u32 v; ld.param.u32 v, [n]; mul.lo.u32 v, v, v;
         st.local.u32 [x], v; ret;"""
@@ -196,6 +206,9 @@ def test_a_missing_count_has_its_reason():
     found = ptxlab.explain(text)
     assert [bool(f.registers.physical) for f in found.functions] == [False, True]
     assert "does not define: g." in prose(found)
+    load = kernel(".reg .u32 r; ld.global.u32 r, [e]; ret;", before=".extern .global .u32 e;")
+    assert "does not define: e." in prose(ptxlab.explain(load))
+    assert "ptxas gave no count: Value 'sm_12'" in prose(ptxlab.explain(kernel("ret;"), "sm_12"))
     assert "ptxas gave no count: " in prose(ptxlab.explain(kernel("frob;")))
 
 

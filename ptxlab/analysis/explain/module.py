@@ -5,14 +5,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from ptxlab.analysis.document import Cell, Document, Heading, Paragraph, Part, Table
-from ptxlab.analysis.explain import registers
+from ptxlab.analysis.explain import findings, registers
 from ptxlab.analysis.explain.conventions import Convention, convention
 from ptxlab.analysis.explain.listing import Annotated, Annotator
 from ptxlab.analysis.explain.producer import Producer, producer
 from ptxlab.analysis.explain.registers import Registers
-from ptxlab.analysis.explain.traffic import Copy, Traffic
+from ptxlab.analysis.explain.traffic import Traffic
 from ptxlab.analysis.names import short_names
-from ptxlab.ptx import Body, Function, Module, Variable, function_metrics, highlight, isa
+from ptxlab.ptx import Body, Function, Module, Variable, function_metrics, highlight
 
 _SYMBOL = re.compile(r"_Z[\w$]+")
 _REGISTER_COLUMNS = ("function", "virtual", "used", "live at once", "live, 32-bit words", "physical")
@@ -60,11 +60,9 @@ class ModuleExplanation(Document):
                 said.add(function.convention.summary)
                 yield Paragraph(function.convention.summary)
             yield self._listing(function.listing)
-        if findings := [
-            [self.short[f.name], self._plain(text)] for f in self.functions for text in f.findings
-        ]:
+        if noted := [[self.short[f.name], self._plain(text)] for f in self.functions for text in f.findings]:
             yield Heading("Worth a look")
-            yield Table("<<", findings)
+            yield Table("<<", noted)
         if self.functions:
             yield from self._registers()
 
@@ -124,9 +122,7 @@ def explain_module(module: Module, source: str, arch: str | None) -> ModuleExpla
     explained = []
     for function, body, traffic, counts in zip(functions, bodies, traffics, metrics, strict=True):
         called = convention(function, traffic, origin.family, (function.name, 0) in handed_locals)
-        sizes = {parameter.name: parameter.size for parameter in function.params}
-        shown = [c for c in traffic.copies if _is_worth_noting(c, origin.family)]
-        copies = [(copy.instructions[0].line, _copy_finding(copy, sizes[copy.parameter])) for copy in shown]
+        copies = list(findings.copies(body, traffic, origin.family))
         spare, examples = registers.unused(function, body)
         declared = counts["virtual_regs"]
         explained.append(
@@ -134,7 +130,7 @@ def explain_module(module: Module, source: str, arch: str | None) -> ModuleExpla
                 function.name,
                 function.is_kernel,
                 called,
-                (*(f"Line {line}: {text}" for line, text in copies), *_unused_finding(spare, examples)),
+                (*(f"Line {line}: {text}" for line, text in copies), *findings.unused(spare, examples)),
                 Registers(
                     declared, declared - spare, counts["max_live_regs"], counts["max_live_words"],
                     physical.get(function.name),
@@ -144,27 +140,3 @@ def explain_module(module: Module, source: str, arch: str | None) -> ModuleExpla
         )  # fmt: skip
     short = short_names(function.name for function in (*functions, *module.prototypes))
     return ModuleExplanation(source, origin, preamble, explained, short, arch, reason)
-
-
-def _is_worth_noting(copy: Copy, family: str) -> bool:
-    """Only GCC passes an aggregate as a pointer, and one value read through a pointer is no copy."""
-    whole = len(copy.instructions) > 1 or copy.instructions[0].opcode == "call"
-    return not copy.through_pointer or (family == "gcc" and whole)
-
-
-def _copy_finding(copy: Copy, size: int) -> str:
-    stores = [instruction for instruction in copy.instructions if instruction.opcode == "st"]
-    how = f"{len(stores)} store{'s' * (len(stores) != 1)} of {sum(map(isa.width, stores))} bytes in all"
-    what = f"What {copy.parameter} points to" if copy.through_pointer else f"{copy.parameter} ({size} bytes)"
-    return (
-        f"{what} is copied to local memory, into {copy.local}, by {how if stores else 'a call'}. "
-        "Every thread makes its own copy. Compilers do this when a parameter is written, has its address "
-        "taken or is indexed at run time, and always without optimisation."
-    )
-
-
-def _unused_finding(count: int, examples: list[str]) -> Iterator[str]:
-    if count:
-        named = f" ({', '.join(examples)}{', ...' * (count > len(examples))})" * bool(examples)
-        subject = "1 register is" if count == 1 else f"{count} registers are"
-        yield f"{subject} declared but unused{named}, which costs nothing."

@@ -53,6 +53,8 @@ def physical(module: Module, arch: str) -> tuple[dict[str, int], str]:
     graph = symbols.references(module)
     defined = {function.name for function in module.functions} | symbols.aliases(module).keys()
     absent = {prototype.name for prototype in module.prototypes} - defined - _FROM_THE_DRIVER
+    external = {v.name for v in module.variables if v.linkage == "extern" and v.space != "shared"}
+    absent |= external - {variable.name for variable in module.variables if variable.linkage != "extern"}
     users: dict[str, set[str]] = {}
     for name, used in graph.items():
         for other in used:
