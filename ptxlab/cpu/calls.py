@@ -9,7 +9,7 @@ import numpy as np
 
 from ptxlab.cpu.memory import Violation
 from ptxlab.cpu.scope import Scope
-from ptxlab.cpu.semantics.forms import UNSIGNED, Array
+from ptxlab.cpu.semantics.forms import UNSIGNED, Array, Refusal
 from ptxlab.cpu.threads import Group, Reader
 from ptxlab.ptx import Function, Name, Operand
 from ptxlab.ptx.isa import Call
@@ -46,6 +46,8 @@ def _transfers(source: Scope, given: Operand, target: Scope, taken: Operand, siz
     sources, targets = source.elements(given), target.elements(taken)
     count = max(len(sources), len(targets))
     width = size // count
+    if width > 8 or not (origin or place or len(sources) == len(targets)):
+        raise Refusal(f"passing {given} as {taken} is not implemented")
     type = f"b{8 * width}" if width else "pred"
     if _size(source, given) is None and isinstance(taken, Name) and count == 1:
         type = target.variables[taken.name].type if not target.variables[taken.name].shape else type

@@ -91,11 +91,11 @@ class Routine:
         if function.body is None:
             self.entry.steps.append(system.body(function, scope))
         for result in function.results:
-            self._keep(Name(result.name))
+            self._keep(result.name)
 
-    def _keep(self, name: Name) -> None:
+    def _keep(self, name: str) -> None:
         """Make a register last that is read by no step, but by a call or a return."""
-        self.lasting.update(filter(None, map(self.scope.register, self.scope.elements(name))))
+        self.lasting.update(self.poison.keys() & map(str, self.scope.elements(Name(name))))
 
     def _decode(self, graph: list[flow.BasicBlock]) -> list[Block]:
         rank = {number: place for place, number in enumerate(flow.reverse_postorder(graph))}
@@ -178,7 +178,7 @@ class Routine:
             call = isa.Call.of(instruction)
             block.site = CallSite(call, scope, scope.reader(Name(call.target), "u64"))
             for name in (name for argument in call.arguments for name in names(argument)):
-                self._keep(name)
+                self._keep(name.name)
         m.finish()
 
 

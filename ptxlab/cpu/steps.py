@@ -30,12 +30,12 @@ def _move(m: Modifiers, scope: Scope, operands: Operands) -> Step:
         type, count = "b64", 2 * count
     targets, sources = map(scope.elements, operands)
     pieces = max(len(targets), len(sources))
-    if pieces == count == 1:
+    if len(targets) == len(sources) == count == 1:
         read = scope.reader(sources[0], type)
         if key := scope.target(targets[0], type):
             return lambda group: group.__setitem__(key, read(group))
-    piece = type if pieces == count else f"b{bits_of(type) // pieces}"
-    if min(len(targets), len(sources)) != count or pieces not in (1, 2, 4) or piece == "b4":
+    piece = type if pieces <= count else f"b{bits_of(type) // pieces}"
+    if min(len(targets), len(sources)) != count or pieces not in (1, 2, 4) or piece not in DTYPES:
         raise Refusal(f"moving {len(sources)} elements to {len(targets)} is not implemented")
     readers = [scope.reader(source, type if len(sources) == count else piece) for source in sources]
     writers = [scope.writer(target, type if len(targets) == count else piece) for target in targets]

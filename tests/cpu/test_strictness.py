@@ -166,6 +166,7 @@ def test_a_long_loop_that_makes_hidden_progress_is_not_endless(body):
         ("/*!*/ barrier.cluster.arrive;", "modifier .cluster of barrier"),
         ("/*!*/ vadd.u32.u32.u32 %v, %r0.b1, %r1;", "%r0.b1"),
         ("/*!*/ max.f32 %f0, %f1, %f2, %f3;", "4 operands"),
+        ("/*!*/ mov.b32 %v, {};", "moving 0 elements"),
         ("/*!*/ mov.u32 %v, %pm0;", "%pm0"),
         ("/*!*/ add.u64 %v, %d0, 1;", "%v cannot hold a .u64"),
     ],
