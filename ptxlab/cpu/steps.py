@@ -10,6 +10,7 @@ from ptxlab.cpu import accesses, atomics, semantics, stack
 from ptxlab.cpu.scope import Operands, Scope, expect_operands
 from ptxlab.cpu.semantics.forms import (
     CARRY,
+    DTYPES,
     SCALARS,
     Form,
     Function,
