@@ -2,6 +2,7 @@
 # make test    set up, then lint, type-check and test
 # make env     only the set-up [ENVIRONMENT=environment-pinned.yml]
 # make gcc     build a standalone nvptx-none GCC [SOURCE=tree|tarball|URL] [PATCHES="a.patch ..."] [NAME=toolchain]
+# make measure  test the GPU, then time the published studies [BUDGET=seconds] [OPTIONS="--replace"]
 # make pin     write the exact versions in .conda/ to environment-pinned.yml
 
 BIN := .conda/bin
@@ -10,8 +11,10 @@ ENVIRONMENT = environment.yml
 SOURCE =
 PATCHES =
 NAME = gcc-standalone
+BUDGET =
+OPTIONS =
 
-.PHONY: default env test gcc pin
+.PHONY: default env test measure gcc pin
 
 default: env
 	$(BIN)/ptxlab run --study default -o out/default
@@ -24,6 +27,15 @@ test: env
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest -n 2
+
+# A machine with a GPU needs no compilers, so this does without the set-up where there is none.
+measure: PYTHON = $(firstword $(wildcard $(BIN)/python) python3)
+measure: TIMED = $(patsubst %/ptxlab.json,%,$(shell grep -l '"measure": true' results/*/ptxlab.json))
+measure:
+	@$(PYTHON) -m ptxlab.gpu
+	$(PYTHON) -m pytest -q -m gpu
+	$(PYTHON) -m ptxlab measure $(filter %/aggregates,$(TIMED)) $(filter-out %/aggregates,$(TIMED)) \
+		$(if $(BUDGET),--budget $(BUDGET)) $(OPTIONS)
 
 gcc: env
 	@$(BIN)/python scripts/build_gcc.py $(if $(SOURCE),"$(SOURCE)") --name "$(NAME)" --patch $(PATCHES)

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from ptxlab.errors import UsageError, choose
+from ptxlab.lab import folder
 
-VARIANT = ["toolchain", "opt", "aggregates", "passes"]
-KEY = ["benchmark", *VARIANT]
+KEY = list(folder.KEY)
+VARIANT = KEY[1:]
 # The baseline where none is named: each of these that the results have, else the first that they have.
 _USUAL = {"toolchain": "clang", "opt": "O2", "aggregates": "default", "passes": "none"}
 

@@ -5,12 +5,12 @@ This is the parent's side. The worker's is in heat.py.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from ptxlab.errors import RowError, Timeout
-from ptxlab.gpu.records import LAUNCH_TIMEOUT, Announce, Card, DeviceLost, GpuError
+from ptxlab.gpu.records import LAUNCH_TIMEOUT, MIN_CLOCK, Announce, Card, DeviceLost, GpuError
 from ptxlab.gpu.worker import WORKER
 
 if TYPE_CHECKING:
@@ -27,21 +27,21 @@ class Settings:
     """
 
     l2: str = "cold"
-    min_clock: float = 0.75
+    min_clock: float = MIN_CLOCK
     timeout: float = LAUNCH_TIMEOUT
     intervals: int = 1
 
 
-@dataclass(frozen=True, eq=False)
-class Trial:
+class Trial(Protocol):
     """A launch, and a check that raises Wrong unless its buffers hold the right results.
 
     `outputs` are buffers that the kernel only writes, and which need not be restored between samples.
     """
 
     launch: Launch
-    check: Callable[[], None]
-    outputs: Collection[Blob] = ()
+    outputs: set[Blob]
+
+    def check(self) -> None: ...
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,8 @@ from ptxlab.errors import Error, Fault
 
 # Seconds. A benchmark's launch takes milliseconds, and a display's watchdog ends one after about five.
 LAUNCH_TIMEOUT = 10.0
+# A sample taken under this share of the rated clock is throttled. NVBench draws the line at the same place.
+MIN_CLOCK = 0.75
 # The driver's default level, spelt out so that another driver cannot change it.
 JIT_OPTIONS = {"CU_JIT_OPTIMIZATION_LEVEL": 4}
 

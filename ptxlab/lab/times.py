@@ -25,15 +25,14 @@ from ptxlab import statistics
 from ptxlab.errors import Error
 from ptxlab.gpu.records import JIT_OPTIONS
 from ptxlab.gpu.rounds import Samples
+from ptxlab.lab.folder import KEY, Folder, Row
 from ptxlab.statistics import Series
 
 if TYPE_CHECKING:
     import pandas as pd
-    from ptxlab.lab.folder import Folder
 
     from ptxlab.gpu.contest import Outcome, Settings, Timing
 
-Row = dict[str, Any]
 Run = dict[str, Any]
 
 FORMAT = 1
@@ -43,8 +42,8 @@ COLUMNS = (
     "l2", "time_size", "too_short", "noise_floor", "twin_ratio", "timing_id",
     "driver_registers", "driver_local_bytes", "driver_mismatch",
 )  # fmt: skip
-_VARIANT = ("toolchain", "opt", "aggregates", "passes")
-_IDENTITY = (*_VARIANT, "run_key")
+_IDENTITY = (*KEY[1:], "run_key")
+_FIELDS = {"id", "card", "l2", "size", "rows"}
 # An empty kernel takes about 2 µs, so below this a fifth of a time is the cost of any launch.
 SHORT_US = 10.0
 SHORT_TICKS = 50
@@ -134,13 +133,14 @@ def read(folder: Path, benchmark: str) -> Run | None:
     path = path_of(folder, benchmark)
     try:
         run = json.loads(path.read_bytes())
-        known = run["format"] == FORMAT
+        if run["format"] != FORMAT:
+            raise Error(f"{path} is in format {run['format']}, and this ptxlab reads format {FORMAT}")
+        if missing := _FIELDS - run.keys():
+            raise KeyError(min(missing))
     except FileNotFoundError:
         return None
     except (OSError, ValueError, KeyError, TypeError) as error:
-        raise Error(f"{path} cannot be read ({error}); delete it and measure again") from None
-    if not known:
-        raise Error(f"{path} is in format {run['format']}, and this ptxlab reads format {FORMAT}")
+        raise Error(f"{path} cannot be read ({error!r}); delete it and measure again") from None
     return run
 
 
@@ -194,7 +194,7 @@ class Times:
             for name, values in _sample_columns(self.runs[benchmark], entries).items():
                 parts[name].append(values)
         frame = pd.DataFrame({name: np.concatenate(values) for name, values in parts.items()})
-        keys = pd.DataFrame(self.rows, columns=["benchmark", *_VARIANT]).astype("category")
+        keys = pd.DataFrame(self.rows, columns=list(KEY)).astype("category")
         return pd.concat([keys.take(frame["row"]).reset_index(drop=True), frame], axis=1)
 
 

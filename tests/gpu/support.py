@@ -4,7 +4,6 @@ import functools
 import json
 import subprocess
 import tempfile
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +12,6 @@ import pytest
 from ptxlab import gpu
 from ptxlab.arguments import Blob, Launch
 from ptxlab.errors import Wrong
-from ptxlab.gpu.contest import Trial
 
 
 @functools.cache
@@ -113,21 +111,18 @@ def doubling(n=64):
     )
 
 
-@dataclass(frozen=True)
 class Doubling:
-    """The trials of a contest between the kernels above."""
+    """The one trial of a contest between the kernels above."""
 
-    n: int = 64
-
-    @functools.cached_property
-    def trial(self):
-        launch, _, y = doubling(self.n)
-
-        def check():
-            if not np.array_equal(y.data.view(np.uint32), 2 * np.arange(self.n)):
-                raise Wrong("y is not 2x")
-
-        return Trial(launch, check, [y])
+    def __init__(self, n):
+        self.n = n
 
     def __call__(self, index):
-        return self.trial
+        if not hasattr(self, "launch"):
+            self.launch, _, self.y = doubling(self.n)
+            self.outputs = {self.y}
+        return self
+
+    def check(self):
+        if not np.array_equal(self.y.data.view(np.uint32), 2 * np.arange(self.n)):
+            raise Wrong("y is not 2x")
