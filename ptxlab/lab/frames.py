@@ -10,16 +10,14 @@ from typing import Any
 
 import pandas as pd
 
+from ptxlab import cpu
 from ptxlab.lab import times
 from ptxlab.lab.folder import KEY, Folder, Row
 from ptxlab.ptx import metrics
+from ptxlab.toolchains import assembler, sass
 
 _OUTCOME = ("status", "detail", "aggregates_effective", "checked_on", "expected")
-_SASS = (
-    "sass_instructions", "sass_hash", "registers", "stack_bytes", "spill_bytes", "shared_bytes", "sass_ldc",
-    "sass_ldl", "sass_stl", "sass_generic", "sass_global", "sass_shared", "sass_branches", "sass_calls",
-)  # fmt: skip
-_EXECUTED = ("dyn_instructions", "dyn_local_bytes")
+_FIGURES = (*metrics.COLUMNS, *sass.COLUMNS, *assembler.COLUMNS, *cpu.COLUMNS, *times.COLUMNS)
 _ORIGIN = (
     "family", "parameter", "tags", "compiler", "assembler", "arch", "libraries", "pass_sites", "pass_report",
     "kernel", "commands", "ptx_file", "sass_file",
@@ -27,7 +25,6 @@ _ORIGIN = (
 _TEXT = {
     *KEY, *_OUTCOME, *_ORIGIN, "sass_hash", "gpu", "l2", "too_short", "timing_id", "driver_mismatch",
 } - {"pass_sites"}  # fmt: skip
-_INTERNAL = ("signature", "run_key", "compiler_id")
 _AT_A_GLANCE = (
     *KEY,
     "status",
@@ -60,10 +57,7 @@ class Lab:
         about = {name: _about(record) for name, record in self.folder.benchmarks.items()}
         pairs = zip(self.folder.rows, self.times.columns, strict=True)
         rows = [row | about[row["benchmark"]] | _timed(timed) for row, timed in pairs]
-        found = dict.fromkeys(name for row in rows for name in row if name not in _INTERNAL)
-        executed = [*_EXECUTED, *(name for name in found if name.startswith("dyn_"))]
-        columns = [*KEY, *_OUTCOME, *metrics.COLUMNS, *_SASS, *executed, *times.COLUMNS, *_ORIGIN, *found]
-        frame = pd.DataFrame(rows, columns=list(dict.fromkeys(columns)))
+        frame = pd.DataFrame(rows, columns=[*KEY, *_OUTCOME, *_FIGURES, *_ORIGIN])
         blank = frame.columns[frame.isna().all()]
         frame = frame.astype({name: object if name in _TEXT else float for name in blank})
         return frame.assign(detail=frame["detail"].fillna(""))
