@@ -59,7 +59,8 @@ def _libraries(unit: Unit, wanted: dict[str, Function]) -> Iterator[Library]:
     if wanted.keys() & libm.names():
         unit.extra_includes.add(nvidia.NVRTC.find())
         yield libm.library()
-    yield runtime.strings()
+    if wanted:
+        yield from map(runtime.written, ("string.ptx", "heap.ptx"))
 
 
 def _check_call(declared: Function, defined: Function, origin: str) -> None:

@@ -5,12 +5,15 @@ python nvrtc_main.py LIBNVRTC [NVRTC's options...] < SOURCE > PTX
 
 import ctypes
 import sys
+from pathlib import Path
 
 from cuda.bindings import nvrtc
 
 
 def main(library: str, *options: str) -> int:
-    ctypes.CDLL(library)  # cuda-bindings takes a copy that is already loaded before it looks for one
+    # cuda-bindings takes a copy that is already loaded before it looks for one, and so does NVRTC itself.
+    for path in (*Path(library).parent.glob("libnvrtc-builtins.so.*"), library):
+        ctypes.CDLL(str(path))
     _, program = nvrtc.nvrtcCreateProgram(sys.stdin.buffer.read(), b"stdin.cu", 0, [], [])
     (status,) = nvrtc.nvrtcCompileProgram(program, len(options), [option.encode() for option in options])
     log = b" " * nvrtc.nvrtcGetProgramLogSize(program)[1]

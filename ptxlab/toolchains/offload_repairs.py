@@ -1,15 +1,16 @@
 """Repairs to the PTX that lto1 writes for a small struct whose machine mode the host has chosen.
 
 x86 gives a struct of 2, 4, 8 or 16 bytes an integer's mode whatever its members and alignment, which nvptx
-never does. lto1 trusts that mode, and so writes two kinds of instruction that cannot run:
+never does. lto1 trusts that mode, and so writes instructions that cannot run:
 
     ld.u32 %float, [%p];     ->  ld.b32 %float, [%p];
+    mov.u64 %r, {1, 0};      ->  mov.b64 %r, {1, 0};
     st.u64 [%frame+4], %r;   ->  st.u32 [%frame+4], %r; shr.b64 %piece, %r, 32; st.u32 [%frame+8], %piece;
 """
 
 from dataclasses import replace
 
-from ptxlab.ptx import Function, Instruction, Module, Name, Statement, Variable, isa, parse_statements
+from ptxlab.ptx import Function, Group, Instruction, Module, Name, Statement, Variable, isa, parse_statements
 
 
 def repaired(module: Module) -> tuple[Module, tuple[str, ...]]:
@@ -31,6 +32,8 @@ def repaired(module: Module) -> tuple[Module, tuple[str, ...]]:
 
 
 def _repair(access: Instruction, types: dict[str, str]) -> tuple[list[Statement], str] | None:
+    if access.mnemonic == "mov.u64" and isinstance(access.operands[1], Group):
+        return [replace(access, modifiers=("b64",))], "a move that packs two words becomes untyped"
     address = isa.address(access) if access.opcode in ("ld", "st") else None
     if address is None or not access.modifiers[-1].startswith("u"):
         return None

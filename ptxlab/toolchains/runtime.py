@@ -11,9 +11,9 @@ _SOURCE = paths.SUPPORT / "runtime.c"
 
 
 @cache
-def strings() -> Library:
-    """memcpy and its kin: the same PTX for every compiler."""
-    module = ptx.read(paths.SUPPORT / "string.ptx")
+def written(file: str) -> Library:
+    """Routines written in PTX, which are the same for every compiler."""
+    module = ptx.read(paths.SUPPORT / file)
     return Library(module, {function.name: f"{function.name} (ptxlab)" for function in module.functions})
 
 

@@ -92,6 +92,16 @@ def test_complex_arithmetic_keeps_infinities(get, source, name):
     assert quotients[3] == 0
 
 
+@pytest.mark.parametrize("name", ["gcc", "clang"])
+def test_malloc_reaches_the_driver(get, source, name):
+    kernel = """void *malloc(size_t); void free(void *);
+    KERNEL void k(int *o) { int *p = malloc(8); store_volatile(p, 5); *o = load_volatile(p); free(p); }"""
+    compiled, out = get(name).compile(source(kernel)), np.zeros(1, np.int32)
+    assembler.assemble(str(compiled.module), "k", "sm_80")
+    run(compiled, out)
+    assert out[0] == 5
+
+
 def test_a_function_that_nothing_defines_is_named(get, source):
     with pytest.raises(CompileError, match="k calls mystery, which nothing defines"):
         get("gcc").compile(source("int mystery(int); KERNEL void k(int *o) { *o = mystery(*o); }"))
