@@ -10,7 +10,7 @@ from typing import Any
 class CType:
     """`kind` is int, uint, bool, float, complex, pointer, array, struct, union or opaque (void, a function).
 
-    `element` is what an array holds or a pointer points to. A struct behind a pointer lists no members.
+    `element` is what an array holds or a pointer points to. A struct met again inside itself lists no members.
     """
 
     kind: str
@@ -41,6 +41,7 @@ class Parameter:
     type: CType
     const: bool = False
     align: int = 0
+    restrict: bool = False  # a restrict pointer to something that has no volatile or atomic part
 
 
 @dataclass(frozen=True)

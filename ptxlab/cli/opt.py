@@ -7,10 +7,19 @@ from typing import Annotated
 import typer
 
 
+def _list(wanted: bool) -> None:
+    if wanted:
+        from ptxlab import passes
+
+        for name in passes.names():
+            typer.echo(f"{name:20}{passes.describe(name)}")
+        raise typer.Exit
+
+
 def command(
     file: Annotated[Path, typer.Argument(metavar="FILE.ptx", help="PTX from any compiler.")],
     chain: Annotated[
-        str, typer.Option("--passes", metavar="NAME[+NAME...]", help="The passes, in order.")
+        str, typer.Option("--passes", metavar="NAME[+NAME...]", help="The passes, in order; see --list.")
     ] = "all",
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Default: standard output.")] = None,
     explain: Annotated[
@@ -23,11 +32,11 @@ def command(
     load: Annotated[
         list[Path] | None, typer.Option(metavar="FILE.py", help="A Python file that registers passes.")
     ] = None,
+    listing: Annotated[
+        bool, typer.Option("--list", callback=_list, is_eager=True, help="Describe the passes and stop.")
+    ] = False,
 ) -> None:
-    """Rewrite PTX with what-if passes, and say how many sites each one changed.
-
-    The passes: PASSES
-    """
+    """Rewrite PTX with what-if passes, and say how many sites each one changed."""
     from ptxlab import passes, ptx
     from ptxlab.errors import UsageError
 

@@ -150,9 +150,10 @@ def take_by_value(
     entry: list[Statement] = []
     if copy:
         home = local_block(body, "%copy", parameter, alignment)
-        entry = copy_block(
-            body, emit.Place("local", home.name), emit.Place("param", incoming.name), parameter
-        )
+        # Through a register, as LLVM does. Given the name, ptxas may turn the copy into a chain of selects.
+        base = emit.register(body, "b64", "%address")
+        entry.append(emit.op("mov.u64", base, home.name))
+        entry += copy_block(body, emit.Place("local", base), emit.Place("param", incoming.name), parameter)
     body.code = [*entry, emit.op(f"cvta.{home.space}.u64", pointer, home.name), *body.code]
     program.edit(body)
 

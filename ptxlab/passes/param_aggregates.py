@@ -9,10 +9,12 @@ Sound where the source says that the pointer stands for a value, and every call 
 A site is a function.
 """
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from ptxlab.passes import calling, emit
 from ptxlab.passes.effects import Effect, analyse
+from ptxlab.passes.pointers import Slot
 from ptxlab.passes.program import Program
 from ptxlab.passes.report import Report
 from ptxlab.ptx import Body, Instruction, Label, Name, Statement, isa
@@ -22,9 +24,9 @@ Aggregates = dict[int, Parameter]  # by position among the PTX parameters
 
 
 def run(program: Program, report: Report) -> None:
-    found, exposed, callers = analyse(program), program.exposed(), program.callers()
+    exposed, callers = program.exposed(), program.callers()
     plans: dict[str, tuple[Aggregates, bool]] = {}
-    effects = {name: effects.summary().effects for name, effects in found.items()}
+    effects: dict[str, Mapping[Slot, Effect]] = {}
     for body in program:
         name = body.header.name
         pointers = [at for at, v in enumerate(body.header.params) if not v.shape and v.size == emit.WORD]
@@ -38,6 +40,7 @@ def run(program: Program, report: Report) -> None:
         aggregates = {at: parameters[at] for at in pointers if parameters[at].type.is_aggregate}
         if not aggregates:
             continue
+        effects = effects or {name: found.summary().effects for name, found in analyse(program).items()}
         used = [effects[name].get((at, 0), Effect()) for at in aggregates]
         if reason := exposed.get(name) or _obstacle(program, body, aggregates, used, callers[name]):
             report.skip(reason, name, body.header.line)

@@ -93,6 +93,7 @@ class Pointers:
             elif isinstance(statement, Instruction):
                 self._instruction(statement)
         self._solve()
+        self._rules.clear()  # they refer back to this object, which could then only go in a collection
 
     def value(self, operand: Operand) -> Value | None:
         """None while nothing is known to reach a register."""

@@ -16,7 +16,7 @@ from typing import TypeVar, overload
 from ptxlab.errors import CompileError, Error, UsageError, choose
 from ptxlab.passes.program import Context, Program
 from ptxlab.passes.report import Outcome, Report
-from ptxlab.ptx import Module, parse
+from ptxlab.ptx import Module, collector, parse
 
 # Each is the function `run` in the file of that name.
 BUILT_IN = (
@@ -28,6 +28,7 @@ BUILT_IN = (
     "param-byref",
     "address-spaces",
     "inline-memcpy",
+    "read-only",
     "inline",
     "unroll-frame",
     "mul-wide",
@@ -43,6 +44,7 @@ ALL = (
     "unroll-frame",
     "promote-frame",
     "address-spaces",
+    "read-only",
     "plain-adds",
     "simplify",
     "mul-wide",
@@ -97,7 +99,8 @@ def apply(module: Module, chain: str, context: Context | None = None) -> Outcome
         if name in _user:
             program = Program(_run_user_pass(program.module(), context, report), context)
         else:
-            _module_of(name).run(program, report)
+            with collector.paused():
+                _module_of(name).run(program, report)
         report.change(reports[name].changed if name in reports else 0)
         reports[name] = report
     return Outcome(program.module(), tuple(reports.values()))

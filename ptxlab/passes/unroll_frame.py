@@ -26,6 +26,9 @@ from ptxlab.ptx import Body, Directive, Function, Instruction, Label, Name, Stat
 
 MOST_GROWTH = 4000  # instructions in one function, before any are folded away
 
+_TOO_LONG = "it would be too long"
+_STILL_INDEXED = "the frame would still be indexed at run time"
+
 
 def run(program: Program, report: Report) -> None:
     for name, effects in analyse(program).items():
@@ -37,7 +40,7 @@ def run(program: Program, report: Report) -> None:
             program.adopt(effects.body, trial.body)
             report.change(done)
         elif done:
-            reasons = ["the frame would still be indexed at run time"] * done
+            reasons = reasons + [_STILL_INDEXED] * done
         for reason in reasons:
             report.skip(reason, name, effects.body.header.line)
 
@@ -61,6 +64,8 @@ def _unrolled(program: Program, effects: Effects) -> tuple[Effects, int, list[st
         return effects, 0, []
     _name_values(flow)
     counts, reasons = _plan(body, {at for at, statement in enumerate(body.code) if id(statement) in accesses})
+    if _TOO_LONG in reasons and len(_indexed(effects)) == 1:
+        return effects, 0, reasons + [_STILL_INDEXED] * len(counts)
     done = len(counts)
     while counts:  # from the inside out; a loop is known by its label while the blocks change
         flow = Forwarder(body)
@@ -124,7 +129,7 @@ def _plan(body: Body, places: set[int]) -> tuple[dict[str, int], list[str]]:
         elif header not in nest:
             reasons.append(f"it is not known to end within {MOST_ROUNDS} rounds")
         elif size > room:
-            reasons.append("it would be too long")
+            reasons.append(_TOO_LONG)
         else:
             room -= size
             counts |= nest

@@ -59,7 +59,18 @@ def _parameter(name: str, entry: Entry | None, align: int) -> Parameter:
         align = min([type.element.size, *stated])
     elif not type.is_aggregate:
         align = 0
-    return Parameter(name, type, any(alias.tag == "const_type" for alias in chain), align)
+    qualifiers = {alias.tag for alias in chain}
+    restrict = "restrict_type" in qualifiers and not _is_volatile(chain[-1].type)
+    return Parameter(name, type, "const_type" in qualifiers, align, restrict)
+
+
+def _is_volatile(entry: Entry | None) -> bool:
+    """Whether any part of an object is volatile or atomic. What it points to is no part of it."""
+    if entry is None or entry.tag == "pointer_type":
+        return False
+    return entry.tag in ("volatile_type", "atomic_type") or any(
+        map(_is_volatile, [entry.type, *entry.children])
+    )
 
 
 def c_type(entry: Entry | None, alias: str = "", within: tuple[Entry, ...] = ()) -> CType:

@@ -93,3 +93,20 @@ def test_a_device_function_never_reads_a_kernels_parameter_with_ld_param():
     KERNEL void k(int *out, struct T t) { out[global_id()] = get(&t, global_id()); }"""
     outcome = rewrite_c("address-spaces", source, aggregate=bytes(range(64)))
     assert "only a kernel" in reasons(outcome)
+
+
+@pytest.mark.parametrize("chain", ["read-only", "all"])
+@pytest.mark.parametrize(
+    ("pointer", "statement", "loads"),
+    [
+        ("int *restrict p", "if (p[global_id()] == 7) __builtin_trap();", 1),
+        ("int *p", "if (p[global_id()] == 7) __builtin_trap();", 0),
+        ("volatile int *restrict p", "if (p[global_id()] == 7) __builtin_trap();", 0),
+        ("struct S *restrict p", "if (p[global_id()].flag[0] == 7) __builtin_trap();", 0),
+        ("int *restrict p", "set(p + global_id(), p[9]);", 0),
+    ],
+)
+def test_only_a_restrict_pointer_that_is_never_written_is_read_only(chain, pointer, statement, loads):
+    source = f"""struct S {{ volatile int flag[2]; }}; NOINLINE void set(int *p, int v) {{ *p = v; }}
+    KERNEL void k({pointer}) {{ {statement} }}"""
+    assert str(rewrite_c(chain, source).module).count("ld.global.nc") == loads

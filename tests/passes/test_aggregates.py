@@ -12,7 +12,8 @@ PRELUDE = """struct T { int c[16]; };
 NOINLINE int get(const struct T *t, int i) { return t->c[i]; }
 NOINLINE void set(struct T *t, int i) { t->c[i] = i; }
 NOINLINE int *at(struct T *t, int i) { return t->c + i; }
-NOINLINE int deep(struct T *t, int n) { if (n) return deep(t, n - 1) * 2 + deep(t, n / 2); t->c[1] = 0; return 1; }
+NOINLINE int deep(struct T *t, int n) {
+  if (n) return deep(t, n - 1) * 2 + deep(t, n / 2); t->c[1] = 0; return 1; }
 NOINLINE int walk(const int *p, int n) { return n ? walk(p + 1, n - 1) * 3 + walk(p, n / 2) : *p; }
 NOINLINE int own(struct T t, int i) { t.c[i] = 9; return t.c[3]; }
 int (*volatile pointer)(const struct T *, int) = get;

@@ -16,7 +16,8 @@ KERNEL void k(int *out) {
 }"""
 VECTORS = """
 struct V { int x, y; long z; char tag[3]; };
-NOINLINE struct V add(struct V a, struct V b) { a.x += b.x; a.y ^= b.y; a.z -= b.z; a.tag[2] = b.tag[0]; return a; }
+NOINLINE struct V add(struct V a, struct V b) {
+  a.x += b.x; a.y ^= b.y; a.z -= b.z; a.tag[2] = b.tag[0]; return a; }
 NOINLINE void bump(struct V *v) { v->x++; }
 KERNEL void k(int *out) {
   int i = global_id();

@@ -9,7 +9,8 @@ from tests.passes.support import metric, mnemonics, reasons, rewrite, rewrite_c
 FRAME = ".local .align 16 .b8 frame[32]; cvta.local.u64 %d0, frame;\n"
 READER = """.func (.param .u32 r) reader(.param .u64 p) {
 .reg .b64 %a; .reg .b32 %x; ld.param.u64 %a, [p]; ld.u32 %x, [%a+4]; st.param.u32 [r], %x; ret; }"""
-CALL = """{ .param .u64 a; .param .u32 r; st.param.u64 [a], %d0; call (r), reader, (a); ld.param.u32 %r1, [r]; }"""
+CALL = """{ .param .u64 a; .param .u32 r; st.param.u64 [a], %d0;
+call (r), reader, (a); ld.param.u32 %r1, [r]; }"""
 _REGISTERS = {
     1: ["%h1", "%r1", "%d1"],
     2: ["%h1", "%r1", "%d1"],

@@ -17,7 +17,8 @@ def call(routine, target, second, size):
 @pytest.mark.parametrize("routine", ["memcpy", "memset"])
 @pytest.mark.parametrize("size", [0, 7, 67, 1031])
 def test_blocks_of_unknown_alignment_are_right_at_every_alignment(routine, size):
-    body = "mad.wide.u32 %d0, %t, 1041, %out; add.u64 %d0, %d0, 64; add.u64 %d1, %out, 12000; add.u32 %r1, %t, 511;"
+    body = """mad.wide.u32 %d0, %t, 1041, %out; add.u64 %d0, %d0, 64;
+    add.u64 %d1, %out, 12000; add.u32 %r1, %t, 511;"""
     outcome = rewrite(
         "inline-memcpy", body + call(routine, "%d0", "%r1" if routine == "memset" else "%d1", size), ROUTINES
     )

@@ -54,13 +54,15 @@ def test_a_chain_of_temporaries_needs_one_register():
     "body",
     [
         # A value from the round before, which a copy holds while its source moves on.
-        """mov.u32 %r3, 0; again: add.u32 %r4, %r3, %t; setp.eq.u32 %p, %r3, 0; @!%p mad.lo.u32 %v, %v, 3, %r5;
+        """mov.u32 %r3, 0; again: add.u32 %r4, %r3, %t; setp.eq.u32 %p, %r3, 0;
+        @!%p mad.lo.u32 %v, %v, 3, %r5;
         mov.u32 %r5, %r4; add.u32 %r3, %r3, 1; setp.lt.u32 %q, %r3, 4; @%q bra again;""",
         # A swap.
         """mov.u32 %r2, 1; mov.u32 %r3, %t; mov.u32 %r5, 0; again: mov.u32 %r4, %r2; mov.u32 %r2, %r3;
-        mov.u32 %r3, %r4; add.u32 %r5, %r5, 1; setp.le.u32 %p, %r5, %t; @%p bra again; mad.lo.u32 %v, %r2, 9, %r3;""",
+        mov.u32 %r3, %r4; add.u32 %r5, %r5, 1; setp.le.u32 %p, %r5, %t; @%p bra again;
+        mad.lo.u32 %v, %r2, 9, %r3;""",
         # A guarded assignment lets the old value through.
-        f"{ODD} mov.u32 %r2, 5; add.u32 %r3, %t, 9; st.u32 [%o+64], %r3; @%p mov.u32 %r2, 6; mov.u32 %v, %r2;",
+        f"{ODD} mov.u32 %r2, 5; add.u32 %r3, %t, 9; st.u32 [%o], %r3; @%p mov.u32 %r2, 6; mov.u32 %v, %r2;",
         # A loop with two ways in.
         f"""{ODD} mov.u32 %r2, 0; @%p bra b; a: add.u32 %v, %v, %r2; add.u32 %r2, %r2, 1;
         b: add.u32 %r2, %r2, 2; setp.lt.u32 %q, %r2, 9; @%q bra a;""",
@@ -82,7 +84,8 @@ def test_simplify_folds_copies_into_addresses():
 
 @pytest.mark.parametrize("chain", EVERY_PASS)
 def test_no_access_that_may_be_global_is_merged_dropped_or_moved(chain):
-    body = "ld.u32 %r1, [%o]; ld.u32 %r1, [%o]; st.u16 [%o], 1; st.u16 [%o+2], 2; st.u16 [%o], 3; ld.u8 %r2, [%o];"
+    body = """ld.u32 %r1, [%o]; ld.u32 %r1, [%o];
+    st.u16 [%o], 1; st.u16 [%o+2], 2; st.u16 [%o], 3; ld.u8 %r2, [%o];"""
     listed = [m.replace(".global", "") for m in mnemonics(rewrite(chain, body)) if m[:3] in ("ld.", "st.")]
     assert listed[1:] == ["ld.u32", "ld.u32", "st.u16", "st.u16", "st.u16", "ld.u8", "st.u32"]
 
@@ -102,6 +105,7 @@ def test_gccs_work_arounds_for_the_jit_stay(chain):
 def test_barriers_and_shuffles_under_divergence(chain):
     body = f"""{ODD} cvta.shared.u64 %d0, tile; mad.wide.u32 %d1, %t, 4, %d0; st.u32 [%d1], %t;
     @%p bra odd; shfl.sync.bfly.b32 %v, %t, 2, 31, 0x55; barrier.sync 0; bra end;
-    odd: shfl.sync.bfly.b32 %v, %t, 4, 31, 0xAA; barrier.sync 0; ld.u32 %r2, [%d1+-4]; add.u32 %v, %v, %r2; end:"""
+    odd: shfl.sync.bfly.b32 %v, %t, 4, 31, 0xAA; barrier.sync 0;
+    ld.u32 %r2, [%d1+-4]; add.u32 %v, %v, %r2; end:"""
     listed = mnemonics(rewrite(chain, body, ".shared .align 4 .b8 tile[32];"))
     assert (listed.count("barrier.sync"), listed.count("shfl.sync.bfly.b32")) == (2, 2)

@@ -1,0 +1,76 @@
+"""Check that the passes are sound, on more inputs than the tests have time for.
+
+corpus     each pass, `all` and five random chains on every benchmark, with GCC and clang, in two modes
+programs   generated programs, 1,000 unless --count says otherwise
+library    each pass and `all` on the PTX files of GCC's nvptx libraries, which must still assemble
+scale      the CPU time of `all` on ever longer functions
+"""
+
+import argparse
+import random
+import sys
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+
+from ptxlab import passes
+from tests.passes import campaign
+from tests.support import gcc_library
+
+BATCH = 10  # programs that share a level, a mode and their chains
+
+
+def corpus(options, folder):
+    chains = [*campaign.EACH, *(campaign.random_chain(random.Random(seed)) for seed in range(5))]
+    return campaign.compared(
+        "all", chains, toolchains=options.toolchain, aggregates="copy,byref", jobs=options.jobs
+    )
+
+
+def programs(options, folder):
+    rows, failures = 0, []
+    seeds = range(options.first, options.first + options.count)
+    for start in range(0, len(seeds), BATCH):
+        count, failed = campaign.generated(
+            seeds[start : start + BATCH], folder, options.toolchain, options.jobs
+        )
+        rows, failures = rows + count, failures + failed
+        print(f"{min(start + BATCH, len(seeds))} programs, {len(failures)} failures", file=sys.stderr)
+    return rows, failures
+
+
+def library(options, folder):
+    paths = gcc_library(folder)
+    with ProcessPoolExecutor(options.jobs) as pool:
+        failures = [
+            line for lines in pool.map(campaign.library_failures, paths, chunksize=8) for line in lines
+        ]
+    return len(paths) * len(campaign.EACH), failures
+
+
+def scale(options, folder):
+    for instructions in (12_500, 25_000, 50_000):
+        module, start = campaign.long_kernel(instructions), time.process_time()
+        passes.apply(module, "all", passes.Context(whole_program=True))
+        print(f"{instructions:,} instructions: {time.process_time() - start:.1f} s")
+    return 3, []
+
+
+if __name__ == "__main__":
+    checks = {check.__name__: check for check in (corpus, programs, library, scale)}
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("check", choices=checks)
+    parser.add_argument("--count", type=int, default=1000)
+    parser.add_argument("--first", type=int, default=0, help="the first program's seed")
+    parser.add_argument("--toolchain", default="gcc,clang")
+    parser.add_argument("--jobs", type=int)
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        total, problems = checks[arguments.check](arguments, Path(scratch))
+    print(*problems, f"{total:,} rewrites, {len(problems)} failures", sep="\n")
+    sys.exit(bool(problems))
