@@ -1,4 +1,5 @@
 from ptxlab.ptx import Variable
+from ptxlab.toolchains import tools
 from tests.cpu.support import launch
 
 EVERY_KIND = ("gcc", "gcc-standalone", "clang", "nvrtc")
@@ -20,3 +21,11 @@ def layout(compiled):
 
 def run(compiled, *arguments, threads=1):
     launch(str(compiled.module), *arguments, block=threads)
+
+
+def wrapper(path, before=""):
+    """A clang that runs some shell code first."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(f'#!/bin/sh\n{before}\nexec "{tools.find("clang")}" "$@"\n')
+    path.chmod(0o755)
+    return path

@@ -10,17 +10,9 @@ from ptxlab.errors import CompileError, Timeout, UsageError
 from ptxlab.toolchains import tools
 from ptxlab.toolchains.gcc_offload import OffloadGcc
 from ptxlab.toolchains.gcc_standalone import StandaloneGcc
-from tests.toolchains.support import mnemonics
+from tests.toolchains.support import mnemonics, wrapper
 
 KERNEL = "KERNEL void k(float *f) { f[0] = f[1] * f[2] + f[3]; }"
-
-
-def wrapper(path, before=""):
-    """A clang that runs some shell code first."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(f'#!/bin/sh\n{before}\nexec "{tools.find("clang")}" "$@"\n')
-    path.chmod(0o755)
-    return path
 
 
 def test_the_nearest_config_overrides_the_users(tmp_path, monkeypatch, source):
