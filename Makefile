@@ -1,9 +1,11 @@
-# make         set up, then run the default study and print its table
-# make test    set up, then lint, type-check and test
-# make env     only the set-up [ENVIRONMENT=environment-pinned.yml]
-# make gcc     build a standalone nvptx-none GCC [SOURCE=tree|tarball|URL] [PATCHES="a.patch ..."] [NAME=toolchain]
+# make          set up, then run the default study and print its table
+# make test     set up, then lint, type-check and test
+# make env      only the set-up [ENVIRONMENT=environment-pinned.yml]
+# make gcc      build a standalone nvptx-none GCC [SOURCE=tree|tarball|URL] [PATCHES="a.patch ..."] [NAME=toolchain]
+# make studies  build the published studies into results/, or one with `make study-NAME`; most need `make gcc`
 # make measure  test the GPU, then time the published studies [BUDGET=seconds] [OPTIONS="--replace"]
-# make pin     write the exact versions in .conda/ to environment-pinned.yml
+# make results  bring results/ into the reports, figures, notebooks and README
+# make pin      write the exact versions in .conda/ to environment-pinned.yml
 
 BIN := .conda/bin
 ENVIRONMENT = environment.yml
@@ -14,7 +16,7 @@ NAME = gcc-standalone
 BUDGET =
 OPTIONS =
 
-.PHONY: default env test measure gcc pin
+.PHONY: default env test studies measure results gcc pin
 
 default: env
 	$(BIN)/ptxlab run --study default -o out/default
@@ -27,6 +29,15 @@ test: env
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest -n 2
+
+studies: env
+	$(BIN)/python scripts/study.py
+
+study-%: env
+	$(BIN)/python scripts/study.py $*
+
+results: env
+	$(BIN)/python scripts/results.py
 
 # A machine with a GPU needs no compilers, so this does without the set-up where there is none.
 measure: PYTHON = $(firstword $(wildcard $(BIN)/python) python3)
