@@ -50,8 +50,9 @@ class Comparison:
     def failures(self, fail_on: str) -> pd.DataFrame:
         """The rows that trip a gate: a comma-separated list of verdicts, percentages and `broken`.
 
-        `5%` trips where the whole interval lies more than 5% above the baseline. A row that is broken, while
-        its baseline is not, trips every gate on growth as well: wrong code is not an improvement.
+        `5%` trips where the whole interval lies more than 5% above the baseline. A row that has lost the
+        value its baseline has is broken, and trips every gate on growth as well: wrong code is not an
+        improvement.
         """
         ratios = self.ratios
         tripped, broken = pd.Series(False, ratios.index), False
@@ -116,9 +117,9 @@ def compare(
     if metric == TIME:
         for column, difference in _CONDITIONS.items():
             reason[(reason == "") & ~_equal(left, right, column)] = difference
-    # Within one folder, a study may well build some variants for some benchmarks only.
-    lost = (left["status"] != "ok") & (left["status"].notna() | (new is not None))
-    skipped = table.assign(reason=reason, broken=lost & (right["status"] == "ok"))[reason != ""]
+    # A failure is always a row, so one that is absent was not asked for.
+    broken = left["status"].notna() & (right["status"] == "ok") & right[metric].notna()
+    skipped = table.assign(reason=reason, broken=broken)[reason != ""]
     table, left, right = (frame[reason == ""].reset_index(drop=True) for frame in (table, left, right))
 
     ratios = table.assign(value=left[metric].to_numpy(float), baseline_value=right[metric].to_numpy(float))
@@ -233,6 +234,8 @@ def _time_notes(ratios: pd.DataFrame, rows: pd.DataFrame) -> list[str]:
         notes.append(
             f"Too short to time well (raise TIME_SIZE), so their ratios lean towards 1: {', '.join(short)}."
         )
+    if (unsteady := rows["benchmark"][~rows["settled"].astype(bool)].unique()).size:
+        notes.append(f"The card was not steady when the warm-up ended: {', '.join(unsteady)}.")
     if (unlike := rows["benchmark"][rows["driver_mismatch"].notna()].unique()).size:
         notes.append(
             f"In {len(unlike)} benchmarks the driver's JIT may not have made the code that ptxas did, "

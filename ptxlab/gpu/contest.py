@@ -87,7 +87,7 @@ class Outcome:
 
 
 def hold(contest: Contest) -> Outcome:
-    """Run the contest. A variant that takes the worker down is struck off, and the others start again."""
+    """Run the contest. PTX that takes the worker down is struck off, and the other variants start again."""
     entrants = list(range(len(contest.ptx)))
     struck: dict[int, RowError] = {}
     one_by_one = False
@@ -99,10 +99,12 @@ def hold(contest: Contest) -> Outcome:
             except (DeviceLost, Timeout) as error:
                 culprit = WORKER.culprit
                 if culprit is not None:
-                    struck[culprit] = error
+                    struck |= {
+                        index: error for index in entrants if contest.ptx[index] == contest.ptx[culprit]
+                    }
                     # Those not yet tried go first, so that the next failure wastes less work.
                     at = entrants.index(culprit)
-                    entrants = entrants[at + 1 :] + entrants[:at]
+                    entrants = [index for index in entrants[at:] + entrants[:at] if index not in struck]
                 elif one_by_one:
                     raise GpuError(str(error)) from None
                 else:

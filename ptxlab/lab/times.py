@@ -39,7 +39,7 @@ FORMAT = 1
 DIRECTORY = "times"
 COLUMNS = (
     "gpu", "jit_ms", "time_us", "time_lo_us", "time_hi_us", "median_us", "samples", "throttled", "clock_mhz",
-    "l2", "time_size", "too_short", "noise_floor", "twin_ratio", "timing_id",
+    "l2", "time_size", "too_short", "settled", "noise_floor", "twin_ratio", "timing_id",
     "driver_registers", "driver_local_bytes", "driver_mismatch",
 )  # fmt: skip
 _IDENTITY = (*KEY[1:], "run_key")
@@ -104,11 +104,11 @@ def _timed(entries: list[Row], timing: Timing) -> Run:
             "throttled": int(own.sum()) - len(kept),
             "clock_mhz": float(np.median(samples.clocks[own])),
             "too_short": bool(time < max(SHORT_US, SHORT_TICKS * timing.tick_us)),
+            "settled": timing.settled,
             "noise_floor": round(floors[place], 5),
             "twin_ratio": round(float(np.exp(twin.value[0])), 5),
         }
     return {
-        "settled": timing.settled,
         "tick_us": timing.tick_us,
         "overhead_us": samples.overhead_us,
         "min_clock_mhz": samples.min_clock,

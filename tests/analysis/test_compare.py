@@ -119,8 +119,8 @@ def test_a_gate_between_two_builds():
     def failing(fail_on):
         return dict(found.failures(fail_on)[["benchmark", "reason"]].to_numpy().tolist())
 
-    assert failing("larger") == failing("2%") == {"a": "larger", "c": "wrong", "d": "not built"}
-    assert failing("5%") == failing("broken") == {"c": "wrong", "d": "not built"}
+    assert failing("larger") == failing("2%") == {"a": "larger", "c": "wrong"}
+    assert failing("5%") == failing("broken") == {"c": "wrong"}
     assert failing("smaller") == {"b": "smaller"}
     assert compare(old, old).failures("larger,smaller").empty
 

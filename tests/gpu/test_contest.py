@@ -38,9 +38,9 @@ def test_tells_slow_from_equal(device, l2):
 
 def test_each_failure_costs_its_own_variant(device):
     bad = [support.WRONG, support.LAZY, support.FAULTS, support.HANGS, support.OVERRUNS, "not PTX"]
-    outcome = contest(RIGHT, *bad, SLOW, timeout=2)
-    statuses = [outcome.failures[index].status for index in range(1, 7)]
-    assert statuses == ["wrong", "wrong", "fault", "timeout", "fault", "compile-error"]
+    outcome = contest(RIGHT, *bad, SLOW, support.HANGS, timeout=2)
+    statuses = [outcome.failures[index].status for index in (*range(1, 7), 8)]
+    assert statuses == ["wrong", "wrong", "fault", "timeout", "fault", "compile-error", "timeout"]
     assert outcome.timing.variants == [0, 7]
 
 

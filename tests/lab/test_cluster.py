@@ -6,7 +6,6 @@ import socket
 import sys
 
 import pytest
-from distributed import Client, LocalCluster
 
 import ptxlab
 from ptxlab.errors import UsageError
@@ -14,6 +13,8 @@ from ptxlab.gpu import NoGpu
 from ptxlab.lab import cluster
 from tests.gpu import folders
 from tests.gpu.support import RIGHT, SLOW, standin_environment
+
+distributed = pytest.importorskip("distributed")
 
 DYING = """
 import os
@@ -27,7 +28,10 @@ if os.environ.get("DOOMED") and not os.path.exists({marker!r}):
 def client():
     options = {"n_workers": 2, "threads_per_worker": 2, "host": "127.0.0.1", "dashboard_address": None}
     environment = standin_environment() | {"PYTHONPATH": os.pathsep.join(sys.path)}
-    with LocalCluster(**options, env=environment, silence_logs=50) as local, Client(local) as client:
+    with (
+        distributed.LocalCluster(**options, env=environment, silence_logs=50) as local,
+        distributed.Client(local) as client,
+    ):
         yield client
 
 
