@@ -7,6 +7,7 @@ import numpy as np
 from ptxlab import Case
 
 TAGS = ("workload", "aggregates", "libm")
+CHECK_SIZE = 300
 TIME_SIZE = 1 << 22
 RATE, VOLATILITY = 0.02, 0.3
 

@@ -5,6 +5,7 @@ import numpy as np
 from ptxlab import Case
 
 TAGS = ("workload", "aggregates", "branches")
+CHECK_SIZE = 300
 
 
 def case(n, rng):

@@ -5,6 +5,7 @@ import numpy as np
 from ptxlab import Case
 
 TAGS = ("calls",)
+CHECK_SIZE = 300
 
 
 def level(depth, x):

@@ -8,6 +8,7 @@ import numpy as np
 from ptxlab import Case
 
 TAGS = ("calls", "field-report")
+CHECK_SIZE = 300
 TIME_SIZE = 1 << 22
 
 

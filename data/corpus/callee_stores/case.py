@@ -8,6 +8,7 @@ import numpy as np
 from ptxlab import Case
 
 TAGS = ("aggregates", "calls", "field-report")
+CHECK_SIZE = 300
 
 
 def case(n, rng):

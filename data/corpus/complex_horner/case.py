@@ -8,6 +8,7 @@ import numpy as np
 from ptxlab import Case
 
 TAGS = ("workload", "aggregates", "calls", "alignment", "field-report")
+CHECK_SIZE = 300
 TIME_SIZE = 1 << 21
 
 

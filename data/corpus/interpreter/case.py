@@ -5,6 +5,7 @@ import numpy as np
 from ptxlab import Case
 
 TAGS = ("workload", "aggregates", "branches")
+CHECK_SIZE = 300
 TIME_SIZE = 1 << 20
 ADD, MULTIPLY, XOR, ROTATE, SAVE, ADD_SAVED, SKIP_IF_BELOW, SKIP_IF_ODD = range(8)
 # Fixed, because how far threads diverge decides the time.

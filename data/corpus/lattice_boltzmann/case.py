@@ -4,7 +4,8 @@ import numpy as np
 
 from ptxlab import Case
 
-TAGS = ("workload", "aggregates", "registers")
+TAGS = ("workload", "aggregates")
+CHECK_SIZE = 300
 TIME_SIZE = 1 << 20
 OMEGA = 1.25
 CX, CY = np.int32([0, 1, 0, -1, 0, 1, -1, -1, 1]), np.int32([0, 0, 1, 0, -1, 1, 1, -1, -1])

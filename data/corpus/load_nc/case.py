@@ -6,6 +6,7 @@ from ptxlab import Case
 
 TAGS = ("inline-ptx",)
 SWEEP = dict(PREFETCH=[0, 128])
+CHECK_SIZE = 300
 
 
 def case(n, rng, PREFETCH):

@@ -5,6 +5,7 @@ import numpy as np
 from ptxlab import Case
 
 TAGS = ("aggregates", "alignment")
+CHECK_SIZE = 300
 TIME_SIZE = 1 << 22
 
 

@@ -14,4 +14,5 @@ def case(n, rng):
     # Small whole numbers around zero: the sum is exact in whatever order the blocks add.
     x = rng.integers(-8, 9, n, dtype=np.int8)
     args = dict(x=x.astype(np.float32), total=np.zeros(1, np.float32), n=n)
-    return Case(threads=-(-n // PER_THREAD), args=args, expect=dict(total=np.array([x.sum()], np.float32)))
+    total = np.array([x.sum()], np.float32)
+    return Case(threads=-(-n // PER_THREAD), args=args, expect=dict(total=total), block=256)

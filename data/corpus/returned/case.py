@@ -5,6 +5,7 @@ import numpy as np
 from ptxlab import Case
 
 TAGS = ("core", "aggregates", "calls")
+CHECK_SIZE = 300
 
 
 def case(n, rng):

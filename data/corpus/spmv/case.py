@@ -5,6 +5,7 @@ import numpy as np
 from ptxlab import Case
 
 TAGS = ("workload", "aggregates", "branches")
+CHECK_SIZE = 300
 TIME_SIZE = 1 << 20
 BAND = 512
 

@@ -5,6 +5,7 @@ import numpy as np
 from ptxlab import Case
 
 TAGS = ("workload", "aggregates")
+CHECK_SIZE = 300
 TIME_SIZE = 1 << 22
 MAX_DIMS = 8
 

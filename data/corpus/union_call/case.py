@@ -1,6 +1,6 @@
 """A union whose bytes lie in another member's padding, passed by value to a noinline callee.
 
-clang 22 passes only the members of `a`, loses bytes 1 to 7 and comes out wrong in every mode.
+clang 14, 19 and 22 pass only the members of `a`, lose bytes 1 to 7 and come out wrong in every mode.
 """
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from ptxlab import Case
 
 TAGS = ("calls", "miscompile")
+CHECK_SIZE = 300
 
 
 def case(n, rng):

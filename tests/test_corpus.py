@@ -1,0 +1,94 @@
+"""The corpus gives right results under both compilers, and exercises what its tags say."""
+
+import re
+
+import pytest
+
+import ptxlab
+from ptxlab import paths, toolchains
+from ptxlab.lab.corpus import Finder
+
+CORPUS = Finder(paths.CORPUS).find(["all"])
+# Those that need Numba are built by its toolchain's tests.
+PLAIN = [benchmark for benchmark in CORPUS if "numba" not in benchmark.tags]
+MISCOMPILED = {("union_call", "clang")}
+COMPILERS = ["gcc", "clang"]
+
+
+def each(benchmarks):
+    return pytest.mark.parametrize("benchmark", benchmarks, ids=lambda benchmark: benchmark.name)
+
+
+def takes_an_aggregate(benchmark):
+    source = toolchains.Source(paths.CORPUS / benchmark.family / "kernel.c", benchmark.defines)
+    compiled = toolchains.resolve("clang").compile(source)
+    return any(parameter.type.is_aggregate for parameter in compiled.signatures[compiled.kernel].parameters)
+
+
+@pytest.fixture(scope="module")
+def default():
+    names = [benchmark.name for benchmark in PLAIN]
+    lab = ptxlab.build(names, toolchains=COMPILERS, aggregates="default")
+    return lab.variants.set_index(["benchmark", "toolchain"]).sort_index()
+
+
+@pytest.fixture(scope="module")
+def core():
+    lab = ptxlab.build("tag:core", toolchains=COMPILERS, aggregates=["default", "copy", "byref"])
+    return lab.variants
+
+
+@each(CORPUS)
+def test_is_described(benchmark):
+    assert benchmark.tags
+    assert benchmark.description.endswith(".")
+
+
+@each(PLAIN)
+def test_has_a_case_for_one_element(benchmark):
+    grid, _ = benchmark.case(1, seed=0).shape()
+    assert min(grid) >= 1
+
+
+@each(PLAIN)
+@pytest.mark.parametrize("compiler", COMPILERS)
+def test_is_right_on_the_cpu(default, benchmark, compiler):
+    row = default.loc[benchmark.name, compiler]
+    assert row.status == ("wrong" if (benchmark.name, compiler) in MISCOMPILED else "ok"), row.detail
+    assert row.checked_on == "cpu"
+
+
+@each(PLAIN)
+def test_exercises_what_its_tags_say(default, benchmark):
+    rows, tags = default.loc[benchmark.name], benchmark.tags
+    assert takes_an_aggregate(benchmark) == ("aggregates" in tags)
+    assert ((rows.shared_bytes > 0) == ("shared" in tags)).all()
+    assert "calls" not in tags or (rows.sass_calls > 0).all()
+    assert "branches" not in tags or (rows.branches > 1).all()
+    assert "registers" not in tags or (rows.max_live_words > 64).all()
+
+
+def test_the_core_is_right_in_every_mode(core):
+    assert len(core) == 12 * 6
+    assert core[(core.status != "ok") | (core.checked_on != "cpu")].detail.tolist() == []
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
+def test_byref_halves_the_code_of_five_of_the_core(core, compiler):
+    rows = core[core.toolchain == compiler]
+    sass = rows.pivot(index="benchmark", columns="aggregates", values="sass_instructions")
+    assert (2 * sass["byref"] <= sass["copy"]).sum() >= 5
+
+
+def test_half_are_workloads():
+    families = {benchmark.family: "workload" in benchmark.tags for benchmark in CORPUS}
+    assert len(families) >= 40
+    assert 2 * sum(families.values()) >= len(families)
+
+
+def test_the_manual_lists_the_corpus():
+    manual = (paths.CORPUS.parents[1] / "docs/benchmarks.md").read_text(encoding="utf-8")
+    listed = re.findall(
+        r"^\| `(\w+)` \| (.+) \| (.*) \|$", manual.partition("## The corpus")[2], re.MULTILINE
+    )
+    assert set(listed) == {(found.family, found.description, ", ".join(found.tags)) for found in CORPUS}
