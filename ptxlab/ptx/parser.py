@@ -10,10 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from ptxlab.ptx import collector
+from ptxlab.ptx.directives import IN_BODY, IN_HEADER, IN_MODULE, IN_SECTION
 from ptxlab.ptx.errors import Error, ParseError
 from ptxlab.ptx.isa import EXITS
 from ptxlab.ptx.operands import Operand
-from ptxlab.ptx.scanner import COMMENT, IDENTIFIER, MAX_NESTING, MODIFIER, STRING, Scanner, simple_operand
+from ptxlab.ptx.scanner import COMMENT, IDENTIFIER, MAX_NESTING, MODIFIER, Scanner, simple_operand
 from ptxlab.ptx.tree import (
     Block,
     Comment,
@@ -34,43 +35,6 @@ MAX_BYTES = 128 * 2**20
 
 _BINARIES = ("\x7fELF", "!<arch>\n")
 _LINKAGES = (".visible", ".extern", ".weak", ".common")
-_LOCATION = r"\d+\s+\d+(?:[ \t]+\d+)?"
-_DATUM = r"[-+]?[\w$%.]+(?:[ \t]*[-+][ \t]*[\w$%.]+)*"
-_INTEGERS = r"(?:0[xX][0-9a-fA-F]+|\d+)(?:\s*,\s*(?:0[xX][0-9a-fA-F]+|\d+))*"
-
-
-def _patterns(table: dict[str, str]) -> dict[str, re.Pattern[str]]:
-    return {
-        f".{name}": re.compile(rf"\s*({arguments})", re.ASCII)
-        for group, arguments in table.items()
-        for name in group.split()
-    }
-
-
-# The arguments of each directive that declares nothing, by where it may stand.
-_ANYWHERE = {
-    "pragma": rf"{STRING}(?:\s*,\s*{STRING})*\s*;",
-    "file": rf"\d+(?:\s*{STRING})+(?:\s*,\s*\d+\s*,\s*\d+)?",
-    "loc": rf"{_LOCATION}(?:\s*,\s*function_name\s+{_DATUM}\s*,\s*inlined_at\s+{_LOCATION})?",
-    "target": r"\w+(?:\s*,\s*\w+)*",
-}
-_IN_BODY = _patterns(_ANYWHERE)
-_IN_MODULE = _IN_BODY | _patterns(
-    {
-        "version": r"\d{1,3}\.\d{1,3}\b",
-        "address_size": r"(?:32|64)\b",
-        "alias": rf"{IDENTIFIER}\s*,\s*{IDENTIFIER}\s*;",
-    }
-)
-_IN_HEADER = _patterns(
-    {
-        "maxntid reqntid minnctapersm maxnctapersm maxnreg reqnctapercluster maxclusterrank": _INTEGERS,
-        "abi_preserve abi_preserve_control local_maxnreg": _INTEGERS,
-        "noreturn explicitcluster blocksareclusters": "",
-        "pragma": _ANYWHERE["pragma"],
-    }
-)
-_IN_SECTION = _patterns({"b8 b16 b32 b64": rf"{_DATUM}(?:\s*,\s*{_DATUM})*"})
 _ATTRIBUTE = re.compile(r"\s*\((?:[^()]|\([^()]*\))*\)")
 _BETWEEN = re.compile(rf"\s*+(?:({COMMENT})|(@@DWARF|#\s*line\b|#(?=\s*\d))([^\n]*))", re.ASCII)
 _PLAIN = re.compile(
@@ -139,8 +103,8 @@ class _Parser(Scanner):
                 continue
             if self.at("end"):
                 break
-            if self.token in _IN_MODULE:
-                items.append(self._directive(_IN_MODULE))
+            if self.token in IN_MODULE:
+                items.append(self._directive(IN_MODULE))
             elif self.accept(".section"):
                 items.append(self._section())
             else:
@@ -163,8 +127,8 @@ class _Parser(Scanner):
             if self.accept("{"):
                 line = self.line(self.start)
                 body.append(Block(self.body(), line))
-            elif self.token in _IN_BODY:
-                body.append(self._directive(_IN_BODY))
+            elif self.token in IN_BODY:
+                body.append(self._directive(IN_BODY))
             elif self.token in (".branchtargets", ".calltargets"):
                 body.append(self._targets())
             elif self.token == ".callprototype":
@@ -253,8 +217,8 @@ class _Parser(Scanner):
                 continue
             if self.accept("}"):
                 return Section(name, body)
-            if self.token in _IN_SECTION:
-                body.append(self._directive(_IN_SECTION))
+            if self.token in IN_SECTION:
+                body.append(self._directive(IN_SECTION))
             else:
                 body.append(Label(self.name("DWARF data or '}'")))
                 self.expect(":")
@@ -373,8 +337,8 @@ class _Parser(Scanner):
         function.results = self._parameters()
         function.name = self.name("the function's name")
         function.params = self._parameters()
-        while self.peek() in _IN_HEADER:
-            function.directives.append(self._directive(_IN_HEADER))
+        while self.peek() in IN_HEADER:
+            function.directives.append(self._directive(IN_HEADER))
         if not self.depth and self.accept("{"):
             function.body = self.body()
         elif not self.accept(";") and (self.depth or not self.at("dotted")):  # ptxas lets the ';' go
