@@ -5,11 +5,9 @@ counts differ from those of the whole-program code that the driver's JIT makes.
 """
 
 import re
-import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 
 from ptxlab.errors import CompileError
 from ptxlab.files import digest
@@ -56,14 +54,14 @@ def assemble_kernels(ptx_text: str, kernels: Iterable[str], arch: str) -> list[A
 
 def run_ptxas(ptx_text: str, arch: str) -> tuple[bytes, str]:
     """The cubin of a whole module, and what `ptxas -v` said of it."""
-    with tempfile.TemporaryDirectory(prefix="ptxlab-") as folder:
+    with tools.scratch() as folder:
         # ptxas refuses any character beyond ASCII, even in a comment.
-        Path(folder, _SOURCE).write_text(ptx_text, encoding="ascii", errors="replace")
+        (folder / _SOURCE).write_text(ptx_text, encoding="ascii", errors="replace")
         try:
-            done = tools.run([tools.find("ptxas"), *_arguments(arch)], Path(folder))
+            done = tools.run([tools.find("ptxas"), *_arguments(arch)], folder)
         except CompileError as error:
             raise type(error)(_with_culprit(str(error), ptx_text)) from None
-        return Path(folder, _OUTPUT).read_bytes(), done.stdout + done.stderr
+        return (folder / _OUTPUT).read_bytes(), done.stdout + done.stderr
 
 
 def default_arch(*modules: Module) -> str:
@@ -88,8 +86,12 @@ def _arguments(arch: str) -> list[str]:
 
 
 def _with_culprit(message: str, ptx_text: str) -> str:
-    """ptxas's complaint with the line that it points at, since its input file is gone by then."""
-    said = (" ".join(line.split()) for line in message.splitlines() if not line.startswith("ptxas info"))
+    """ptxas's complaint with the line that it points at, and without its progress report."""
+    said = (
+        re.sub(r" +:", " :", line, count=1)
+        for line in message.splitlines()
+        if not line.startswith("ptxas info")
+    )
     headline, *rest = sorted(said, key=lambda line: not re.search(r"\b(?:error|fatal) :", line))
     blamed = [int(number) for number in _BLAMED.findall(message)[:1]]
     lines = ptx_text.split("\n")

@@ -5,10 +5,8 @@ raw binary. Each listing then gets labels of its own in place of addresses, so i
 """
 
 import re
-import tempfile
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path
 
 from ptxlab.errors import CompileError
 from ptxlab.toolchains import tools
@@ -46,8 +44,8 @@ def disassemble(batch: Sequence[Assembled], arch: str) -> list[str]:
     texts = list(dict.fromkeys(assembled.code.text for assembled in batch))
     if not texts:
         return []
-    with tempfile.TemporaryDirectory(prefix="ptxlab-") as folder:
-        binary = Path(folder, "batch.bin")
+    with tools.scratch() as folder:
+        binary = folder / "batch.bin"
         binary.write_bytes(b"".join(texts))
         # A family target such as sm_100f has the encodings of its first member.
         machine = arch.replace("sm_", "SM").removesuffix("f")
