@@ -56,6 +56,8 @@ class Log:
         """`objects` is how many object files the step is expected to compile, where that is known."""
         words = list(map(str, command))
         task = self.progress.add_task(step, total=objects)
+        if not self.progress.console.is_terminal:  # where the bars show only at the end
+            self.progress.console.print(f"{step} ...", markup=False)
         with self.path.open("ab", buffering=0) as log:
             log.write(f"\n$ cd {shlex.quote(str(folder))} && {shlex.join(words)}\n".encode())
             with subprocess.Popen(

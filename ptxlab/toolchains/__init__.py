@@ -12,7 +12,7 @@ from ptxlab.toolchains import clang, config, tools
 from ptxlab.toolchains.base import AGGREGATE_MODES, OPT_LEVELS, Compiled, Source, Toolchain
 from ptxlab.toolchains.clang import Clang
 from ptxlab.toolchains.gcc_offload import OffloadGcc
-from ptxlab.toolchains.gcc_standalone import StandaloneGcc
+from ptxlab.toolchains.gcc_standalone import PROGRAM, StandaloneGcc
 from ptxlab.toolchains.nvrtc import Nvrtc
 
 __all__ = [
@@ -72,7 +72,9 @@ def _create(name: str, kind: str, path: Path | None = None, flags: tuple[str, ..
 def _is_standalone(path: Path | None) -> bool:
     """The kind `gcc` takes its path's route. Without a path it offloads, unless only the other is there."""
     with suppress(CompileError):  # a missing compiler is reported by its rows
+        if path and path.is_dir():
+            return (path / "bin" / PROGRAM).exists() or not (path / "bin" / "gcc").exists()
         if path:
-            return path.is_dir() or tools.run([path, "-dumpmachine"]).stdout.startswith("nvptx")
+            return tools.run([path, "-dumpmachine"]).stdout.startswith("nvptx")
         return not OffloadGcc.installed() and bool(StandaloneGcc("").driver)
     return False

@@ -79,6 +79,8 @@ class _ClangUnit(Unit):
             signature, aggregates, lambda: self._must_copy(opt) if aggregates == "byref" else {}
         )
         kernel = llvm_ir.definition(self._ir[opt], signature.name)
+        if len(kernel.parameters) != len(signature.parameters):
+            raise Unsupported(f"clang's IR does not give {kernel.name} one parameter for each argument")
         in_place = [index for index, mode in modes.changed.items() if mode == "byref"]
         kernel.read_in_place(in_place, annotate=major < _GRID_CONSTANT_ATTRIBUTE)
         for index in sorted(modes.changed.keys() - in_place):

@@ -32,6 +32,7 @@ class Entry:
     bits: int = 0  # a bit-field's width
     count: int = 0  # a dimension's length
     align: int = 0
+    noreturn: bool = False
 
 
 def signature(function: Entry) -> Signature:

@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from ptxlab.toolchains.base import Description
 from ptxlab.toolchains.debuginfo import ENCODINGS, Entry, signature
 
-# Only the probe sees these: an alignment that no program asks for is a mark that DWARF keeps.
-_KERNEL_MARK, _NOINLINE_MARK = 1 << 15, 1 << 14
+# Only the probe sees marks that DWARF keeps: for KERNEL an alignment that no program asks for, and noreturn
+# for noinline. A function that truly never returns is as well left a call.
+_KERNEL_MARK = 1 << 15
 # -flto stops before code generation, which could not take inline PTX.
 PROBE_FLAGS = (
     "-O0", "-g", "-gdwarf-5", "-dA", "-w", "-flto", "-S", "-fkeep-static-functions",
     f"-DPTXLAB_KERNEL=__attribute__((aligned({_KERNEL_MARK})))",
-    f"-Dnoinline=aligned({_NOINLINE_MARK})", f"-D__noinline__=aligned({_NOINLINE_MARK})",
+    "-Dnoinline=noreturn", "-D__noinline__=__noreturn__",
 )  # fmt: skip
 
 _LINE = re.compile(
@@ -34,7 +35,7 @@ def describe(assembly: str) -> Description:
     return Description(
         {found.name: found for found in map(signature, functions)},
         tuple(function.name for function in functions if function.align == _KERNEL_MARK),
-        frozenset(function.name for function in functions if function.align == _NOINLINE_MARK),
+        frozenset(function.name for function in functions if function.noreturn),
     )
 
 
@@ -54,6 +55,8 @@ def _entries(assembly: str) -> Iterator[Entry]:
             stack.pop()
         elif attribute == "name":
             entry.name = _text(match["note"].removeprefix(": ") or match["data"])
+        elif attribute == "noreturn":
+            entry.noreturn = True
         elif (value := _number(match["data"] or match["note"].strip(" ()"))) is None:
             continue  # worked out at run time, such as the length of a variable array
         elif attribute in _NUMBERS:

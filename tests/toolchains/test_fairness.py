@@ -98,7 +98,9 @@ def test_both_front_ends_describe_a_source_alike(get, source):
       struct Node *next; unsigned low : 3, high : 9; union { double d; short s[2][3]; }; enum Kind k;
     };
     NOINLINE struct Node same(struct Node n) { return n; }
+    #if __has_attribute(noinline)
     static int one(void) { return 1; }
+    #endif
     KERNEL void k(const struct Node n, Packed *p, Loose *l, double *d, void *v) { *d = same(n).d + one(); }"""
     with get("gcc").open(source(kernel)) as gcc, get("clang").open(source(kernel)) as clang:
         descriptions = gcc.description, clang.description

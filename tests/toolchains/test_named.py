@@ -97,6 +97,7 @@ def test_the_kind_gcc_takes_the_route_of_its_path(get, tmp_path):
     host = str(get("gcc").host)
     assert isinstance(toolchains.define("a", {"kind": "gcc", "path": host}, tmp_path), OffloadGcc)
     assert isinstance(toolchains.define("a", {"kind": "gcc", "path": "."}, tmp_path), StandaloneGcc)
+    assert isinstance(toolchains.define("a", {"kind": "gcc", "path": "/usr"}, tmp_path), OffloadGcc)
     with pytest.raises(tools.MissingTool, match="not nvptx-none"):
         toolchains.define("a", {"kind": "gcc-standalone", "path": host}, tmp_path).identify()
     with pytest.raises(tools.MissingTool, match="has no gcc/xgcc"):
