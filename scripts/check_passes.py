@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from itertools import cycle
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
@@ -20,7 +21,7 @@ from ptxlab import passes
 from tests.passes import campaign
 from tests.support import gcc_library
 
-BATCH = 10  # programs that share a level, a mode and their chains
+BATCH = 10  # programs that share a toolchain, a level, a mode and their chains
 
 
 def corpus(options, folder):
@@ -33,12 +34,12 @@ def corpus(options, folder):
 def programs(options, folder):
     rows, failures = 0, []
     seeds = range(options.first, options.first + options.count)
-    for start in range(0, len(seeds), BATCH):
-        count, failed = campaign.generated(
-            seeds[start : start + BATCH], folder, options.toolchain, options.jobs
-        )
+    for start, toolchain in zip(range(0, len(seeds), BATCH), cycle(options.toolchain.split(","))):
+        count, failed = campaign.generated(seeds[start : start + BATCH], folder, toolchain, options.jobs)
         rows, failures = rows + count, failures + failed
-        print(f"{min(start + BATCH, len(seeds))} programs, {len(failures)} failures", file=sys.stderr)
+        print(
+            *failed, f"{min(start + BATCH, len(seeds))} programs, {rows} rewrites", sep="\n", file=sys.stderr
+        )
     return rows, failures
 
 

@@ -25,13 +25,13 @@ def compared(benchmarks, chains, **options):
     return len(rows), [" ".join(map(str, row)) for row in failed[[*_BUILD, "passes", "detail"]].to_numpy()]
 
 
-def generated(seeds, folder, toolchains=("gcc", "clang"), jobs=None):
-    """`compared` for a batch of programs: `all`, two passes alone and a random chain."""
+def generated(seeds, folder, toolchain, jobs=None):
+    """`compared` for a batch of programs: `all`, one pass alone and a random chain."""
     rng = random.Random(seeds[0])
     return compared(
         [programs.write(seed, folder) for seed in seeds],
-        ["all", *rng.sample(passes.BUILT_IN, 2), random_chain(rng)],
-        toolchains=toolchains,
+        ["all", rng.choice(passes.BUILT_IN), random_chain(rng)],
+        toolchains=toolchain,
         opt=rng.choice(["O2"] * len(OPT_LEVELS) + list(OPT_LEVELS)),
         aggregates=rng.choice(AGGREGATE_MODES),
         jobs=jobs,

@@ -56,6 +56,18 @@ def test_products_keep_their_value(body):
     assert mnemonics(outcome).count("mul.wide.s32") == outcome.sites
 
 
+@pytest.mark.parametrize(("between", "sites"), [("", 1), ("add.u32 %r1, %r1, %t;", 0)])
+def test_a_shift_and_a_subtraction_become_a_product_unless_the_register_changes(between, sites):
+    body = f"ld.u32 %r1, [%o]; shl.b32 %r2, %r1, 5; {between} sub.u32 %v, %r2, %r1;"
+    assert rewrite("mul-wide", body).sites == sites
+
+
+def test_an_index_that_is_extended_in_two_places():
+    body = f"""ld.u32 %r1, [%o]; cvt.s64.s32 %d1, %r1; setp.lt.u32 %p, %t, 4; @%p bra on;
+    ld.s16 %d1, [%o+64]; on: shl.b64 %d3, %d1, 4; {FOLD_64}"""
+    assert rewrite("mul-wide", body).sites == 1
+
+
 def test_video_additions_become_plain_unless_they_saturate():
     body = """ld.u32 %r1, [%o]; vsub.u32.u32.u32.add %v, %t, %r1, %r1; vadd.u32.u32.u32.add %v, %v, %r1, %v;
     vadd.u32.u32.u32.sat %v, %v, %t;"""
