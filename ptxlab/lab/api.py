@@ -22,10 +22,9 @@ from ptxlab.lab.frames import Lab, load
 from ptxlab.lab.measuring import measure
 from ptxlab.lab.runner import LocalRunner
 from ptxlab.lab.task import Settings
+from ptxlab.toolchains.assembler import DEFAULT_ARCH
 
 Names = str | Iterable[str] | None
-
-DEFAULT_ARCH = "sm_90"
 
 
 @dataclass(frozen=True)
