@@ -87,9 +87,11 @@ def _pointee_alignment(parameter: Parameter) -> int:
 def _is_sealed(program: Program, effects: Mapping[str, Effects]) -> bool:
     """Whether all the addresses that are ever in memory are global ones."""
     addressed = program.addressed()
-    for variable in program.variables.values():
+    static = [v for body in program for v in body.variables.values() if v.initialiser]
+    known = program.variables | {v.name: v for v in static}
+    for variable in (*program.variables.values(), *static):
         foreign = variable.linkage and variable.space == "global" and not program.context.whole_program
-        pointed = (program.variables.get(name) for name in symbols.referenced(variable))
+        pointed = (known.get(name) for name in symbols.referenced(variable))
         if foreign or any(target and target.space != "global" for target in pointed):
             return False
     for name, found in effects.items():

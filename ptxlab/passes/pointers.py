@@ -11,10 +11,10 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
-from ptxlab.passes import emit, values
+from ptxlab.passes import emit, transfer, values
 from ptxlab.passes.deadcode import computes
 from ptxlab.passes.program import CLONE_MARK, Program
-from ptxlab.passes.values import FIRST_OBJECT, GLOBAL, LOADED, NUMBER, PLAIN, SPACE_BITS, Value
+from ptxlab.passes.values import FIRST_OBJECT, GLOBAL, LOADED, NUMBER, SPACE_BITS, Value
 from ptxlab.ptx import Address, Body, Instruction, Name, Number, Operand, Operation, Variable, isa
 from ptxlab.ptx.operands import constant
 
@@ -310,51 +310,14 @@ class Pointers:
         if opcode in ("selp", "slct"):
             return values.join(known[0], known[1])
         if opcode == "cvta":
-            return self._cvta(instruction, known[0])
-        if modifiers and modifiers[-1][0] in "sub" and (value := self._integer(instruction, known)):
+            return transfer.converted(instruction, known[0])
+        if (
+            modifiers
+            and modifiers[-1][0] in "sub"
+            and (value := transfer.integer(instruction, known, self.alignment))
+        ):
             return value
         return self._blend(sources, opcode not in ("shr", "rem", "div", "neg", "not", "min", "max", "cvt"))
-
-    def _cvta(self, instruction: Instruction, value: Value) -> Value:
-        if "to" in instruction.modifiers or not value.origins & PLAIN:
-            return value
-        space = isa.space(instruction)
-        if space == "global":
-            return Value(value.origins & ~PLAIN | GLOBAL, value.offset, value.step)
-        return values.make(
-            value.origins & ~PLAIN | SPACE_BITS[space], value.offset, value.step | values.WIDEST
-        )
-
-    def _integer(self, instruction: Instruction, known: list[Value]) -> Value | None:
-        """The result of the integer arithmetic that addresses are made with."""
-        opcode, modifiers, first = instruction.opcode, instruction.modifiers, known[0]
-        literal = known[-1].offset if known[-1].origins in (NUMBER, GLOBAL) and not known[-1].step else None
-        if opcode in ("add", "sub") and len(modifiers) == 1:
-            return (values.add if opcode == "add" else values.subtract)(first, known[1])
-        if opcode in ("mul", "mad") and modifiers[0] in ("lo", "wide") and len(modifiers) == 2:
-            product = values.multiply(first, known[1])
-            if modifiers[0] == "wide" and min(first.offset, known[1].offset) < 0:  # the sign may be dropped
-                product = values.make(NUMBER, product.offset, product.step | values.WIDEST)
-            return values.add(product, known[2]) if opcode == "mad" else product
-        if opcode == "cvt" and len(modifiers) == 2 and modifiers[0][0] in "su":
-            if modifiers[1].endswith("64"):
-                return first if modifiers[0].endswith("64") else None
-            return (
-                Value(NUMBER)
-                if first.origins & ~PLAIN
-                else values.make(NUMBER, first.offset, first.step | 256)
-            )
-        if literal is None:
-            return None
-        if opcode == "shl" and 0 <= literal < 32:
-            return values.multiply(first, values.literal(1 << literal))
-        if opcode == "or" and 0 <= literal < self.alignment(first):  # how LLVM adds to an aligned address
-            return first.shifted(literal)
-        if opcode == "and" and 0 <= literal < values.WIDEST << 4:
-            return values.make(NUMBER, 0, literal)
-        if opcode == "and" and not first.origins & ~PLAIN:
-            return values.make(NUMBER if 0 <= literal < 1 << 32 else first.origins, 0, abs(literal))
-        return None
 
     def _blend(self, operands: tuple[Operand, ...] | list[Name], joins_pieces: bool) -> Value | None:
         """Any other arithmetic. Where it may put an address together from pieces, it is as good as a load."""
