@@ -1,0 +1,7 @@
+"""Tables of results. Each shows itself in a notebook, and saves as CSV, Markdown, LaTeX or HTML."""
+
+from ptxlab.analysis.tables.compared import by_benchmark, means, overview
+from ptxlab.analysis.tables.plain import failures, from_frame, variants
+from ptxlab.analysis.tables.table import Cell, Table
+
+__all__ = ["Cell", "Table", "by_benchmark", "failures", "from_frame", "means", "overview", "variants"]

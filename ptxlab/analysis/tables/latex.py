@@ -1,0 +1,98 @@
+"""Tables for LaTeX, which need only booktabs and fit the page of a plain `article`."""
+
+from __future__ import annotations
+
+import re
+import textwrap
+import unicodedata
+from collections.abc import Iterator, Sequence
+
+# What 345 pt by 550 pt hold at \footnotesize, with room for a caption and notes.
+_PAGE_CHARACTERS, _PAGE_LINES = 80, 36
+_GAP = 2
+_WIDEST_CELL, _WIDEST_HEADING = 34, 14
+
+_SPELLING = {
+    **{sign: f"\\{sign}" for sign in "_&%$#{}"},
+    "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}",
+    "<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}",
+    '"': r"\texttt{\char34}", "`": r"\texttt{\char18}",
+    # After the end of a row, these two would be read as its options.
+    "[": "{[}", "*": "{*}", "]": "{]}",
+    "×": r"$\times$", "µ": r"$\mu$", "±": r"$\pm$", "∞": r"$\infty$", "≤": r"$\le$", "≥": r"$\ge$",
+    "–": "--", "—": "---", "…": r"\dots{}", "‘": "`", "’": "'", "ß": r"\ss{}", "ø": r"\o{}",
+}  # fmt: skip
+_ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rvc", strict=True))
+
+
+def escaped(text: str) -> str:
+    """A character that pdfLaTeX's fonts lack is spelt as its code point."""
+    apart = re.sub(r"-(?=-)", "-\0", re.sub(r"[\x00-\x1f\x7f]", " ", text))
+    return "".join(map(_character, apart))
+
+
+def _character(sign: str) -> str:
+    if sign == "\0":  # between two hyphens, which would become a dash
+        return "{}"
+    if sign in _SPELLING or sign.isascii():
+        return _SPELLING.get(sign, sign)
+    parts = unicodedata.normalize("NFD", sign)
+    letter, accent = parts[0], parts[1:]
+    if letter.isascii() and letter.isalpha() and accent in _ACCENTS:
+        return f"\\{_ACCENTS[accent]}{{{letter}}}"
+    return f"{{[}}U+{ord(sign):04X}{{]}}"
+
+
+def tables(title: str, header: Sequence[str], align: str, rows: Sequence[Sequence[str]], notes: str) -> str:
+    """Each part of a table that is too wide or too long repeats the first column and the headings."""
+    head = [_lines(text, _WIDEST_HEADING, break_words=False) for text in header]
+    body = [[_lines(text, _WIDEST_CELL) for text in row] for row in rows]
+    widths = [max(len(line) for row in (head, *body) for line in row[n]) + _GAP for n in range(len(header))]
+    parts = [
+        (columns, [body[n] for n in lines])
+        for columns in ([0, *more] for more in _runs(widths, 1, _PAGE_CHARACTERS - widths[0]))
+        for lines in _runs([max(len(row[n]) for n in columns) for row in body], 0, _PAGE_LINES)
+    ]
+    out = [r"% Needs \usepackage{booktabs}."]
+    for place, (columns, part) in enumerate(parts, 1):
+        sides = ["l" if align[n] == "<" else "r" for n in columns]
+        out += [
+            r"\begin{table}[htbp]",
+            rf"\caption{{{escaped(title)}{f' ({place} of {len(parts)})' * (len(parts) > 1)}}}",
+            r"\centering\footnotesize\setlength{\tabcolsep}{4pt}\smallskip",
+            rf"\begin{{tabular}}{{{''.join(sides)}}}",
+            r"\toprule",
+            _row([head[n] for n in columns], sides, "b"),
+            r"\midrule",
+            *(_row([row[n] for n in columns], sides, "t") for row in part),
+            r"\bottomrule",
+            r"\end{tabular}",
+            rf"\par\smallskip\raggedright\scriptsize {escaped(notes)}\par",
+            r"\end{table}",
+            *[r"\clearpage"] * (len(parts) > 1),  # LaTeX holds only so many floats at once
+        ]
+    return "\n".join(out) + "\n"
+
+
+def _lines(text: str, width: int, break_words: bool = True) -> list[str]:
+    wrapped = (textwrap.wrap(line, width, break_long_words=break_words) for line in text.splitlines())
+    return [line for lines in wrapped for line in lines] or [""]
+
+
+def _runs(sizes: list[int], start: int, room: int) -> Iterator[range]:
+    """The positions from `start` on, in at least one run, each as long as fits."""
+    used = 0
+    for place in range(start, len(sizes)):
+        if used and used + sizes[place] > room:
+            yield range(start, place)
+            start, used = place, 0
+        used += sizes[place]
+    yield range(start, len(sizes))
+
+
+def _row(cells: list[list[str]], sides: list[str], anchor: str) -> str:
+    def stacked(lines: list[str], side: str) -> str:
+        text = r"\\".join(map(escaped, lines))
+        return rf"\begin{{tabular}}[{anchor}]{{@{{}}{side}@{{}}}}{text}\end{{tabular}}" if lines[1:] else text
+
+    return " & ".join(map(stacked, cells, sides)) + r" \\"

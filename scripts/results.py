@@ -1,0 +1,61 @@
+"""Publish what results/ holds: each study's report, the notebooks, and the README's figures.
+
+It builds and times nothing but the tour's own kernel. Name parts to redo only those.
+"""
+
+import argparse
+from pathlib import Path
+
+import nbclient
+import nbformat
+
+import ptxlab
+from ptxlab.analysis.studies import readme
+from ptxlab.errors import choose
+from ptxlab.files import write_atomically
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+def published():
+    return {file.parent.name: ptxlab.load(file.parent) for file in sorted(ROOT.glob("results/*/ptxlab.json"))}
+
+
+def executed(path):
+    """The notebook with fresh outputs, and with nothing that differs from one run to the next."""
+    notebook = nbformat.read(path, as_version=4)
+    nbclient.execute(notebook, cwd=path.parent, record_timing=False, store_widget_state=False, timeout=600)
+    notebook.metadata.language_info = {"name": "python"}
+    return notebook
+
+
+def reports():
+    for lab in published().values():
+        yield ptxlab.report(lab).page
+
+
+def notebooks():
+    for path in sorted(ROOT.glob("notebooks/*.ipynb")):
+        write_atomically(path, nbformat.writes(executed(path)) + "\n")
+        yield path
+
+
+def front_page():
+    labs, path = published(), ROOT / "README.md"
+    write_atomically(ROOT / readme.FIGURE, readme.headline(labs).png())
+    yield ROOT / readme.FIGURE
+    parts = {"findings": readme.findings(labs), "table": readme.table(labs)}
+    write_atomically(path, readme.rewritten(path.read_text(encoding="utf-8-sig"), parts))
+    yield path
+
+
+if __name__ == "__main__":
+    steps = {"readme": front_page, "notebooks": notebooks, "reports": reports}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="|".join(steps))
+    try:
+        for part in [choose("part", name, steps) for name in parser.parse_args().parts] or steps:
+            for written in steps[part]():
+                print(f"{written.relative_to(ROOT)}: {written.stat().st_size / 1000:,.0f} kB", flush=True)
+    except ptxlab.Error as error:
+        parser.exit(2, f"{error}\n")

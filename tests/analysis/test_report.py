@@ -1,0 +1,146 @@
+"""`ptxlab report`: what it writes, what it leaves alone, and the page in a browser."""
+
+import base64
+import html
+import json
+import re
+import shutil
+import subprocess
+import zlib
+
+import pytest
+
+import ptxlab
+from ptxlab.analysis.plots import Plot
+from ptxlab.cli import main
+from ptxlab.errors import UsageError
+from tests.analysis.simulated import AWKWARD, made_up, with_times
+
+ALONE = {"a": {"gcc": 3}}  # with nothing to compare there are no figures, which keeps a report quick
+
+
+@pytest.fixture
+def blank_figures(monkeypatch):
+    monkeypatch.setattr(Plot, "png", lambda self: b"")
+    monkeypatch.setattr(Plot, "pdf", lambda self: b"")
+
+
+def packs(page):
+    packed = json.loads(re.search(r'id="packed".*?>(.*?)</script>', page.read_text())[1])
+    return [json.loads(zlib.decompress(base64.b64decode(pack))) for pack in packed["packs"]]
+
+
+def test_the_command_reports_a_real_build_and_runs_none_of_it(tmp_path, capsys):
+    lab = ptxlab.build("runtime_index", aggregates="copy,byref", out=tmp_path)
+    for case in tmp_path.glob("sources/*/case.py"):
+        case.write_text("raise SystemExit('the report ran a case')")
+    with pytest.raises(SystemExit, match="0"):
+        main(["report", str(tmp_path), "--metric", "SASS_instructions", "--baseline", "copy"])
+    assert capsys.readouterr().out.startswith(str(tmp_path / "report.html"))
+    assert (tmp_path / "figures/sass_instructions.pdf").read_bytes().startswith(b"%PDF")
+    assert (tmp_path / "figures/sass_instructions-means.png").read_bytes().startswith(b"\x89PNG")
+    assert {path.suffix for path in tmp_path.glob("tables/failures.*")} == {".csv", ".md", ".tex"}
+    page = (tmp_path / "report.html").read_text()
+    assert "have not been measured" in page and not re.search(r'(src|href)="(?!data:|#)', page)
+
+    (pack,) = packs(tmp_path / "report.html")
+    tabs = pack["rows"]["1"]["tabs"]
+    assert list(tabs) == ["PTX diff", "SASS diff", "PTX", "SASS"]
+    listing = "\n".join(pack["coloured"][n] for n in pack["views"][tabs["PTX"]]["listing"])
+    assert html.unescape(re.sub("<.*?>", "", listing)) + "\n" == lab.ptx(1)
+    diff = pack["views"][tabs["SASS diff"]]
+    old, new = ("".join(pack["lines"][n] for n in diff[side] if n >= 0) for side in ("old", "new"))
+    assert "STL" in old and "STL" not in new
+
+
+def test_times_come_and_go_with_the_results(tmp_path):
+    made_up(tmp_path, ALONE)
+    written = ptxlab.report(with_times(tmp_path, lambda row: 50.0))
+    assert "have not been measured" not in written.page.read_text()
+    (tmp_path / "tables/time_us.tex").write_text("edited")
+    (tmp_path / "tables/mine.csv").write_text("mine")
+    shutil.rmtree(tmp_path / "times")
+    ptxlab.report(tmp_path)
+    assert [path.name for path in tmp_path.glob("tables/time_us*")] == ["time_us.tex"]
+    assert (tmp_path / "tables/mine.csv").read_text() == "mine"
+
+
+@pytest.mark.parametrize("name", ["report.html", "report-files.json", "tables/failures.md"])
+def test_a_file_of_the_users_is_not_replaced_unasked(tmp_path, name):
+    lab, mine = made_up(tmp_path / "results", ALONE), tmp_path / "out" / name
+    mine.parent.mkdir(parents=True)
+    mine.write_text("mine")
+    with pytest.raises(UsageError, match="--force"):
+        ptxlab.report(lab, tmp_path / "out")
+    assert [path for path in (tmp_path / "out").rglob("*") if path.is_file()] == [mine]
+    ptxlab.report(lab, tmp_path / "out", force=True)
+    assert mine.read_text() != "mine" and not (lab.path / "tables").exists()
+
+
+@pytest.mark.usefixtures("blank_figures")
+@pytest.mark.parametrize(
+    "sizes",
+    [
+        {"a": {"clang": "compile-error", "gcc": "compile-error"}},
+        {"a": {"clang": "unsupported", "gcc": 3}},
+        {"a": {"clang": 0, "gcc": 0}},
+        {"a": {"clang": 3}, "b": {"gcc": 3}},
+        {"a": {"clang": 3, "gcc": "wrong"}},
+    ],
+)
+def test_results_with_little_to_compare_still_get_a_report(tmp_path, sizes):
+    lab = made_up(tmp_path, sizes)
+    page = ptxlab.report(lab).page.read_text()
+    assert all(f">{status}<" in page for status in lab.variants["status"])
+
+
+def test_a_damaged_listing_costs_only_its_view(tmp_path):
+    lab = made_up(tmp_path, ALONE)
+    (tmp_path / lab.variants["ptx_file"][0]).write_text("edited")
+    (pack,) = packs(ptxlab.report(lab).page)
+    assert sorted(next(iter(view)) for view in pack["views"].values()) == ["error", "listing"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"metrics": "register"}, "did you mean"),
+        ({"metrics": "time_us"}, "no times"),
+        ({"baseline": "x"}, "baseline"),
+    ],
+)
+def test_a_wrong_call_writes_nothing(tmp_path, options, message):
+    with pytest.raises(UsageError, match=message):
+        ptxlab.report(made_up(tmp_path, ALONE), **options)
+    assert not (tmp_path / "report.html").exists()
+
+
+USER = """<script>(async () => {
+  const table = document.querySelector("#rows table"), seen = {};
+  const column = n => [...table.tBodies[0].rows].map(row => row.cells[n].textContent);
+  const size = [...table.tHead.rows[0].cells].find(cell => cell.textContent.startsWith("Code size"));
+  size.click(); size.click();
+  seen.sorted = column(size.cellIndex);
+  byId("filter").value = "SCRIPT gcc";
+  byId("filter").dispatchEvent(new Event("input"));
+  seen.filtered = column(0);
+  await openRow(table.tBodies[0].rows[0].cells[0].dataset.row);
+  seen.title = byId("code-title").textContent;
+  seen.added = document.querySelectorAll("#view .new").length;
+  document.body.textContent = JSON.stringify(seen);
+})()</script>"""
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
+@pytest.mark.usefixtures("blank_figures")
+def test_the_page_sorts_filters_and_shows_a_diff(tmp_path):
+    sizes = {name: {"clang": 2, "gcc": 9} for name in [*AWKWARD, *map(str, range(100))]}
+    page = ptxlab.report(made_up(tmp_path / "r", sizes | {"big": {"gcc": 1000}})).page
+    page.write_text(page.read_text() + USER)
+    options = ["--headless", "--no-sandbox", "--disable-background-networking", "--virtual-time-budget=20000"]
+    command = ["chromium", *options, f"--user-data-dir={tmp_path / 'profile'}", "--dump-dom", page.as_uri()]
+    dom = subprocess.run(command, capture_output=True, text=True, timeout=300, check=True).stdout
+    seen = json.loads(html.unescape(re.search("<body>(.*)</body>", dom, re.DOTALL)[1]))
+    assert seen["sorted"][:2] == ["1,000", "9"] and len(seen["sorted"]) == 200
+    assert seen["filtered"] == [AWKWARD[0]] and seen["title"] == f"{AWKWARD[0]}: GCC 1.0 (ok)"
+    assert seen["added"] == 7
