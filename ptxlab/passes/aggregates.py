@@ -46,7 +46,6 @@ def lower(module: Module, signature: Signature, modes: Mapping[int, str]) -> Mod
     body = _kernel(program, signature)
     for position, mode in modes.items():
         calling.take_by_value(program, body, position, signature.parameters[position], copy=mode == "copy")
-    _split_wide_loads(program, body)
     read_in_place(program, body)
     if not allow_cvta_param(program, body):
         raise Unsupported(f"{signature.name} needs cvta.param, and so sm_{CVTA_PARAM_ARCH} or later")
@@ -54,7 +53,7 @@ def lower(module: Module, signature: Signature, modes: Mapping[int, str]) -> Mod
 
 
 def _split_wide_loads(program: Program, kernel: Body) -> None:
-    """GCC reads a small struct whole, as if it were aligned to its size. In `.param` it need not be."""
+    """Compilers read as widely as a copy's alignment would allow, which may be more than the parameter's."""
     effects, registers = analyse(program)[kernel.header.name], kernel.registers()
     edits: dict[int, list[Statement]] = {}
     for parameter in kernel.header.params:
@@ -71,6 +70,7 @@ def _split_wide_loads(program: Program, kernel: Body) -> None:
 
 def read_in_place(program: Program, kernel: Body) -> None:
     """Turn the generic loads that are proved to read a kernel's parameters into `ld.param`."""
+    _split_wide_loads(program, kernel)
     pointers = analyse(program)[kernel.header.name].pointers
     proved = {
         at: "param"

@@ -14,6 +14,7 @@ from collections import Counter, defaultdict
 from dataclasses import replace
 
 from ptxlab.passes import aggregates, depot, emit
+from ptxlab.passes.copy_loops import idle_branches
 from ptxlab.passes.deadcode import sweep
 from ptxlab.passes.effects import Access, Effects, analyse
 from ptxlab.passes.program import Program, draft
@@ -63,6 +64,8 @@ def _remove_one(program: Program, kernel: Body, refused: dict[tuple[str, Source]
 
 def _source(kernel: Body, provenance: Provenance, access: Access) -> Source | None:
     """What a store copies, if it is a run of a parameter's bytes."""
+    if access.at in provenance.loops:
+        return provenance.loops[access.at]
     store = kernel.code[access.at]
     if access.address.step or not isinstance(store, Instruction) or store.opcode != "st":
         return None
@@ -78,6 +81,7 @@ def _source(kernel: Body, provenance: Provenance, access: Access) -> Source | No
 def _obstacle(effects: Effects, variable: Variable, parameter: Variable, start: int) -> str:
     kernel, pointers = effects.body, effects.pointers
     origin, provenance = pointers.named[variable.name], Provenance(pointers)
+    registers = kernel.registers()
     if origin in effects.escapes:
         return effects.escapes[origin]
     for access in effects.touching(origin):
@@ -89,7 +93,9 @@ def _obstacle(effects: Effects, variable: Variable, parameter: Variable, start: 
                 start,
             ):
                 return f"the variable is also written in {access.writer}"
-        elif access.alignment > parameter.alignment or start % access.alignment:
+        elif start % min(access.alignment, parameter.alignment) or (
+            access.alignment > parameter.alignment and not emit.is_plain(instruction, registers)
+        ):
             return "it is read with more alignment than the parameter has"
         elif (
             not access.address.step and not 0 <= access.address.offset - start <= parameter.size - access.size
@@ -109,7 +115,8 @@ def _replace(
     if reason := _untie(analyse(program), effects, origin, edits, set()):
         return reason
     own = edits.pop(kernel.header.name, {})
-    own.update((access.at, []) for access in effects.touching(origin) if access.writer)
+    stores = {access.at for access in effects.touching(origin) if access.writer}
+    own.update((at, []) for at in (*stores, *idle_branches(effects.body, stores)))
     new = draft(effects.body)
     program.edit(new, own)
     address, home = (emit.register(new, "b64", "%address") for _ in range(2))

@@ -3,6 +3,7 @@
 from collections import Counter
 
 from ptxlab.passes import emit
+from ptxlab.passes.copy_loops import CopyLoops
 from ptxlab.passes.pointers import Pointers
 from ptxlab.ptx import Group, Instruction, Operand, isa
 from ptxlab.ptx.operands import constant
@@ -17,6 +18,7 @@ class Provenance:
 
     def __init__(self, pointers: Pointers) -> None:
         self._pointers = pointers
+        self.loops = CopyLoops(pointers).copies
         self._bytes: dict[str, list[Byte]] = {}
         instructions = list(pointers.body.instructions())
         definitions = Counter(name for instruction in instructions for name in isa.writes(instruction))

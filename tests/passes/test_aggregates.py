@@ -117,3 +117,35 @@ def test_param_byref_takes_nvidias_copy_out_of_a_frame_that_holds_more(member):
     stores = [sum(m.startswith("st.local") for m in mnemonics(o)) for o in (Outcome(module), outcome)]
     assert outcome.sites == 1, outcome.summary()
     assert stores[1] < stores[0]
+
+
+@pytest.mark.parametrize(
+    ("loop", "sites"),
+    [
+        ("add.u64 %d3, %d0, %d2; add.u64 %d4, %d1, %d2; ld.param.u32 %r4, [%d4]; st.local.u32 [%d3], %r4;",
+         1),
+        ("ld.param.u32 %r4, [%d6]; add.u64 %d6, %d6, 4; st.local.u32 [%d5], %r4; add.u64 %d5, %d5, 4;", 1),
+        ("ld.param.u32 %r4, [%d6]; add.u64 %d6, %d6, 0; st.local.u32 [%d5], %r4; add.u64 %d5, %d5, 4;", 0),
+        ("add.u64 %d3, %d0, %d2; sub.u64 %d4, %d1, %d2;"
+         "ld.param.u32 %r4, [%d4+60]; st.local.u32 [%d3], %r4;", 0),
+        ("add.u64 %d3, %d0, %d2; add.u64 %d4, %d1, %d2; ld.param.u8 %r4, [%d4]; st.local.u32 [%d3], %r4;", 0),
+    ],
+)  # fmt: skip
+def test_a_loop_is_a_copy_only_if_source_and_target_move_in_step(loop, sites):
+    body = f""".local .align 8 .b8 frame[64]; mov.u64 %d0, frame; mov.u64 %d1, t; mov.u64 %d2, 0;
+    mov.u64 %d5, %d0; mov.u64 %d6, %d1;
+    again: {loop} add.u64 %d2, %d2, 4; setp.ne.u64 %p, %d2, 64; @%p bra again;
+    mad.wide.u32 %d7, %t, 8, %d0; ld.local.v2.u32 {{%r1, %r2}}, [%d7];
+    mad.lo.u32 %v, %r1, 3, %r2;"""
+    module = ptx.parse(kernel(body, "", ", .param .align 4 .b8 t[64]"))
+    outcome = rewritten(module, "param-byref", aggregate=TABLE)
+    assert (outcome.sites, metric(outcome, "loops")) == (sites, 1 - sites)
+
+
+@pytest.mark.parametrize("toolchain", ["gcc", "clang"])
+def test_the_copy_for_an_inline_helper_that_indexes_a_large_struct_goes(toolchain):
+    text = """struct T { int c[4][15], row, n; };
+    INLINE int sum(struct T t, int i) { int s = 0; while (i--) s += t.c[t.row & 3][i] >> 4; return s; }
+    KERNEL void k(int *out, struct T t) { out[global_id()] = sum(t, global_id()); }"""
+    outcome = rewrite_c("all", text, toolchain, aggregate=bytes(range(248)))
+    assert metric(outcome, "ptx_local_bytes") == 0
