@@ -72,7 +72,8 @@ class Forwarder:
                         dropped.add(at)
                     else:
                         code[at] = new
-            self._leave(number, code[block.stop - 1] if block.stop - 1 not in dropped else None)
+            last = block.stop - 1
+            self._leave(number, code[last] if block.instructions and last not in dropped else None)
         return [statement for at, statement in enumerate(code) if at not in dropped]
 
     def entering(self, number: int) -> dict[str, Known]:

@@ -3,7 +3,7 @@
 import random
 
 import ptxlab
-from ptxlab import Error, passes, ptx
+from ptxlab import passes, ptx
 from ptxlab.toolchains import AGGREGATE_MODES, OPT_LEVELS, tools
 from tests import programs
 from tests.cpu.support import kernel
@@ -50,8 +50,8 @@ def library_failures(path):
                 with tools.scratch() as folder:
                     (folder / "a.ptx").write_text(text)
                     tools.run([tools.find("ptxas"), "-c", "-O0", "-arch=sm_80", "a.ptx", "-o", "a.o"], folder)
-        except Error as error:
-            failures.append(f"{path.parent.name}/{path.name} {chain}: {error}")
+        except Exception as error:
+            failures.append(f"{path.parent.name}/{path.name} {chain}: {error!r}")
     return failures
 
 

@@ -109,3 +109,11 @@ def test_barriers_and_shuffles_under_divergence(chain):
     ld.u32 %r2, [%d1+-4]; add.u32 %v, %v, %r2; end:"""
     listed = mnemonics(rewrite(chain, body, ".shared .align 4 .b8 tile[32];"))
     assert (listed.count("barrier.sync"), listed.count("shfl.sync.bfly.b32")) == (2, 2)
+
+
+@pytest.mark.parametrize("chain", EVERY_PASS)
+def test_empty_functions_and_loops_that_end_one(chain):
+    before = """.func empty() { } .func spin() { .reg .pred %p; mov.pred %p, 0; again: @%p bra again; }"""
+    assert {"empty", "spin"} <= {
+        f.name for f in rewrite(chain, "call empty; call spin;", before).module.functions
+    }
