@@ -10,6 +10,7 @@ from __future__ import annotations
 import time
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -103,9 +104,19 @@ def _card() -> Card | str:
 @dataclass
 class _Flight(Generic[Job]):
     job: Job
+    attempt: int
     worker: str
     future: Future[Any]
-    attempt: int
+
+    def result(self) -> Any:
+        """The task's result, or None if it was lost with its worker."""
+        if self.future.status == "error":
+            return _failed(self.future.exception())
+        if self.future.status == "finished":
+            with suppress(TimeoutError, CancelledError):
+                return self.future.result(timeout=_CONNECT_SECONDS)
+        self.future.cancel()
+        return None
 
 
 class ClusterGpus:
@@ -134,52 +145,44 @@ class ClusterGpus:
         """Each job with its task's result, as they finish. A job is drawn only when a card is free."""
         from distributed import wait
 
-        flights: dict[str, _Flight[Job]] = {}
-        orphans: list[_Flight[Job]] = []
-        exhausted, last_seen = False, time.monotonic()
+        flights: dict[str, _Flight[Job]] = {}  # by card
+        orphans: list[tuple[Job, int]] = []
+        fresh = ((job, 1) for job in jobs)
         try:
-            while flights or orphans or not exhausted:
-                cards = {worker: card for worker, card in self._cards().items() if card.name == self.model}
+            while True:
+                cards = self._usable()
                 for uuid, flight in list(flights.items()):
-                    if flight.future.status == "finished" and flight.worker in cards:
-                        with suppress(TimeoutError):
-                            result = flight.future.result(timeout=_POLL_SECONDS)
-                            yield flights.pop(uuid).job, result
-                    elif flight.future.status == "error":
-                        yield (
-                            flights.pop(uuid).job,
-                            _failed(flight.future.exception()),
-                        )
-                    elif flight.worker not in cards or flight.future.cancelled():
-                        flights.pop(uuid).future.cancel()
-                        if flight.attempt < _ATTEMPTS:
-                            orphans.append(flight)
-                        else:
-                            yield flight.job, GpuError(f"{_ATTEMPTS} workers died while timing it")
-                for worker, card in cards.items():
-                    if card.uuid in flights:
+                    if flight.future.status == "pending" and flight.worker in cards:
                         continue
-                    if orphans:
-                        job, attempt = orphans[-1].job, orphans.pop().attempt + 1
-                    elif (drawn := next(jobs, None)) is not None:
-                        job, attempt = drawn, 1
+                    del flights[uuid]
+                    if (result := flight.result()) is not None:
+                        yield flight.job, result
+                    elif flight.attempt < _ATTEMPTS:
+                        orphans.append((flight.job, flight.attempt + 1))
                     else:
-                        exhausted = True
-                        break
-                    future = self._client.submit(task_of(job), workers=[worker], pure=False)
-                    flights[card.uuid] = _Flight(job, worker, future, attempt)
-                if cards:
-                    last_seen = time.monotonic()
-                elif time.monotonic() - last_seen > _WORKER_SECONDS:
-                    raise NoGpu(f"the cluster has had no worker with a {self.model} for {_WORKER_SECONDS} s")
-                else:
-                    time.sleep(_POLL_SECONDS)
-                if flights:
-                    with suppress(TimeoutError):
-                        wait([flight.future for flight in flights.values()], _POLL_SECONDS, "FIRST_COMPLETED")
+                        yield flight.job, GpuError(f"{_ATTEMPTS} workers died while timing it")
+                for worker, card in cards.items():
+                    if card.uuid not in flights and (
+                        drawn := orphans.pop() if orphans else next(fresh, None)
+                    ):
+                        future = self._client.submit(task_of(drawn[0]), workers=[worker], pure=False)
+                        flights[card.uuid] = _Flight(*drawn, worker, future)
+                if not flights:
+                    return
+                with suppress(TimeoutError, CancelledError):
+                    wait([flight.future for flight in flights.values()], _POLL_SECONDS, "FIRST_COMPLETED")
         finally:
             for flight in flights.values():
                 flight.future.cancel()
+
+    def _usable(self) -> dict[str, Card]:
+        """The workers with a card of the chosen model, once there are any."""
+        deadline = time.monotonic() + _WORKER_SECONDS
+        while time.monotonic() < deadline:
+            if cards := {worker: card for worker, card in self._cards().items() if card.name == self.model}:
+                return cards
+            time.sleep(_POLL_SECONDS)
+        raise NoGpu(f"the cluster has had no worker with a {self.model} for {_WORKER_SECONDS} s")
 
     def close(self) -> None:
         self._client.run(gpu.shutdown, workers=list(self._cards()), on_error="ignore", wait=True)

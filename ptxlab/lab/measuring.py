@@ -18,7 +18,7 @@ from ptxlab.gpu.contest import Settings
 from ptxlab.gpu.records import LAUNCH_TIMEOUT, MIN_CLOCK, GpuError
 from ptxlab.lab import times
 from ptxlab.lab.cluster import ClusterGpus, connected
-from ptxlab.lab.folder import MANIFEST, Folder, Row
+from ptxlab.lab.folder import MANIFEST, Folder, Row, key
 from ptxlab.lab.progress import progress
 from ptxlab.lab.timing_job import Job
 
@@ -203,10 +203,10 @@ class _LocalGpu:
 def _copy_of(source: Folder, path: Path) -> Folder:
     """The source's build as it will be at `path`, where the times of an earlier copy may be waiting."""
     if (path / MANIFEST).exists():
-        strangers = Folder.open(path).benchmarks.keys() - source.benchmarks.keys()
+        strangers = set(map(key, Folder.open(path).rows)) - set(map(key, source.rows))
         if strangers:
             raise UsageError(
-                f"{path} holds other results, such as {min(strangers)}; choose another folder for -o"
+                f"{path} holds other results, such as {'/'.join(min(strangers))}; choose another -o"
             )
     return Folder(path, source.rows, source.benchmarks, source.study, source.provenance)
 

@@ -1,5 +1,6 @@
 """Measuring results folders, from Python and from the command line."""
 
+import errno
 import json
 import os
 import shutil
@@ -111,6 +112,26 @@ def test_another_models_times_are_replaced_only_when_told(standin, folder, tmp_p
     ]
     assert ptxlab.measure(copy.path).variants["timing_id"].equals(copy.variants["timing_id"])
     assert set(ptxlab.measure(folder, replace=True).variants["gpu"]) == {"New"}
+
+
+def test_a_copy_never_overwrites_other_results(folder, tmp_path):
+    other = folders.build(tmp_path / "other", {"a": {"nvrtc": RIGHT}})
+    with pytest.raises(UsageError, match="holds other results, such as a/nvrtc"):
+        ptxlab.measure(folder, out=other)
+
+
+def test_a_full_disk_leaves_a_folder_that_loads_and_resumes(standin, folder, monkeypatch):
+    def half(path, content):
+        path.write_text("{")
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    standin()
+    before = contents(folder)
+    with monkeypatch.context() as patch, pytest.raises(Error, match=r"a\.json: No space left"):
+        patch.setattr(type(folder), "write_bytes", half)
+        ptxlab.measure(folder)
+    assert contents(folder) == before
+    assert ptxlab.measure(folder).variants["time_us"].count() == 4
 
 
 def test_without_a_gpu_nothing_changes(standin, folder, tmp_path, capsys):
