@@ -5,9 +5,11 @@ It builds and times nothing but the tour's own kernel. Name parts to redo only t
 
 import argparse
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import nbclient
 import nbformat
+from traitlets.config import Config
 
 import ptxlab
 from ptxlab.analysis.studies import readme
@@ -24,7 +26,9 @@ def published():
 def executed(path):
     """The notebook with fresh outputs, and with nothing that differs from one run to the next."""
     notebook = nbformat.read(path, as_version=4)
-    nbclient.execute(notebook, cwd=path.parent, record_timing=False, store_widget_state=False, timeout=600)
+    with TemporaryDirectory() as private:  # for the kernel's sockets, which then need no port
+        config = Config({"KernelManager": {"transport": "ipc", "ip": f"{private}/kernel"}})
+        nbclient.execute(notebook, path.parent, config=config, record_timing=False, store_widget_state=False)
     notebook.metadata.language_info = {"name": "python"}
     return notebook
 

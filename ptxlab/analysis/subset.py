@@ -12,6 +12,9 @@ from ptxlab.analysis.pairing import Baseline, usual_baseline
 from ptxlab.errors import choose
 from ptxlab.lab.frames import Lab
 
+# A column, or a comparison of the same Lab that has been made already.
+Metric = str | Comparison | None
+
 
 def subset(lab: Lab, tag: str | None = None, **columns: str | Iterable[str]) -> Lab:
     """The rows whose benchmark has `tag`, and whose columns have the values given or one of those listed."""
@@ -25,7 +28,10 @@ def subset(lab: Lab, tag: str | None = None, **columns: str | Iterable[str]) -> 
 
 
 def with_rows(lab: Lab, rows: pd.DataFrame) -> Lab:
-    """`lab` with other `variants`. They must keep their index, by which times and listings are found."""
+    """`lab` with other `variants`; its `samples` and `benchmarks` stay whole.
+
+    The rows must keep their index, by which times and listings are found.
+    """
     part = copy(lab)
     part.variants = rows
     return part
@@ -50,7 +56,9 @@ def baseline_of(lab: Lab) -> Baseline:
 
 
 def compared(
-    lab: Lab, metric: str | None = None, baseline: Baseline = None, pairwise: bool = False
+    lab: Lab, metric: Metric = None, baseline: Baseline = None, pairwise: bool = False
 ) -> Comparison:
     """`compare`, by default against the study's own baseline."""
+    if isinstance(metric, Comparison):
+        return metric
     return compare(lab, metric=metric, baseline=baseline or baseline_of(lab), pairwise=pairwise)

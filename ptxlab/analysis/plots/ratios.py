@@ -16,7 +16,7 @@ from ptxlab.analysis.compare import Comparison
 from ptxlab.analysis.pairing import KEY, Baseline
 from ptxlab.analysis.plots import style
 from ptxlab.analysis.plots.style import Looks, Plot
-from ptxlab.analysis.subset import compared
+from ptxlab.analysis.subset import Metric, compared
 from ptxlab.lab.frames import Lab
 
 # More lines or panels than these cannot be read. Those with the largest effects are kept.
@@ -26,7 +26,7 @@ _WIDTH = 8.0
 
 @style.styled()
 def means(
-    lab: Lab, metric: str | None = None, baseline: Baseline = None, pairwise: bool = False, rank: bool = False
+    lab: Lab, metric: Metric = None, baseline: Baseline = None, pairwise: bool = False, rank: bool = False
 ) -> Plot:
     """A line for each variant: its geometric mean among its single ratios. `rank` puts the lowest first."""
     found, labels = compared(lab, metric, baseline, pairwise), Labels(lab)
@@ -60,7 +60,7 @@ def draw_means(
         axes.plot(mean["ratio"], line, markersize=7, markeredgecolor=style.INK, zorder=3, **look)
         if found.level:
             axes.plot([mean["lo"], mean["hi"]], [line] * 2, "|-", color=style.INK, linewidth=1, zorder=4)
-        value = captions.ratio(mean["ratio"]) + f" {mean['verdict']}" * bool(found.level)
+        value = captions.exact_ratio(mean["ratio"]) + f" ({mean['verdict']})" * bool(found.level)
         axes.text(1.01, line, value, transform=axes.get_yaxis_transform(), va="center")
     style.ratio_axis(axes, [*singles["ratio"], *drawn["lo"], *drawn["hi"]], ticks=12)
     _lines(axes, names)
@@ -68,9 +68,7 @@ def draw_means(
 
 
 @style.styled()
-def by_benchmark(
-    lab: Lab, metric: str | None = None, baseline: Baseline = None, pairwise: bool = False
-) -> Plot:
+def by_benchmark(lab: Lab, metric: Metric = None, baseline: Baseline = None, pairwise: bool = False) -> Plot:
     """A line for each benchmark, a colour for each compiler, and a panel for each of their settings."""
     found, labels, looks = compared(lab, metric, baseline, pairwise), Labels(lab), Looks(lab)
     ratios, gaps = (
@@ -102,7 +100,7 @@ def by_benchmark(
         own, missing = (frame[frame["setting"] == setting] for frame in (ratios, gaps))
         draw_ratios(panel, looks, own, missing, names, toolchains)
         style.ratio_axis(panel, [*ratios["ratio"], *ratios["lo"], *ratios["hi"]], 15 / len(axes))
-        panel.set_title(style.label(setting))
+        panel.set_title(style.label(setting).replace("+", "\n+"))
         panel.set_xlabel(direction(found))
         if panel is not axes[0]:
             panel.set_yticks([])

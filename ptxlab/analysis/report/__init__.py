@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ptxlab.analysis import captions, plots, tables
+from ptxlab.analysis.compare import Comparison
 from ptxlab.analysis.pairing import Baseline, parse_baseline
 from ptxlab.analysis.plots.values import swept
 from ptxlab.analysis.report import output, page
@@ -51,13 +52,11 @@ def report(
         raise UsageError(f"{lab.path} has no rows to report")
     folder = lab.path if out is None else Path(out).expanduser()
     chosen = parse_baseline(baseline or baseline_of(lab), lab.variants)
-    wanted = _metrics(lab, metrics, chosen)
+    comparisons = (compared(lab, metric, chosen, pairwise) for metric in _metrics(lab, metrics))
+    wanted = list({found.metric: found for found in comparisons}.values())
 
-    sections = [Section("summary", "Summary", {"overview": tables.overview(lab, wanted, chosen, pairwise)})]
-    sections += [
-        _section(lab, metric, chosen, pairwise, detail=place < _METRICS_IN_DETAIL)
-        for place, metric in enumerate(wanted)
-    ]
+    sections = [Section("summary", "Summary", {"overview": tables.overview(lab, wanted)})]
+    sections += [_section(lab, found, place < _METRICS_IN_DETAIL) for place, found in enumerate(wanted)]
     sections.append(Section("failures", "Failures", {"failures": tables.failures(lab)}))
     every_row = tables.variants(lab)
 
@@ -74,25 +73,28 @@ def report(
     return Report(folder / PAGE, *written)
 
 
-def _metrics(lab: Lab, typed: str | Iterable[str] | None, baseline: Baseline) -> list[str]:
+def _metrics(lab: Lab, typed: str | Iterable[str] | None) -> list[str]:
     if typed is None:
         return [metric for metric in USUAL_METRICS if has(lab, metric)]
-    names = typed.split(",") if isinstance(typed, str) else typed
-    return list(dict.fromkeys(compared(lab, name.strip(), baseline).metric for name in names))
+    return [name.strip() for name in (typed.split(",") if isinstance(typed, str) else typed)]
 
 
-def _section(lab: Lab, metric: str, baseline: Baseline, pairwise: bool, detail: bool) -> Section:
-    asked = lab, metric, baseline, pairwise
-    found = compared(*asked)
-    shown, drawn = {}, {}
+def _section(lab: Lab, found: Comparison, detail: bool) -> Section:
+    metric, shown, drawn = found.metric, {}, {}
     if len(found.means):
-        shown[f"{metric}-means"] = tables.means(*asked)
-    shown[metric] = tables.by_benchmark(*asked)
+        shown[f"{metric}-means"] = tables.means(lab, found)
+    shown[metric] = tables.by_benchmark(lab, found)
     if found.means["benchmarks"].any():
-        drawn[f"{metric}-means"] = plots.means(*asked)
+        drawn[f"{metric}-means"] = plots.means(lab, found)
     if detail and len(found.ratios):
-        drawn[metric] = plots.by_benchmark(*asked)
+        drawn[metric] = plots.by_benchmark(lab, found)
     if detail and len(swept(lab, metric)):
         drawn[f"{metric}-sweeps"] = plots.sweeps(lab, metric)
-    figures = {name: page.Picture(plot.summary, plot.png(), plot.pdf()) for name, plot in drawn.items()}
-    return Section(metric, captions.capital(captions.name(metric)), shown, figures)
+    pictures = {name: _picture(plot) for name, plot in drawn.items()}
+    return Section(metric, captions.capital(captions.name(metric)), shown, pictures)
+
+
+def _picture(plot: plots.Plot) -> page.Picture:
+    png = plot.png()
+    plot.set_layout_engine(None)  # laying it out again would take as long as drawing it
+    return page.Picture(plot.summary, png, plot.pdf())

@@ -45,8 +45,10 @@ def answer(lab: Lab) -> Prose:
             bullets(f"{name}: {copy.full(toolchain=toolchain)}." for toolchain, name in names.items()),
             "**With `byref` in place of what each compiler does today:**",
             bullets(f"{name}: {default.full(toolchain=toolchain)}." for toolchain, name in names.items()),
-            "**By struct size,** as ratios of `byref` to `copy`:",
+            "**By struct size and access pattern,** as ratios of `byref` to `copy`:",
             bullets(line for toolchain, name in names.items() for line in _by_size(copy, toolchain, name)),
+            "And to `default`:",
+            bullets(line for toolchain, name in names.items() for line in _by_size(default, toolchain, name)),
             "**Where it loses:**",
             bullets(
                 f"{name}, against {code(mode)}: {_lost(question, toolchain)}."
@@ -83,11 +85,11 @@ def finding(lab: Lab) -> str:
     )
 
 
-def _by_size(copy: Question, toolchain: str, name: str) -> list[str]:
+def _by_size(question: Question, toolchain: str, name: str) -> list[str]:
     lines = []
     for family, pattern in _PATTERNS.items():
         parts = []
-        for effect in copy.effects(toolchain=toolchain):
+        for effect in question.effects(toolchain=toolchain):
             own = effect.ratios[effect.ratios["benchmark"].str.startswith(f"{family}@")]
             own = own.assign(size=[int(b.partition("@")[2]) for b in own["benchmark"]]).sort_values("size")
             ends = own.iloc[[0, -1]] if len(own) > 1 else own

@@ -54,7 +54,7 @@ def _extremes(question: Question, toolchain: str) -> str:
         return ""
     ends = ("Fastest", "Slowest") if effect.metric == TIME else ("Smallest", "Largest")
     cases = (effect.cases(verdicts).head(1) for verdicts in (DOWN, UP))
-    return "".join(
+    return f" The median kernel stands at {effect.median} the {captions.name(effect.metric)}." + "".join(
         f" {end} beside clang: {code(row.benchmark)} ({captions.ratio(row.ratio)})."
         for end, found in zip(ends, cases, strict=True)
         for row in found.itertuples()

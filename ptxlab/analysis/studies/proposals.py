@@ -269,7 +269,8 @@ def finding(lab: Lab) -> str:
     return (
         f"**What GCC's back end could gain:** over {kernels}, with `byref` on both sides, {gcc} stands at "
         f"{before.figure} clang's {captions.name(metric)}, and at {after.figure} once ptxlab's passes have "
-        f"rewritten its PTX.{_best_and_idle(ranked(lab))}"
+        f"rewritten its PTX (the median kernel: {before.median} and {after.median})."
+        f"{_best_and_idle(ranked(lab))}"
     )
 
 

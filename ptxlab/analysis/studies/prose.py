@@ -71,6 +71,11 @@ class Effect:
         return captions.exact_ratio(self.ratio)
 
     @property
+    def median(self) -> str:
+        """A few extreme kernels can pull a mean far from the usual one."""
+        return captions.exact_ratio(self.ratios["ratio"][self.ratios["in_mean"]].median())
+
+    @property
     def words(self) -> str:
         if self.metric != TIME and self.verdict != "same" and abs(self.ratio - 1) < _SLIGHT:
             return f"{captions.name(self.metric)} hardly change{'s' * (self.metric == SIZE)}"

@@ -12,7 +12,7 @@ from ptxlab.analysis.captions import EXECUTED, SIZE, Labels
 from ptxlab.analysis.compare import TIME, Comparison
 from ptxlab.analysis.means import DOWN, UP
 from ptxlab.analysis.pairing import KEY, VARIANT, Baseline
-from ptxlab.analysis.subset import compared, has
+from ptxlab.analysis.subset import Metric, compared, has
 from ptxlab.analysis.tables.table import Cell, Table
 from ptxlab.lab.frames import Lab
 
@@ -25,7 +25,7 @@ _MARKS = {
 }
 
 
-def means(lab: Lab, metric: str | None = None, baseline: Baseline = None, pairwise: bool = False) -> Table:
+def means(lab: Lab, metric: Metric = None, baseline: Baseline = None, pairwise: bool = False) -> Table:
     """Each variant's geometric mean, with the spread and the verdicts behind it."""
     found, labels = compared(lab, metric, baseline, pairwise), Labels(lab)
     timed = found.metric == TIME
@@ -51,17 +51,20 @@ def means(lab: Lab, metric: str | None = None, baseline: Baseline = None, pairwi
 
 
 def overview(
-    lab: Lab, metrics: Iterable[str] = USUAL_METRICS, baseline: Baseline = None, pairwise: bool = False
+    lab: Lab,
+    metrics: Iterable[str | Comparison] = USUAL_METRICS,
+    baseline: Baseline = None,
+    pairwise: bool = False,
 ) -> Table:
     """Each variant's geometric means, for those of `metrics` that the results have."""
     labels = Labels(lab)
-    comparisons = [compared(lab, metric, baseline, pairwise) for metric in metrics if has(lab, metric)]
+    present = (metric for metric in metrics if isinstance(metric, Comparison) or has(lab, metric))
+    comparisons = [compared(lab, metric, baseline, pairwise) for metric in present]
     cells: dict[str, dict[str, Cell]] = {}
     for found in comparisons:
         for mean in found.means.to_dict("records"):
             card = f" on {mean['gpu']}" * (found.means["gpu"].nunique() > 1)
-            cell = _mean_cell(mean, found.metric == TIME)
-            cell = cell._replace(text=f"{cell.text} ({mean['benchmarks']})")
+            cell = _mean_cell(mean, found.metric == TIME, f" ({mean['benchmarks']})")
             cells.setdefault(labels.variant(mean), {})[captions.name(found.metric) + card] = cell
     header = list(dict.fromkeys(column for own in cells.values() for column in own))
     lines = [[Cell(name), *(own.get(column, Cell("–")) for column in header)] for name, own in cells.items()]
@@ -72,9 +75,7 @@ def overview(
     return Table(f"Geometric means of the ratios{against}", ["variant", *header], align, lines, notes, data)
 
 
-def by_benchmark(
-    lab: Lab, metric: str | None = None, baseline: Baseline = None, pairwise: bool = False
-) -> Table:
+def by_benchmark(lab: Lab, metric: Metric = None, baseline: Baseline = None, pairwise: bool = False) -> Table:
     """A line for each benchmark and a column for each variant: the value and its ratio, or the status."""
     found, labels = compared(lab, metric, baseline, pairwise), Labels(lab)
     judged = [c for c in found.ratios if c not in (*lab.variants, "variant", "value")]
@@ -115,10 +116,10 @@ def _cell(row: dict[str, Any], timed: bool) -> Cell:
     return Cell(text + mark, order, _STYLES.get(row["verdict"], ""))
 
 
-def _mean_cell(mean: dict[str, Any], timed: bool) -> Cell:
-    text = captions.ratio(mean["ratio"], 3 if timed else 2)
+def _mean_cell(mean: dict[str, Any], timed: bool, count: str = "") -> Cell:
+    text = captions.ratio(mean["ratio"], 3 if timed else 2) + count
     if timed and mean["benchmarks"]:
-        text += f" [{captions.interval(mean['lo'], mean['hi'])}] {mean['verdict']}"
+        text += f"\n[{captions.interval(mean['lo'], mean['hi'])}] {mean['verdict']}"
     return Cell(text, mean["ratio"], _STYLES.get(mean["verdict"], ""))
 
 

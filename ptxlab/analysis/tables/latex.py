@@ -7,10 +7,16 @@ import textwrap
 import unicodedata
 from collections.abc import Iterator, Sequence
 
-# What 345 pt by 550 pt hold at \footnotesize, with room for a caption and notes.
-_PAGE_CHARACTERS, _PAGE_LINES = 80, 36
-_GAP = 2
-_WIDEST_CELL, _WIDEST_HEADING = 34, 14
+# What 345 pt by 550 pt hold at \footnotesize, in digits and in lines, with room for a caption and notes.
+_PAGE_DIGITS, _PAGE_LINES = 80, 36
+_GAP = 1.9
+_WIDTHS = (
+    dict.fromkeys(" .,:;'ijlf[]-", 0.65) | dict.fromkeys("()rst_", 0.8) | dict.fromkeys("mw×±%@&+=<>", 1.6)
+)
+_CAPITAL = 1.5
+# LaTeX holds only so many floats at once.
+_FLOATS = 12
+_WIDEST_CELL, _WIDEST_HEADING = 34, 12
 
 _SPELLING = {
     **{sign: f"\\{sign}" for sign in "_&%$#{}"},
@@ -47,10 +53,12 @@ def tables(title: str, header: Sequence[str], align: str, rows: Sequence[Sequenc
     """Each part of a table that is too wide or too long repeats the first column and the headings."""
     head = [_lines(text, _WIDEST_HEADING, break_words=False) for text in header]
     body = [[_lines(text, _WIDEST_CELL) for text in row] for row in rows]
-    widths = [max(len(line) for row in (head, *body) for line in row[n]) + _GAP for n in range(len(header))]
+    widths = [
+        max(_width(line) for row in (head, *body) for line in row[n]) + _GAP for n in range(len(header))
+    ]
     parts = [
         (columns, [body[n] for n in lines])
-        for columns in ([0, *more] for more in _runs(widths, 1, _PAGE_CHARACTERS - widths[0]))
+        for columns in ([0, *more] for more in _runs(widths, 1, _PAGE_DIGITS - widths[0]))
         for lines in _runs([max(len(row[n]) for n in columns) for row in body], 0, _PAGE_LINES)
     ]
     out = [r"% Needs \usepackage{booktabs}."]
@@ -69,7 +77,7 @@ def tables(title: str, header: Sequence[str], align: str, rows: Sequence[Sequenc
             r"\end{tabular}",
             rf"\par\smallskip\raggedright\scriptsize {escaped(notes)}\par",
             r"\end{table}",
-            *[r"\clearpage"] * (len(parts) > 1),  # LaTeX holds only so many floats at once
+            *[r"\clearpage"] * (len(parts) > 2 and (place % _FLOATS == 0 or place == len(parts))),
         ]
     return "\n".join(out) + "\n"
 
@@ -79,9 +87,17 @@ def _lines(text: str, width: int, break_words: bool = True) -> list[str]:
     return [line for lines in wrapped for line in lines] or [""]
 
 
-def _runs(sizes: list[int], start: int, room: int) -> Iterator[range]:
+def _width(line: str) -> float:
+    """In digits. A character that is spelt as its code point takes ten."""
+    return sum(
+        _WIDTHS.get(sign, _CAPITAL if sign.isupper() else 1) if sign.isascii() or sign in _SPELLING else 10
+        for sign in line
+    )
+
+
+def _runs(sizes: Sequence[float], start: int, room: float) -> Iterator[range]:
     """The positions from `start` on, in at least one run, each as long as fits."""
-    used = 0
+    used = 0.0
     for place in range(start, len(sizes)):
         if used and used + sizes[place] > room:
             yield range(start, place)

@@ -18,6 +18,7 @@ from ptxlab.lab.frames import Lab
 
 _FIGURES = (TIME, SIZE, "registers", "stack_bytes", "ptx_instructions", "generic_accesses", EXECUTED)
 _LONGEST_REASON = 300
+_Variant = tuple[str, str]  # a compiler and a setting
 
 
 def from_frame(
@@ -57,26 +58,34 @@ def variants(lab: Lab) -> Table:
 
 
 def failures(lab: Lab) -> Table:
-    """Each row that is not `ok`. Rows that differ in their benchmark alone share a line."""
+    """Each row that is not `ok`. Rows that fail alike share a line."""
     rows, labels = lab.variants, Labels(lab)
     failed = rows[rows["status"] != "ok"]
-    alike: dict[tuple[str, str], dict[str, list[str]]] = {}
+    alike: dict[tuple[str, str], dict[_Variant, list[str]]] = {}
     for row in failed.to_dict("records"):
-        status = row["status"] + ", as expected" * (
-            row["expected"] is True and row["status"] != "unsupported"
+        foreseen = row["expected"] is True and row["status"] != "unsupported"
+        failure = (
+            row["status"] + ", as expected" * foreseen,
+            row["detail"].partition("\n")[0][:_LONGEST_REASON],
         )
-        reason = row["detail"].partition("\n")[0][:_LONGEST_REASON]
-        alike.setdefault((status, reason), {}).setdefault(labels.variant(row), []).append(row["benchmark"])
-    lines = []
-    for (status, reason), struck in alike.items():
-        together: dict[tuple[str, ...], list[str]] = {}
+        variant = labels.compiler(row["toolchain"]), labels.setting(row)
+        alike.setdefault(failure, {}).setdefault(variant, []).append(row["benchmark"])
+    lines, total = [], rows["benchmark"].nunique()
+    for failure, struck in alike.items():
+        together: dict[tuple[str, ...], list[_Variant]] = {}
         for variant, names in struck.items():
             together.setdefault(tuple(names), []).append(variant)
         for benchmarks, group in together.items():
-            everything = len(benchmarks) == rows["benchmark"].nunique() > 1
-            which = f"all {len(benchmarks)}" if everything else captions.listed(benchmarks)
-            lines.append((which, "\n".join(f"{v};" for v in group).removesuffix(";"), status, reason))
+            which = f"all {total}" if len(benchmarks) == total > 1 else captions.listed(benchmarks)
+            lines.append((which, _by_compiler(group), *failure))
     frame = pd.DataFrame(lines, columns=["benchmarks", "variants", "status", "reason"])
     table = from_frame(lab, f"Failed and unsupported rows: {len(failed):,} of {len(rows):,}", frame)
     columns = [*KEY, "status", "expected", "detail", "compiler", "assembler", "arch", "gpu"]
     return replace(table, data=failed[columns])
+
+
+def _by_compiler(variants: list[_Variant]) -> str:
+    settings: dict[str, list[str]] = {}
+    for compiler, setting in variants:
+        settings.setdefault(compiler, []).append(setting)
+    return ",\n".join(name + f" ({'; '.join(own)})" * any(own) for name, own in settings.items())
