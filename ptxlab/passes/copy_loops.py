@@ -102,7 +102,8 @@ class CopyLoops:
             )
         objects = self.pointers.objects
         frame, parameter = (objects.get(term) if isinstance(term, int) else None for term in pair)
-        return (parameter.name, distance) if frame and parameter and parameter.space == "param" else None
+        incoming = {variable.name for variable in self.pointers.body.header.params}  # not a call's result
+        return (parameter.name, distance) if frame and parameter and parameter.name in incoming else None
 
     def _in_step(self, number: int, a: str, b: str) -> tuple[Sum, Sum] | None:
         """Where two pointers start, if one other block sets both and each round moves both alike."""

@@ -149,3 +149,12 @@ def test_the_copy_for_an_inline_helper_that_indexes_a_large_struct_goes(toolchai
     KERNEL void k(int *out, struct T t) { out[global_id()] = sum(t, global_id()); }"""
     outcome = rewrite_c("all", text, toolchain, aggregate=bytes(range(248)))
     assert metric(outcome, "ptx_local_bytes") == 0
+
+
+def test_a_calls_result_that_a_loop_stores_is_no_copy_of_a_parameter():
+    before = ".func (.param .align 4 .b8 r[4]) f() { st.param.u32 [r], 7; ret; }"
+    body = """.local .align 4 .b8 frame[4]; mov.u32 %r2, 0;
+    again: { .param .align 4 .b8 r[4]; call (r), f; ld.param.u32 %r4, [r]; } st.local.u32 [frame], %r4;
+    add.u32 %r2, %r2, 1; setp.ne.u32 %p, %r2, 2; @%p bra again; ld.local.u32 %v, [frame];"""
+    module = ptx.parse(kernel(body, before, ", .param .align 4 .b8 t[64]"))
+    assert rewritten(module, "param-byref", aggregate=TABLE).sites == 0
