@@ -23,6 +23,9 @@ _NO_HOST_FLAGS = (
 )  # fmt: skip
 # -flto keeps the host from assembling inline PTX.
 _OFFLOAD_FLAGS = ("-flto", "-fopenmp", "-foffload=nvptx-none", "-DPTXLAB_KERNEL=__attribute__((noipa))")
+_LTO1_FLAGS = ("-quiet", "-m64", f"-misa={TARGET}", "-fopenmp")
+# From GCC 13, lto1 insists on a file in which to leave OpenMP's requirements for its usual caller.
+_LTO1_SETTING = ("env", "GCC_OFFLOAD_OMP_REQUIRES_FILE=/dev/null")
 
 
 class OffloadGcc(Toolchain):
@@ -84,15 +87,16 @@ class _OffloadUnit(GccUnit):
         wrapper = f"#pragma omp declare target\n{self.included}#pragma omp end declare target\n"
         host_flags, target_flags = self._flags
         front = [*self._host, *_NO_HOST_FLAGS, *_OFFLOAD_FLAGS, f"-{opt}", *host_flags, "-c", "-o", built]
-        back: tools.Command = [
+        back = [
+            *_LTO1_SETTING,
             self.toolchain.lto1,
-            "-quiet",
-            "-m64",
-            f"-misa={TARGET}",
+            *_LTO1_FLAGS,
             f"-{opt}",
-            "-fopenmp",
+            *target_flags,
+            built,
+            "-o",
+            text,
         ]
-        back = [*back, *target_flags, built, "-o", text]
         self.run(front, wrapper)
         self.run(back)
         feed = tools.shown(["printf", r"%s\n", *wrapper.splitlines()])

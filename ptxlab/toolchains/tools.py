@@ -80,7 +80,7 @@ def run(command: Command, cwd: Path | None = None, stdin: str = "") -> subproces
         )  # fmt: skip
     except OSError as error:
         raise MissingTool(f"cannot start {words[0]}: {error.strerror}") from error
-    name = Path(words[0]).name
+    name = Path(words[2 if words[0] == "env" else 0]).name
     with process:
         try:
             stdout, stderr = process.communicate(stdin, TIME_LIMIT_S)
