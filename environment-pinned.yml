@@ -63,6 +63,8 @@ dependencies:
   - contourpy=1.4.0=py312h9be0db6_1
   - cpython=3.12.15=py312hd8ed1ab_2
   - cuda-crt-tools=13.0.88=ha770c72_0
+  - cuda-cudart=13.0.96=hecca717_0
+  - cuda-cudart_linux-64=13.0.96=h376f20c_0
   - cuda-nvcc-tools=13.0.88=he02047a_0
   - cuda-nvdisasm=13.0.85=hffce074_0
   - cuda-nvrtc=13.0.88=hecca717_0

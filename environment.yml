@@ -13,7 +13,9 @@ dependencies:
   - cuda-nvcc-tools
   - cuda-nvdisasm
   - cuda-nvrtc
-  - cuda-nvvm-impl  # libnvvm, for Numba
+  # Numba needs libnvvm and libcudart.
+  - cuda-nvvm-impl
+  - cuda-cudart
   - libnvjitlink=13.0
   # numba-cuda fails to import under NumPy 2.5.
   - numpy<2.5
