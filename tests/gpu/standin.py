@@ -308,6 +308,9 @@ def execute(kernel, values, grid, block, shared):
     key = hashlib.sha1(b"".join(inputs)).digest(), kernel["name"], grid, block
     if key not in results:
         instructions = cpu.run(kernel["module"], launch)["dyn_instructions"]
+        for address, buffer in buffers.items():  # the executor has filled in addresses of its own
+            for offset in buffer.pointers:
+                buffer.data[offset : offset + 8] = memory[address][offset : offset + 8]
         results[key] = instructions, {address: buffer.data for address, buffer in buffers.items()}
     instructions, contents = results[key]
     for address, data in contents.items():

@@ -47,6 +47,8 @@ def test_follows_pointers_in_structs_and_in_buffers():
     node = Blob("node", np.zeros(16, np.uint8), {8: leaf})
     empty = Blob("empty", np.zeros(0, np.uint8))
     struct = Blob("s", np.zeros(32, np.uint8), {0: empty, 16: node})
+    table = Blob("table", np.zeros(8, np.uint8), {0: leaf}, read_only=True)
+    struct.pointers[8] = table
     gpu.run(text, Launch("k", [Blob("c", np.array([7], np.uint8)), struct]))
     assert leaf.data.tolist() == [7, 0, 0, 0]
     assert node.data.tolist() == [7] + [0] * 15
