@@ -7,9 +7,10 @@ from dataclasses import replace
 from ptxlab.passes import emit
 from ptxlab.passes.program import Program
 from ptxlab.ptx import Body, Instruction, Label, Statement, Variable, isa
-from ptxlab.signature import Parameter
+from ptxlab.signature import CType, Parameter
 
 _GCC_PARAMETER = "%in_ar"
+_REALS = {"float": 8, "complex": 16}  # the sizes of double
 
 
 def declared(body: Body) -> dict[str, Variable]:
@@ -107,6 +108,20 @@ def source_parameters(program: Program, body: Body) -> list[Parameter] | None:
     # A complex number may be split in two, and a variadic function has one parameter more.
     split = any(parameter.type.kind == "complex" for parameter in parameters)
     return parameters if len(parameters) == len(header.params) and not split else None
+
+
+def has_common_layout(type: CType) -> bool:
+    """Whether all compilers lay a type out alike. A signature may come from another one than the PTX does.
+
+    A standalone GCC packs bit-fields to the byte, and `long double` is wider on the host.
+    """
+    if type.kind == "pointer":
+        return True
+    parts = [*(member.type for member in type.members), *([type.element] if type.element else [])]
+    odd = any(member.bits for member in type.members) or (
+        type.kind in _REALS and type.size > _REALS[type.kind]
+    )
+    return not odd and all(map(has_common_layout, parts))
 
 
 def is_gcc(body: Body) -> bool:

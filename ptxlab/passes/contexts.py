@@ -81,7 +81,8 @@ def _typed(program: Program, body: Body, arguments: Arguments) -> Arguments:
 
 def _pointee_alignment(parameter: Parameter) -> int:
     """An aggregate that is not an array in PTX is a pointer to one."""
-    return parameter.align if parameter.type.kind == "pointer" or parameter.type.is_aggregate else 0
+    pointee = parameter.type if parameter.type.is_aggregate else parameter.type.element
+    return parameter.align if pointee and calling.has_common_layout(pointee) else 0
 
 
 def _is_sealed(program: Program, effects: Mapping[str, Effects]) -> bool:

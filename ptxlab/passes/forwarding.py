@@ -157,7 +157,7 @@ class Forwarder:
         for operand in instruction.operands[1:]:
             if isinstance(operand, Number) and isinstance(operand.value, int) and target.type[0] != "f":
                 sources.append(Known("", operand.value))
-            elif (name := str(operand)) in self.registers:
+            elif (name := str(operand)) in self.registers and self.registers[name].vector == 1:
                 sources.append(here.get(name) or self.always.get(name) or Known(name))
             else:
                 return None

@@ -82,6 +82,8 @@ def _obstacle(
         return "its code is tied to the state space that the struct is in"
     if not all(parameter.align for parameter in aggregates.values()):
         return "the struct's alignment is not known"
+    if not all(calling.has_common_layout(parameter.type) for parameter in aggregates.values()):
+        return "compilers disagree on the layout of bit-fields and long double"
     if any(len(call.arguments) != len(body.header.params) for _, call in calls):
         return "a call does not match its definition"
     if any(isinstance(i, Instruction) and i.guard for i in _call_instructions(program, body, calls)):

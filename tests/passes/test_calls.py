@@ -82,6 +82,15 @@ def test_clones_are_left_alone():
     assert (outcome.sites, reasons(outcome)) == (0, "it is a clone")
 
 
+def test_a_struct_with_bit_fields_stays_behind_its_pointer():
+    source = """struct S { char c; struct { int a : 13, b : 16; } bits[1]; };
+    NOINLINE struct S make(int i) { return (struct S){i, {{i, 2}}}; }
+    KERNEL void k(int *out) { out[global_id()] = make(global_id()).bits[0].a; }"""
+    outcome = rewrite_c("param-aggregates", source)
+    assert outcome.sites == 0
+    assert "bit-fields" in reasons(outcome)
+
+
 def test_a_pointer_that_llvm_promoted_out_of_a_struct_is_not_taken_for_the_struct():
     source = """struct S { int *p; };
     static NOINLINE void set(struct S s) { *s.p = 4; }

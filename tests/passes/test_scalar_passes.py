@@ -3,6 +3,7 @@
 import pytest
 
 from ptxlab import passes, ptx
+from ptxlab.toolchains.assembler import run_ptxas
 from tests.cpu.support import kernel
 from tests.passes.support import metric, mnemonics, reasons, rewrite
 
@@ -117,3 +118,10 @@ def test_empty_functions_and_loops_that_end_one(chain):
     assert {"empty", "spin"} <= {
         f.name for f in rewrite(chain, "call empty; call spin;", before).module.functions
     }
+
+
+@pytest.mark.parametrize("chain", EVERY_PASS)
+def test_a_vector_register_that_is_moved_whole_never_stands_in_for_a_scalar(chain):
+    body = """.reg .v2 .u32 %pair; ld.v2.u32 %pair, [%out+64]; mov.b64 %d1, %pair; xor.b64 %d2, %d1, %o;
+    mov.b64 %pair, %d2; mov.u32 %v, %pair.y;"""
+    run_ptxas(str(passes.apply(ptx.parse(kernel(body)), chain).module), "sm_90")
