@@ -10,7 +10,7 @@ from typing import Any
 class CType:
     """`kind` is int, uint, bool, float, complex, pointer, array, struct, union or opaque (void, a function).
 
-    `element` is what an array holds or a pointer points to. A struct met again inside itself lists no members.
+    `element` is what an array holds or a pointer points to. A struct inside itself lists no members.
     """
 
     kind: str
