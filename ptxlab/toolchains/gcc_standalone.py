@@ -4,8 +4,9 @@ from functools import cached_property
 from pathlib import Path
 
 from ptxlab import paths, ptx
+from ptxlab.errors import Unsupported
 from ptxlab.files import digest, stamp
-from ptxlab.signature import Signature
+from ptxlab.signature import CType, Signature
 from ptxlab.toolchains import tools
 from ptxlab.toolchains.base import TARGET, Identity, Source, Toolchain, Unit
 from ptxlab.toolchains.borrowed import BorrowingUnit, assertions
@@ -63,6 +64,8 @@ class _StandaloneUnit(BorrowingUnit, GccUnit):
     @cached_property
     def signature(self) -> Signature:
         signature = super().signature
+        if loose := next(filter(None, (loose_bit_field(p.type) for p in signature.parameters)), None):
+            raise Unsupported(f"GCC for nvptx leaves no gap before the bit-field {loose}, and the host does")
         if text := assertions(signature):
             self.checked(
                 [*self._compiler, *self.toolchain.flags, "-fsyntax-only", "-x", "c", "-"],
@@ -76,3 +79,15 @@ class _StandaloneUnit(BorrowingUnit, GccUnit):
             *self.toolchain.driver, *LANGUAGE_FLAGS, f"-misa={TARGET}", "-isystem", paths.INCLUDE,
             "-DPTXLAB_KERNEL=__attribute__((kernel))", *self.defines,
         ]  # fmt: skip
+
+
+def loose_bit_field(type: CType) -> str | None:
+    """A bit-field that does not start where the member before it ends. No assertion can ask where it is."""
+    end = 0
+    for member in type.members:
+        if member.bits and member.bit_offset > end:
+            return member.name
+        if inner := loose_bit_field(member.type):
+            return inner
+        end = member.bit_offset + (member.bits or 8 * member.type.size)
+    return loose_bit_field(type.element) if type.element else None

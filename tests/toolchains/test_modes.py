@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from ptxlab.errors import Unsupported
+from ptxlab.toolchains.gcc_standalone import loose_bit_field
 from tests.toolchains.support import EVERY_KIND, TABLE, layout, local_bytes, mnemonics, run
 
 READ_IN_A_CALLEE = f"""{TABLE}
@@ -120,3 +121,9 @@ def test_nvrtc_says_what_it_cannot_do(get, source):
     empty = "struct S { struct {} none; int i; }; KERNEL void k(struct S s, int *o) { *o = s.i; }"
     with pytest.raises(Unsupported, match=r"layouts differ .*sizeof\(struct S\) == 4"):
         nvrtc.compile(source(empty))
+
+
+@pytest.mark.parametrize(("width", "loose"), [(12, None), (20, "b")])
+def test_a_bit_field_that_standalone_gcc_would_move_is_found(get, source, width, loose):
+    kernel = f"struct B {{ int a : 20, b : {width}; long c; }}; KERNEL void k(struct B *p) {{ p->c = p->b; }}"
+    assert loose_bit_field(get("gcc").compile(source(kernel)).signatures["k"].parameters[0].type) == loose
