@@ -1,6 +1,6 @@
 """How `ptxlab report` grows: its CPU time on a results folder whose benchmarks are repeated under new names.
 
-scripts/report_speed.py results/gcc-proposals 1 12
+scripts/report_speed.py results/gcc-proposals 1 10
 """
 
 import shutil

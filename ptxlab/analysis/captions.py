@@ -188,11 +188,20 @@ def left_out(found: Comparison) -> list[str]:
         for benchmark, reason in missing.items():
             reasons.setdefault(reason.rpartition(": ")[2], {})[benchmark] = None
     notes = [
-        f"Left out of the means ({reason.replace(f'no {TIME}', 'not timed')}): {listed(names)}."
+        f"Left out of the means ({plain_reason(reason)}): {listed(names)}."
         for reason, names in reasons.items()
     ]
+    return notes + not_compared(found)
+
+
+def not_compared(found: Comparison) -> list[str]:
     absent = found.skipped[~found.skipped["variant"].isin(found.means["variant"])]
     why = absent.groupby("variant", sort=False)["reason"].agg(lambda own: ", ".join(own.unique()))
-    for reason, variants in why.groupby(why, sort=False):
-        notes.append(f"Not compared ({reason.replace(f'no {TIME}', 'not timed')}): {listed(variants.index)}.")
-    return notes
+    return [
+        f"Not compared ({plain_reason(reason)}): {listed(variants.index)}."
+        for reason, variants in why.groupby(why, sort=False)
+    ]
+
+
+def plain_reason(reason: str) -> str:
+    return reason.replace(f"no {TIME}", "not timed")

@@ -33,6 +33,11 @@ def test_ratios_stand_on_a_log_axis_and_failures_are_named(tmp_path):
     assert [text.get_text() for text in axes.texts] == ["wrong, 0.00×"]
 
 
+def test_a_variant_that_never_works_is_named_once(tmp_path):
+    figure = plots.by_benchmark(made_up(tmp_path, {"a": {"clang": 1, "gcc": 2, "old": "unsupported"}}))
+    assert not figure.axes[-1].texts and "Not compared (unsupported): old." in figure.get_supxlabel()
+
+
 def test_a_mean_stands_among_its_ratios(tmp_path):
     lab = made_up(tmp_path, SIZES)
     axes = plots.means(lab, rank=True).axes[0]

@@ -13,7 +13,7 @@ from matplotlib.collections import PolyCollection
 from ptxlab.analysis import captions
 from ptxlab.analysis.captions import Labels
 from ptxlab.analysis.compare import Comparison
-from ptxlab.analysis.pairing import KEY, Baseline
+from ptxlab.analysis.pairing import KEY, NOT_BUILT, Baseline
 from ptxlab.analysis.plots import style
 from ptxlab.analysis.plots.style import Looks, Plot
 from ptxlab.analysis.subset import Metric, compared
@@ -79,8 +79,10 @@ def by_benchmark(lab: Lab, metric: Metric = None, baseline: Baseline = None, pai
     settings, notes = _largest(logs, ratios["setting"], MOST_PANELS, "settings")
     ratios = ratios[ratios["setting"].isin(settings)]
     toolchains = list(ratios["toolchain"].unique())
-    gaps = gaps[gaps["setting"].isin(settings) & gaps["toolchain"].isin(toolchains)]
-    gaps = gaps[gaps["reason"] != "not built"]
+    gaps = gaps[gaps["setting"].isin(settings)]
+    # A variant with no ratio at all is named once, in the caption.
+    gaps = gaps[(gaps["reason"] != NOT_BUILT) & gaps["variant"].isin(ratios["variant"])]
+    notes += captions.not_compared(found)
     names, cut = _largest(logs[ratios.index], ratios["benchmark"], MOST_LINES, "benchmarks")
     names = list(
         logs[ratios.index].groupby(ratios["benchmark"]).mean()[names].sort_values(kind="stable").index
@@ -99,7 +101,7 @@ def by_benchmark(lab: Lab, metric: Metric = None, baseline: Baseline = None, pai
     for panel, setting in zip(axes, settings or [""], strict=True):
         own, missing = (frame[frame["setting"] == setting] for frame in (ratios, gaps))
         draw_ratios(panel, looks, own, missing, names, toolchains)
-        style.ratio_axis(panel, [*ratios["ratio"], *ratios["lo"], *ratios["hi"]], 15 / len(axes))
+        style.ratio_axis(panel, [*ratios["ratio"], *ratios["lo"], *ratios["hi"]], 17 / len(axes))
         panel.set_title(style.label(setting).replace("+", "\n+"))
         panel.set_xlabel(direction(found))
         if panel is not axes[0]:
@@ -128,7 +130,7 @@ def draw_ratios(
             axes.plot(own["ratio"][chosen], places[chosen], linestyle="none", markersize=4, mfc=face, **look)
     undrawn = pd.concat([gaps, ratios[~finite].assign(reason=ratios["ratio"][~finite].map(captions.ratio))])
     for name, rows in undrawn.groupby("benchmark"):
-        reasons = rows["reason"].str.replace("no time_us", "not timed").unique()
+        reasons = rows["reason"].map(captions.plain_reason).unique()
         colour = looks.of(rows["toolchain"].iloc[0])["color"] if len(rows) == 1 else style.FAINT
         place: dict[str, Any] = {"transform": axes.get_yaxis_transform(), "ha": "right", "va": "center"}
         axes.text(0.99, line[name], ", ".join(reasons), fontsize=7, color=colour, in_layout=False, **place)

@@ -24,8 +24,9 @@ _MOST_FAMILIES, _COLUMNS = 6, 3
 def swept(lab: Lab, metric: str) -> pd.DataFrame:
     """The rows that `sweeps` can draw, with their parameter as the number `x`."""
     rows = lab.variants.assign(x=pd.to_numeric(lab.variants["parameter"], errors="coerce"))
-    rows = rows[(rows["status"] == "ok") & (rows["x"] > 0) & (rows[metric] > 0)]
+    rows = rows[rows["x"] > 0]
     rows = rows[rows.groupby("family")["x"].transform("nunique") > 1]
+    rows = rows[(rows["status"] == "ok") & (rows[metric] > 0)]
     return rows[rows["family"].isin(rows["family"].unique()[:_MOST_FAMILIES])]
 
 
@@ -34,7 +35,7 @@ def sweeps(lab: Lab, metric: str = SIZE) -> Plot:
     """A panel for each benchmark that sweeps a number, and in it a curve for each variant."""
     rows = swept(lab, metric)
     if rows.empty:
-        raise UsageError(f"no benchmark here has {metric} at several values of a numeric SWEEP")
+        raise UsageError(f"no benchmark here has {metric} along a SWEEP of several numbers")
     lab = with_rows(lab, rows)
     labels, looks = Labels(lab), Looks(lab)
     rows = rows.assign(setting=[labels.setting(row) for row in rows.to_dict("records")])

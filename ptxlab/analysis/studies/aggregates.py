@@ -70,15 +70,15 @@ def finding(lab: Lab) -> str:
     timed = [effect for effect in effects if effect.metric == TIME]
     judged, worse = (timed, "slower") if timed else (effects, "larger")
     lost = pd.concat([effect.cases(UP) for effect in judged]).sort_values("ratio", ascending=False)
-    exceptions = f"It is {worse} than the copy on none of them."
+    exceptions = f"It is {worse} than the copy on no kernel{' timed' * bool(timed)}."
     if len(lost):
-        worst = lost.iloc[0]
+        worst, count = lost.iloc[0], captions.counted(lost["benchmark"].nunique(), "kernel")
         exceptions = (
-            f"It is {worse} than the copy on {lost['benchmark'].nunique()} of them, at worst "
+            f"It is {worse} than the copy on {count}, at worst "
             f"{captions.exact_ratio(worst['ratio'])} ({code(worst['benchmark'])}, "
             f"{labels.compiler(worst['toolchain'])})."
         )
-    kernels = captions.counted(judged[0].mean["benchmarks"], "kernel")
+    kernels = captions.counted(effects[0].mean["benchmarks"], "kernel")
     return (
         f"**Reading a kernel's struct in place (`byref`) against copying it,** over {kernels}: "
         f"{'; '.join(clauses)}. {exceptions}"
@@ -119,9 +119,8 @@ def _hidden_copies(lab: Lab, names: dict[str, str]) -> str:
             count = effect.cases(DOWN)["benchmark"].isin(stackless).sum()
             parts += [f"{captions.counted(count, 'kernel')} of {name}"] * bool(count)
     return (
-        f"**No stack does not mean no copy.** In {captions.listed(parts)}, ptxas moves "
-        "the `copy` out of local "
-        "memory and reports no stack, yet the code is larger than with `byref`."
+        f"**No stack does not mean no copy.** In {captions.listed(parts)}, ptxas moves the `copy` out of "
+        "local memory and reports no stack, yet the code is larger than with `byref`."
     ) * bool(parts)
 
 
@@ -129,6 +128,5 @@ def _fallbacks(lab: Lab) -> str:
     names = subset(lab, aggregates="byref", aggregates_effective="copy").variants["benchmark"].unique()
     return (
         "Reading in place is wrong for a kernel that may write its parameter, so "
-        f"{captions.listed(map(code, names))} "
-        "kept a copy and stay out of the means."
+        f"{captions.listed(map(code, names))} kept a copy and stay out of the means."
     ) * bool(len(names))

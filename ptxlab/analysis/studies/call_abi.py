@@ -47,10 +47,10 @@ def answer(lab: Lab) -> Prose:
                 f"Called from {name}: {abi.full(toolchain=caller, aggregates=_ABIS['native'])}."
                 for caller, name in callers.items()
             ),
-            f"**GCC's structs.** On the {kernels} where {labels.compiler(GCC)} passes or "
-            "returns a struct through "
-            f"a pointer, against {labels.compiler(REFERENCE)}, {clang.full(toolchain=GCC, passes='none')}. "
-            "With the struct moved to `.param`, against GCC as it is:",
+            f"**GCC's structs.** On the {kernels} where {labels.compiler(GCC)} passes or returns a struct "
+            f"through a pointer, against {labels.compiler(REFERENCE)}, "
+            f"{clang.full(toolchain=GCC, passes='none')}. With the struct moved to `.param`, "
+            "against GCC as it is:",
             bullets(
                 f"{code(chain)}: {gcc.full(passes=chain)}. Against clang, "
                 f"{clang.brief(toolchain=GCC, passes=chain)}."

@@ -15,7 +15,7 @@ from ptxlab.analysis.captions import SIZE, Labels
 from ptxlab.analysis.compare import TIME
 from ptxlab.analysis.means import DOWN, UP
 from ptxlab.analysis.studies.compilers import REFERENCE, without_loops
-from ptxlab.analysis.studies.prose import Effect, Prose, Question, bullets, code, on_speed
+from ptxlab.analysis.studies.prose import Effect, Prose, Question, briefly, bullets, code, on_speed
 from ptxlab.analysis.subset import compared, subset, with_fallbacks
 from ptxlab.analysis.tables.table import markdown
 from ptxlab.lab.frames import Lab
@@ -67,8 +67,9 @@ class Proposal:
     @property
     def rank(self) -> tuple[float, float]:
         """By time where that is told apart from none, and then by code size."""
-        told = self.time and self.outcomes["SASS changed"] and self.time.verdict in (*DOWN, *UP)
-        return self.time.ratio if told and self.time else 1.0, self.size.ratio
+        if self.time and self.time.verdict in (*DOWN, *UP) and not self.time.ratios["identical_code"].all():
+            return self.time.ratio, self.size.ratio
+        return 1.0, self.size.ratio
 
     @property
     def advice(self) -> str:
@@ -78,6 +79,8 @@ class Proposal:
             if self.outcomes["fired, same SASS"]:
                 return "skip: no effect after ptxas"
             return "only after other passes" if self.fires_in_chain else "no evidence: it never fired"
+        if judged.ratios["identical_code"].all():
+            return "not timed where it changes the SASS"
         if judged.verdict in DOWN and judged.ratio <= BROAD_GAIN:
             return "implement"
         if judged.verdict in UP and judged.ratio >= 1 / BROAD_GAIN:
@@ -99,7 +102,7 @@ class Proposal:
             return f"{head} fired on {same} of {kernels}, and ptxas made the same SASS every time."
         text = f"{head} fired on {same + changed} of {kernels} and changed the SASS of {changed}: "
         judged = self.time or self.size
-        text += " and ".join(effect.brief() for effect in (self.size, self.time) if effect) + "."
+        text += briefly([effect for effect in (self.size, self.time) if effect]) + "."
         for verdicts in (DOWN, UP):
             examples = judged.examples(verdicts, 3)
             text += f" {captions.capital(verdicts[judged.metric == SIZE])} on {examples}." * bool(examples)
@@ -128,7 +131,7 @@ def ranked(lab: Lab) -> list[Proposal]:
 
 def ranking(lab: Lab) -> tables.Table:
     found = ranked(lab)
-    timed = any(proposal.time for proposal in found)
+    timed = {proposal.time.mean["benchmarks"] for proposal in found if proposal.time}
     straight = compared(alone(without_loops(lab)), SIZE, {"passes": "none"}).means.set_index("passes")[
         "ratio"
     ]
@@ -144,6 +147,7 @@ def ranking(lab: Lab) -> tables.Table:
         "With loops, code size mostly measures unrolling, so it is also given where clang's PTX has none.",
         f"The advice goes by {basis}: implement is a mean of {BROAD_GAIN:.2f}× or less, and a pass helps",
         f"some kernels where one stands at {SINGLE_GAIN:.2f}× or less.",
+        *(f"Times cover {captions.counted(count, 'kernel')}." for count in timed),
         _PLAIN_C,
     ]
     formats = dict.fromkeys(("code size", "without loops", "time"), lambda value: captions.ratio(value, 3))

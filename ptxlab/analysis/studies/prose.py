@@ -111,7 +111,11 @@ class Effect:
 
     def examples(self, verdicts: Iterable[str], most: int = _EXAMPLES) -> str:
         found = self.cases(verdicts)
-        names = (f"{code(r.benchmark)} ({captions.exact_ratio(r.ratio)})" for r in found.itertuples())
+        names = (
+            f"{code(row.benchmark)} ({captions.exact_ratio(row.ratio)}"
+            + (", with identical SASS)" if row.identical_code and self.metric == TIME else ")")
+            for row in found.itertuples()
+        )
         return captions.listed(names, most)
 
     @property
@@ -153,7 +157,17 @@ class Question:
         return ", and ".join(effect.full() for effect in self.effects(**key)) or "there is nothing to compare"
 
     def brief(self, **key: str) -> str:
-        return " and ".join(effect.brief() for effect in self.effects(**key)) or "there is nothing to compare"
+        return briefly(self.effects(**key))
+
+
+def briefly(effects: Sequence[Effect]) -> str:
+    """Effects on the same kernels; one that covers others, as a time may, says how many."""
+    counts = [effect.mean["benchmarks"] for effect in effects]
+    clauses = (
+        effect.brief() + f" on the {captions.counted(count, 'kernel')} timed" * (count != counts[0])
+        for effect, count in zip(effects, counts, strict=True)
+    )
+    return " and ".join(clauses) or "there is nothing to compare"
 
 
 def code(name: str) -> str:
