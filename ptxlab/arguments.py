@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from math import prod
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -72,7 +73,7 @@ class Launch:
 
 def dimensions(what: str, value: object) -> Dimensions:
     """A `grid` or a `block`, given as a number or as up to three."""
-    parts = list(value) if isinstance(value, tuple | list) else [value]
+    parts: list[Any] = list(value) if isinstance(value, tuple | list) else [value]
     if not 1 <= len(parts) <= 3 or not all(isinstance(p, int | np.integer) and p >= 1 for p in parts):
         raise UsageError(f"{what} must be a positive whole number, or up to three of them, not {value!r}")
     x, y, z = map(int, [*parts, 1, 1][:3])

@@ -63,9 +63,9 @@ _REQUIRED = ("name", "parameters", "bit_offset")
 
 
 def _parameter(data: dict[str, Any]) -> Parameter:
-    return Parameter(**data | {"type": _type(data["type"])})
+    return Parameter(**{**data, "type": _type(data["type"])})
 
 
 def _type(data: dict[str, Any]) -> CType:
     members = tuple(Member(**member | {"type": _type(member["type"])}) for member in data.get("members", ()))
-    return CType(**data | {"members": members, "element": data.get("element") and _type(data["element"])})
+    return CType(**{**data, "members": members, "element": data.get("element") and _type(data["element"])})

@@ -87,7 +87,7 @@ class _OffloadUnit(GccUnit):
         wrapper = f"#pragma omp declare target\n{self.included}#pragma omp end declare target\n"
         host_flags, target_flags = self._flags
         front = [*self._host, *_NO_HOST_FLAGS, *_OFFLOAD_FLAGS, f"-{opt}", *host_flags, "-c", "-o", built]
-        back = [
+        back: tools.Command = [
             *_LTO1_SETTING,
             self.toolchain.lto1,
             *_LTO1_FLAGS,
