@@ -1,12 +1,13 @@
 """From GCC's PTX, by either route, to a kernel in an aggregate mode."""
 
+import re
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 from ptxlab.errors import Unsupported
 from ptxlab.passes import aggregates as analysis
-from ptxlab.ptx import Function, Instruction, Statement, isa
+from ptxlab.ptx import Comment, Function, Instruction, Statement, isa
 from ptxlab.signature import Signature
 from ptxlab.toolchains.base import Compiled, Linked, Source, Toolchain, Unit
 from ptxlab.toolchains.link import link
@@ -16,6 +17,7 @@ LANGUAGE_FLAGS = (
     "-std=gnu17", "-ffreestanding", "-fbuiltin", "-fsigned-char", "-ffp-contract=fast", "-fno-math-errno",
     "-Wno-psabi",
 )  # fmt: skip
+_PLACE = re.compile(r'// \d+ "')
 
 
 class GccUnit(Unit):
@@ -39,10 +41,17 @@ class GccUnit(Unit):
 
     def _link(self, opt: str) -> tuple[Linked, tuple[str, ...]]:
         module, commands = self.translate(opt)
+        module = module.replacing(map(_without_places, module.functions))
         kernel = module.function(self.signature.name)
         if kernel.results or len(kernel.params) != len(self.signature.parameters):
             raise Unsupported(f"GCC does not give {kernel.name} one .param for each argument and no result")
         return link(self, module.replacing([replace(kernel, kind="entry", linkage="visible")])), commands
+
+
+def _without_places(function: Function) -> Function:
+    """GCC notes the file that inline PTX came from. That path would tie a row's PTX to one installation."""
+    body = [s for s in function.body or () if not (isinstance(s, Comment) and _PLACE.match(s.text))]
+    return replace(function, body=body)
 
 
 def _narrowed(kernel: Function, signature: Signature) -> Function:

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import ptxlab
-from ptxlab import passes
+from ptxlab import passes, paths
 from ptxlab.lab import api
 from ptxlab.lab.runner import LocalRunner
 from tests.support import write_benchmark
@@ -67,7 +67,8 @@ def test_a_build_has_every_row_and_column(bench, tmp_path):
     moved = shutil.move(tmp_path / "out", tmp_path / "elsewhere")
     pd.testing.assert_frame_equal(ptxlab.load(moved).variants, rows)
     assert ptxlab.load(moved).folder.benchmark("my bench").case(5, 0).threads == 5
-    assert str(tmp_path) not in (moved / "ptxlab.json").read_text()
+    stored = "".join(file.read_text() for file in moved.rglob("*") if file.is_file())
+    assert str(tmp_path) not in stored and str(paths.DATA) not in stored
 
 
 def test_only_what_changed_is_built_again(bench, tmp_path, jobs):
