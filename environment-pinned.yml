@@ -169,6 +169,7 @@ dependencies:
   - libjpeg-turbo=3.2.0=hb03c661_1
   - liblapack=3.11.0=11_h47877c9_openblas
   - libllvm22=22.1.0=hf7376ad_0
+  - liblzma-devel=5.8.3=hb03c661_1
   - liblzma=5.8.3=hb03c661_1
   - libnghttp2=1.68.1=h74cf4be_1
   - libnsl=2.0.1=hb9d3cd8_1
@@ -229,6 +230,7 @@ dependencies:
   - pandocfilters=1.5.1=pyh5ded981_0
   - parso=0.8.7=pyhcf101f3_0
   - partd=1.4.2=pyhd8ed1ab_0
+  - patch=2.8=h280c20c_1003
   - pcre2=10.47=h8b3dc9c_1
   - pexpect=4.9.0=pyhd8ed1ab_1
   - pillow=12.3.0=py312h38079b3_4
@@ -308,6 +310,9 @@ dependencies:
   - xorg-libxdmcp=1.1.5=h7cc23a3_2
   - xorg-libxext=1.3.7=h7cc23a3_1
   - xorg-libxrender=0.9.12=hb03c661_1
+  - xz-gpl-tools=5.8.3=ha02ee65_1
+  - xz-tools=5.8.3=hb03c661_1
+  - xz=5.8.3=ha02ee65_1
   - yaml=0.2.5=hebe6cf0_3
   - zeromq=4.3.5=h901266b_12
   - zict=3.0.0=pyhd8ed1ab_1

@@ -6,6 +6,9 @@ dependencies:
   - python=3.12
   - pip
   - make
+  # `make gcc` unpacks and patches GCC.
+  - patch
+  - xz
   - clang=22
   - llvm-tools=22
   # Driver 580 takes PTX up to ISA 9.0, which is CUDA 13.0.

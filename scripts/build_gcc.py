@@ -58,10 +58,17 @@ class Log:
         task = self.progress.add_task(step, total=objects)
         if not self.progress.console.is_terminal:  # where the bars show only at the end
             self.progress.console.print(f"{step} ...", markup=False)
+        # The environment's patch and xz serve where the machine has none.
+        environment = os.environ | {"PATH": f"{os.environ['PATH']}:{sys.prefix}/bin"}
         with self.path.open("ab", buffering=0) as log:
             log.write(f"\n$ cd {shlex.quote(str(folder))} && {shlex.join(words)}\n".encode())
             with subprocess.Popen(
-                words, cwd=folder, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+                words,
+                cwd=folder,
+                env=environment,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
             ) as process:
                 for line in process.stdout or ():
                     log.write(line)

@@ -1,14 +1,17 @@
 """What tests and scripts share."""
 
+import signal
 import subprocess
 import textwrap
+from pathlib import Path
 
 from ptxlab import toolchains
 
 
 def gcc_library(folder):
     """Unpack GCC's own nvptx libraries into `folder`, and return the paths of their PTX files."""
-    home = toolchains.resolve("gcc").lto1.parent
+    question = [toolchains.resolve("gcc").host, "-print-file-name=accel/nvptx-none/libc.a"]
+    home = Path(subprocess.check_output(question, text=True).strip()).parent
     for name in ("libc", "libm", "libgcc", "libgomp"):
         (folder / name).mkdir(parents=True, exist_ok=True)
         subprocess.run(["ar", "x", home / f"{name}.a"], cwd=folder / name, check=True)
@@ -23,3 +26,8 @@ def write_benchmark(folder, kernel, case=None):
         head = "import numpy as np\nfrom ptxlab import Case\n\ndef case(n, rng):\n"
         (folder / "case.py").write_text(head + textwrap.indent(textwrap.dedent(case), "    ") + "\n")
     return folder
+
+
+def heed_ctrl_c():
+    """A `preexec_fn`: a shell's background job ignores SIGINT, and its children would too."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)

@@ -107,7 +107,11 @@ class _Table:
         if row.status != "ok" or pd.isna(value):
             return "", "-" if row.status == "ok" else row.status.removeprefix("compile-"), " "
         unsure = self.metric == TIME and ratio is not None and ratio.verdict in ("same", "undecided")
-        marks = {"?": pd.isna(row.checked_on), "*": row.aggregates_effective != row.aggregates, "~": unsure}
+        marks = {
+            "?": pd.isna(row.checked_on),
+            "*": row.aggregates_effective == "copy" != row.aggregates,
+            "~": unsure,
+        }
         shown = f"{value:.1f}" if self.metric == TIME and value < 1000 else f"{value:.0f}"
         return shown, _ratio(ratio.ratio) if ratio else "", next((m for m in marks if marks[m]), " ")
 

@@ -10,7 +10,7 @@ import pytest
 
 import ptxlab
 from ptxlab.cli import main
-from tests.support import write_benchmark
+from tests.support import heed_ctrl_c, write_benchmark
 
 
 def call(capsys, *arguments):
@@ -76,7 +76,9 @@ def test_an_interrupted_build_loads_and_resumes(tmp_path, interruption):
         "byref",
     ]
     command += ["-o", tmp_path / "out"]
-    with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(
+        command, env=environment, stderr=subprocess.PIPE, text=True, preexec_fn=heed_ctrl_c
+    ) as process:
         while process.poll() is None and not list(tmp_path.glob("cache/built/*/[!.]*")):
             time.sleep(0.01)
         process.send_signal(interruption)

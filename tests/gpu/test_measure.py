@@ -18,6 +18,7 @@ from ptxlab.gpu import NoGpu
 from ptxlab.lab import times
 from tests.gpu import folders, support
 from tests.gpu.support import RIGHT, SLOW
+from tests.support import heed_ctrl_c
 
 pytestmark = pytest.mark.gpu
 
@@ -177,7 +178,9 @@ def test_an_interrupted_run_loads_and_resumes(standin, tmp_path, how):
     path = folders.build(tmp_path / "results", {"a": PAIR, "b": PAIR}, cases={"b": stall + folders.CASE})
     command = [sys.executable, "-m", "ptxlab", "measure", path]
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
-    with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE) as process:
+    with subprocess.Popen(
+        command, env=environment, stderr=subprocess.PIPE, preexec_fn=heed_ctrl_c
+    ) as process:
         while not marker.exists() and process.poll() is None:
             time.sleep(0.05)
         process.send_signal(how)

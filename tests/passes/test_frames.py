@@ -118,7 +118,7 @@ def test_nested_counted_loops_are_written_out_and_free_the_frame(opt):
 
 
 def test_no_loop_is_unrolled_where_the_frame_would_stay():
-    outcome = rewrite_c("unroll-frame", MATRIX.replace("EXTRA", "t[0][i % 4]"))
+    outcome = rewrite_c("unroll-frame", MATRIX.replace("EXTRA", "t[0][i % 4]"), opt="O1")
     assert outcome.sites == 0
     assert "would still be indexed" in reasons(outcome)
 
