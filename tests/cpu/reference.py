@@ -50,20 +50,24 @@ def quotient(m, a, b):
     return abs(a) // abs(b) * (-1 if (a < 0) != (b < 0) else 1) if b else -1
 
 
+def place(m, count):
+    return count % 256 if width(m[-1]) == 32 else min(count, 64)
+
+
 def field(m, a, start, length):
-    start, length, top = start % 256, length % 256, width(m[-1]) - 1
+    start, length, top = place(m, start), place(m, length), width(m[-1]) - 1
     sign = a >> min(start + length - 1, top) & 1 if length and m[-1][0] == "s" else 0
     return sum((a >> start + i & 1 if i < length and start + i <= top else sign) << i for i in range(top + 1))
 
 
 def inserted(m, a, b, start, length):
-    mask = (2 ** (length % 256) - 1) << start % 256
-    return b & ~mask | a << start % 256 & mask
+    mask = (2 ** place(m, length) - 1) << place(m, start)
+    return b & ~mask | a << place(m, start) & mask
 
 
 def found(m, a):
-    place = (~a if a < 0 else a).bit_length() - 1
-    return width(m[-1]) - 1 - place if "shiftamt" in m and place >= 0 else place
+    top = (~a if a < 0 else a).bit_length() - 1
+    return width(m[-1]) - 1 - top if "shiftamt" in m and top >= 0 else top
 
 
 def permuted(m, a, b, c):
@@ -91,7 +95,7 @@ def video(first):
     def compute(m, a, b, *c):
         value = first(a, limited(m, b) if {"clamp", "wrap"} & set(m) else b)
         value = clamp(value, m[0]) if "sat" in m else value
-        return {"add": operator.add, "min": min, "max": max}[m[-1]](value, *c) if c else value
+        return value + sum(c)
 
     return compute
 

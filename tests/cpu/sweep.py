@@ -38,9 +38,8 @@ EXACT = """
 {and,or,xor,not}.{pred,b16,b32,b64} {cnot,shl,shr}.b{16,32,64} shr.INT shf.{l,r}.{clamp,wrap}.b32 lop3.b32
 {popc,clz,brev,bfi}.b{32,64} {bfe,bfind,bfind.shiftamt}.WORD fns.b32
 szext.{clamp,wrap}.W32 bmsk.{clamp,wrap}.b32 prmt.b32{,.f4e,.b4e,.rc8,.ecl,.ecr,.rc16}
-{vadd,vsub}.W32.W32.W32SAT{,.add}
-{vadd,vsub}.W32.W32.W32SAT{.min,.max}
-{vabsdiff,vmin,vmax}.W32.W32.W32SAT{,.add}
+{vadd,vsub,vabsdiff}.{u32.W32.W32,s32.W32.W32SAT}{,.add}
+{vmin,vmax}.W32.W32.W32SAT{,.add}
 {vshl,vshr}.W32.W32.u32SAT.{clamp,wrap}{,.add}
 {add,sub,mul}{,.MODE}{FTZSAT.f32,.f64}
 {fma,mad}.MODE{FTZSAT.f32,.f64}

@@ -164,6 +164,7 @@ def test_a_long_loop_that_makes_hidden_progress_is_not_endless(body):
         ("/*!*/ ld.shared::cluster.u32 %v, [s];", "modifier .shared::cluster of ld"),
         ("/*!*/ bra.far A; A:", "modifier .far of bra"),
         ("/*!*/ barrier.cluster.arrive;", "modifier .cluster of barrier"),
+        ("/*!*/ vadd.u32.u32.u32.sat %v, %r0, %r1;", ".sat"),
         ("/*!*/ vadd.u32.u32.u32 %v, %r0.b1, %r1;", "%r0.b1"),
         ("/*!*/ max.f32 %f0, %f1, %f2, %f3;", "4 operands"),
         ("/*!*/ mov.b32 %v, {};", "moving 0 elements"),

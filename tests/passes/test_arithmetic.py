@@ -70,6 +70,6 @@ def test_an_index_that_is_extended_in_two_places():
 
 def test_video_additions_become_plain_unless_they_saturate():
     body = """ld.u32 %r1, [%o]; vsub.u32.u32.u32.add %v, %t, %r1, %r1; vadd.u32.u32.u32.add %v, %v, %r1, %v;
-    vadd.u32.u32.u32.sat %v, %v, %t;"""
+    vadd.s32.s32.s32.sat %v, %v, %t;"""
     outcome = rewrite("plain-adds", body)
     assert (outcome.sites, len(outcome.reports[0].skipped)) == (2, 1)

@@ -147,10 +147,15 @@ def _find_nth(m: Modifiers) -> Form:
     return Form(lambda a, b, c: np.array(each(a, b & 31, c), np.uint32), (type,), (type, "u32", "s32"))
 
 
+def _place(count: Array, word: Array) -> Array:
+    """A field's start or length. The ISA takes its low byte; in a 64-bit word, a GPU takes all of it."""
+    return (count & 0xFF if word.itemsize == 4 else np.minimum(count, 0xFF)).astype(word.dtype)
+
+
 @TABLE.opcodes("bfe")
 def _extract(m: Modifiers) -> Form:
     def compute(a: Array, start: Array, length: Array) -> Array:
-        start, length = (start & 0xFF).astype(a.dtype), (length & 0xFF).astype(a.dtype)
+        start, length = _place(start, a), _place(length, a)
         shifted, mask = a >> start, _low_mask(length, a)
         if a.dtype.kind == "u":
             return shifted & mask
@@ -164,8 +169,8 @@ def _extract(m: Modifiers) -> Form:
 @TABLE.opcodes("bfi")
 def _insert(m: Modifiers) -> Form:
     def compute(a: Array, b: Array, start: Array, length: Array) -> Array:
-        mask = _low_mask(length & 0xFF, a) << (start & 0xFF)
-        return b & ~mask | a << (start & 0xFF) & mask
+        mask = _low_mask(_place(length, a), a) << _place(start, a)
+        return b & ~mask | a << _place(start, a) & mask
 
     type = m.need("b32", "b64")
     return Form(compute, (type,), (type, type, "u32", "u32"))

@@ -59,6 +59,11 @@ def _reader(type: str, ftz: bool) -> Function:
     return lambda a: widen(flush(a, type) if ftz and type == "f32" else a, type)
 
 
+def _without_low_payload(a: Array) -> Array:
+    """`cvt.rna.tf32` drops a NaN's low bits like any others, which can leave an infinity."""
+    return widen(np.where(np.isnan(a), (a.view(np.uint32) >> 13 << 13).view(np.float32), a), "f32")
+
+
 def _writer(m: Modifiers, type: str, mode: str, ftz: bool) -> Function:
     """From f64 to a float type."""
     clamp = {"sat": saturated, "relu": rectified}.get(m.take("sat", "relu"))
@@ -94,7 +99,9 @@ def _from_integer(m: Modifiers, result: str, source: str) -> Function:
 
 def _from_float(m: Modifiers, result: str, source: str) -> Function:
     ftz = bool(m.take("ftz"))
-    read = _reader(source, ftz)
+    read = _reader(source, ftz and result != "f16")  # an H100 flushes nothing on the way to f16
+    if "rna" in m.left:
+        read = _without_low_payload
     if result in _WHOLE:
         whole = TO_INTEGER[m.need(*_INTEGER_MODES)[:2]]
         m.take("sat")  # the result is clamped in any case

@@ -86,6 +86,12 @@ def _flushing(function: Function, type: str) -> Function:
     return lambda *values: flush(function(*(flush(value, type) for value in values)), type)
 
 
+def _zero_if_tiny(value: Array, type: str, mode: str) -> Array:
+    """Under `.ftz`, a GPU flushes what is below the normal numbers when rounded to full precision."""
+    format = rounding.FORMATS[type]
+    return value * (np.abs(format.round(2 * value, mode)) >= 2.0 ** (format.lowest + 1))
+
+
 def _finished(m: Modifiers, function: Function, type: str, count: int, *clamps: str) -> Form:
     """The form of a function of one element, with `.ftz`, the `clamps` that are asked for, and packing."""
     element = type.removesuffix("x2")
@@ -128,7 +134,9 @@ def _arithmetic(m: Modifiers) -> Form:
     else:
         mode = m.need(*MODES) if opcode == "fma" else m.take(*MODES) or "rn"
     function: Function
-    if type in HALVES or (type == "f32" and mode in MODES[1:]):
+    if "ftz" in m.left and mode in MODES and type != "f64":
+        function = in_double(lambda *values: _zero_if_tiny(wide(*values, mode), element, mode), element, mode)
+    elif type in HALVES or (type == "f32" and mode in MODES[1:]):
         function = in_double(lambda *values: wide(*values, mode), element, mode)
     elif mode in MODES[1:]:
         function = lambda *values: exact(*values, mode)  # noqa: E731
