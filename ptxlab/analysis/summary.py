@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import pandas as pd
@@ -30,10 +30,10 @@ _OURS = (
 )
 
 
-def summary(lab: Lab) -> str:
+def summary(lab: Lab, metrics: Iterable[str] = tuple(_TITLES)) -> str:
     rows = lab.variants
     lines = []
-    for metric in _TITLES:
+    for metric in metrics:
         if rows[metric][rows["status"] == "ok"].notna().any():
             lines += [*_Table(lab, metric).lines(), ""]
     compilers = rows.dropna(subset="compiler").drop_duplicates("toolchain")

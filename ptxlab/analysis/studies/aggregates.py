@@ -63,26 +63,22 @@ def answer(lab: Lab) -> Prose:
 
 
 def finding(lab: Lab) -> str:
-    labels, copy = Labels(lab), against(lab, "copy")
+    labels, copy, today = Labels(lab), against(lab, "copy"), against(lab, "default")
     toolchains = lab.variants["toolchain"].unique()
     clauses = [f"with {labels.compiler(name)} {copy.brief(toolchain=name)}" for name in toolchains]
-    effects = [effect for name in toolchains for effect in copy.effects(toolchain=name)]
-    timed = [effect for effect in effects if effect.metric == TIME]
-    judged, worse = (timed, "slower") if timed else (effects, "larger")
-    lost = pd.concat([effect.cases(UP) for effect in judged]).sort_values("ratio", ascending=False)
-    exceptions = f"It is {worse} than the copy on no kernel{' timed' * bool(timed)}."
-    if len(lost):
-        worst, count = lost.iloc[0], captions.counted(lost["benchmark"].nunique(), "kernel")
-        exceptions = (
-            f"It is {worse} than the copy on {count}, at worst "
-            f"{captions.exact_ratio(worst['ratio'])} ({code(worst['benchmark'])}, "
-            f"{labels.compiler(worst['toolchain'])})."
-        )
-    kernels = captions.counted(effects[0].mean["benchmarks"], "kernel")
-    return (
+    kernels = captions.counted(copy.effects(toolchain=toolchains[0])[0].mean["benchmarks"], "kernel")
+    text = (
         f"**Reading a kernel's struct in place (`byref`) against copying it,** over {kernels}: "
-        f"{'; '.join(clauses)}. {exceptions}"
+        f"{'; '.join(clauses)}."
     )
+    for name in toolchains:
+        judged = today.effect(TIME, toolchain=name) or today.effect(SIZE, toolchain=name)
+        if judged and judged.verdict in UP:
+            text += (
+                f" Against what {labels.compiler(name)} does by itself, though, {judged.brief()}, "
+                f"most of all on {judged.examples(UP, 2)}."
+            )
+    return text
 
 
 def _by_size(question: Question, toolchain: str, name: str) -> list[str]:

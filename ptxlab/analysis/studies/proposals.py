@@ -270,11 +270,13 @@ def finding(lab: Lab) -> str:
     if before is None or after is None:
         return f"**{gcc} has no rows to set against clang.**"
     kernels = captions.counted(after.mean["benchmarks"], "plain C kernel") + which
+    own = question.effect(metric, toolchain=REFERENCE, passes="all")
+    fair = f" The same passes take clang to {own.figure}." if own else ""
     return (
         f"**What GCC's back end could gain:** over {kernels}, with `byref` on both sides, {gcc} stands at "
         f"{before.figure} clang's {captions.name(metric)}, and at {after.figure} once ptxlab's passes have "
         f"rewritten its PTX (the median kernel: {before.median} and {after.median})."
-        f"{_best_and_idle(ranked(lab))}"
+        f"{fair}{_best_and_idle(ranked(lab))}"
     )
 
 

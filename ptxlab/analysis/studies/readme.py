@@ -44,7 +44,9 @@ def findings(labs: Mapping[str, Lab]) -> str:
 
 
 def table(labs: Mapping[str, Lab]) -> str:
-    return f"```text\n{summary(subset(labs['aggregates'], 'core'))}\n```"
+    """Of the times, where there are any."""
+    core = subset(labs["aggregates"], "core")
+    return f"```text\n{summary(core, [TIME if has(core, TIME) else SIZE])}\n```"
 
 
 def rewritten(text: str, parts: Mapping[str, str]) -> str:

@@ -1,0 +1,21 @@
+"""A folder from each released format goes on opening whole. These folders are never rewritten."""
+
+from pathlib import Path
+
+import pytest
+
+import ptxlab
+
+
+def test_format_1():
+    lab = ptxlab.load(Path(__file__).with_name("format-1"))
+    rows = lab.variants.set_index("toolchain")
+    assert rows["sass_instructions"].to_dict() == {"gcc": 25, "clang": 20}
+    assert rows["time_us"].to_dict() == {"gcc": 33.9397, "clang": 34.1421}
+    assert set(rows["checked_on"]) == {"gpu"} and set(rows["gpu"]) == {"NVIDIA H100 80GB HBM3"}
+    assert len(lab.samples) == rows["samples"].sum() == 1504
+    assert ptxlab.compare(lab).ratios["lo"].item() == pytest.approx(0.988209, abs=1e-6)
+    for index, row in enumerate(lab.folder.rows):
+        assert ".entry" in lab.ptx(index) and "EXIT" in lab.sass(index)
+        assert lab.folder.signature(row).name == row["kernel"]
+    assert lab.folder.benchmark("saxpy").case(8, 0).expect
