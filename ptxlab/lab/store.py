@@ -45,7 +45,8 @@ def store(path: Path, study: Study, entries: list[Entry], fresh: bool) -> Folder
         unchanged = {name for name, record in old.benchmarks.items() if records.get(name, record) == record}
         earlier = {key(row): row for row in old.rows if row["benchmark"] in unchanged}
         # That a compiler is missing here says nothing of what it made before.
-        rows |= {k: earlier[k] for k, row in rows.items() if "compiler" not in row and k in earlier}
+        missing = [k for k, row in rows.items() if "compiler" not in row and k in earlier]
+        rows |= {k: earlier[k] for k in missing if earlier[k]["arch"] == rows[k]["arch"]}
         kept = {} if fresh else {k: row for k, row in earlier.items() if k not in rows}
         _refuse_mixture(path, list(kept.values()), list(rows.values()))
         merged = list((earlier | rows).values()) if kept else list(rows.values())

@@ -6,6 +6,7 @@ import os
 import re
 import tomllib
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import product
 from math import prod
@@ -16,7 +17,7 @@ from ptxlab import passes, paths, toolchains
 from ptxlab.errors import UsageError, choose
 from ptxlab.lab.benchmark import Benchmark
 from ptxlab.lab.corpus import Finder
-from ptxlab.toolchains import Toolchain
+from ptxlab.toolchains import Toolchain, assembler, tools
 
 STATUSES = ("ok", "unsupported", "compile-error", "wrong", "fault", "timeout")
 # A hundred times the largest published study.
@@ -72,6 +73,8 @@ def load(study: str | os.PathLike[str] | None, overrides: Mapping[str, Any]) -> 
         document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
         raise UsageError(f"{path}: {error}") from None
+    if not document:
+        raise UsageError(f"{path} is empty")
     reader = _Reader(path.parent, given)
     try:
         found = reader.read(document)
@@ -85,7 +88,11 @@ def architecture(typed: str) -> str:
     match = re.fullmatch(r"(?:sm_?)?(\d{2,3})([af]?)", typed.strip().lower())
     if not match or int(match[1]) < int(toolchains.base.TARGET[3:]):
         raise UsageError(f"the architecture must be {toolchains.base.TARGET} or a later one, not {typed!r}")
-    return f"sm_{match[1]}{match[2]}"
+    arch = f"sm_{match[1]}{match[2]}"
+    with suppress(tools.MissingTool):  # a cluster's workers may have it
+        if f"'{arch}'" not in tools.run([tools.find("ptxas"), "--help"]).stdout:
+            raise UsageError(f"{assembler.identity().label.partition(',')[0]} does not know {arch}")
+    return arch
 
 
 def _located(study: str | os.PathLike[str]) -> Path:

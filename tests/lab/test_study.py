@@ -60,6 +60,7 @@ def test_the_caller_overrides_the_file(tmp_path):
         ('toolchain = "clnag"', "did you mean 'clang'"),
         ('passes = "reg-arg"', "did you mean 'reg-args'"),
         ('arch = "sm_30"', "sm_80 or a later one"),
+        ('arch = "sm_999"', "does not know sm_999"),
         ('seed = "x"', "seed must be"),
         ("opt = []", "opt names nothing"),
         ('[[expect]]\nbenchmark = "saxpy"', "needs a status"),
@@ -69,6 +70,11 @@ def test_the_caller_overrides_the_file(tmp_path):
 def test_a_mistake_names_the_file_and_the_cause(tmp_path, text, message):
     with pytest.raises(UsageError, match=rf"s\.toml: .*{message}"):
         read(tmp_path, text)
+
+
+def test_an_empty_file_does_not_build_everything(tmp_path):
+    with pytest.raises(UsageError, match="is empty"):
+        read(tmp_path, "# to do\n")
 
 
 def test_too_large_a_matrix_is_refused(tmp_path):

@@ -76,7 +76,7 @@ def finding(lab: Lab) -> str:
         if judged and judged.verdict in UP:
             text += (
                 f" Against what {labels.compiler(name)} does by itself, though, {judged.brief()}, "
-                f"most of all on {judged.examples(UP, 2)}."
+                f"losing on {judged.examples(UP, 3)}."
             )
     return text
 
