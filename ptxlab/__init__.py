@@ -9,20 +9,20 @@ __version__ = "0.1.0"
 
 # Public names are imported on first use, so that reading PTX does not pay for NumPy and pandas.
 _HOMES = {
-    "Case": "ptxlab.lab.case",
-    "Lab": "ptxlab.lab.frames",
-    "build": "ptxlab.lab.api",
+    "Case": "ptxlab.benchmarks.case",
+    "Lab": "ptxlab.results.frames",
+    "build": "ptxlab.pipeline.api",
     "compare": "ptxlab.analysis.compare",
-    "device_function": "ptxlab.device",
-    "diff": "ptxlab.analysis.diff",
-    "explain": "ptxlab.analysis.explain",
-    "launch": "ptxlab.lab.launch",
-    "load": "ptxlab.lab.frames",
-    "load_ipython_extension": "ptxlab.analysis.magic",
-    "measure": "ptxlab.lab.measuring",
-    "new": "ptxlab.lab.scaffold",
+    "device_function": "ptxlab.toolchains.numba.exports",
+    "diff": "ptxlab.diagnose.diff",
+    "explain": "ptxlab.diagnose.explain",
+    "launch": "ptxlab.benchmarks.launch",
+    "load": "ptxlab.results.frames",
+    "load_ipython_extension": "ptxlab.diagnose.magic",
+    "measure": "ptxlab.pipeline.measuring",
+    "new": "ptxlab.benchmarks.scaffold",
     "report": "ptxlab.analysis.report",
-    "run": "ptxlab.lab.api",
+    "run": "ptxlab.pipeline.api",
 }
 _PACKAGES = ("analysis", "passes", "ptx")
 

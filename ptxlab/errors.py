@@ -2,20 +2,36 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from enum import StrEnum
 
 from ptxlab.ptx.errors import Error
 
 __all__ = [
-    "CompileError",
-    "Error",
-    "Fault",
-    "RowError",
-    "Timeout",
-    "Unsupported",
-    "UsageError",
-    "Wrong",
+    "CompileError", "Error", "Fault", "RowError", "Status", "Timeout", "Unsupported", "UsageError", "Wrong",
     "choose",
-]
+]  # fmt: skip
+
+
+class Status(StrEnum):
+    """What became of a row. docs/columns.md defines each."""
+
+    OK = "ok"
+    UNCHECKED = "unchecked"
+    UNSUPPORTED = "unsupported"
+    COMPILE_ERROR = "compile-error"
+    WRONG = "wrong"
+    FAULT = "fault"
+    TIMEOUT = "timeout"
+    ERROR = "error"
+
+    @property
+    def has_code(self) -> bool:
+        """Whether the row was built and nothing speaks against it, so that its static figures count."""
+        return self in (Status.OK, Status.UNCHECKED)
+
+    @property
+    def is_broken(self) -> bool:
+        return not self.has_code and self is not Status.UNSUPPORTED
 
 
 class UsageError(Error):
@@ -23,39 +39,43 @@ class UsageError(Error):
 
 
 class RowError(Error):
-    """A failure that costs one row of the results, which then has this `status`."""
+    """A failure that costs one row of the results, which then has this `status`.
 
-    status: str
+    The subclasses that set a status are verdicts on a compiler's work. Anything else, such as a bad case or
+    a missing tool, is an `error`.
+    """
+
+    status = Status.ERROR
 
 
 class Unsupported(RowError):
-    """A tool cannot do what was asked, which is no fault of the code."""
+    """A known limit of a tool, which is no fault of the code."""
 
-    status = "unsupported"
+    status = Status.UNSUPPORTED
 
 
 class CompileError(RowError):
-    """A benchmark could not be turned into something to launch."""
+    """A compiler or ptxas refused the code, or crashed."""
 
-    status = "compile-error"
+    status = Status.COMPILE_ERROR
 
 
 class Wrong(RowError):
     """A kernel's output differs from what its case expects."""
 
-    status = "wrong"
+    status = Status.WRONG
 
 
 class Fault(RowError):
     """A kernel did something illegal."""
 
-    status = "fault"
+    status = Status.FAULT
 
 
 class Timeout(RowError):
     """A kernel or a tool did not finish."""
 
-    status = "timeout"
+    status = Status.TIMEOUT
 
 
 def choose(what: str, typed: str, known: Iterable[str]) -> str:

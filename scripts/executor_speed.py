@@ -15,7 +15,7 @@ import numpy as np
 
 import ptxlab
 from ptxlab import cpu, ptx
-from ptxlab.lab import binding
+from ptxlab.benchmarks import binding
 from tests.cpu.support import kernel, launch
 
 # A hash and a polynomial in a loop, with a load and a store in each lap.

@@ -14,8 +14,8 @@ import atheris
 with atheris.instrument_imports(include=["ptxlab"]):
     import ptxlab
     from ptxlab import ptx
-    from ptxlab.analysis.diff import abi, ptx_diff
-    from ptxlab.analysis.explain import explain_instruction, explain_module, glossary
+    from ptxlab.diagnose.diff import abi, ptx_diff
+    from ptxlab.diagnose.explain import explain_instruction, explain_module, glossary
 
 SAMPLES = Path(__file__).parent.parent / "tests" / "ptx" / "samples"
 # Most of the parser's choices are made inside regular expressions, where coverage cannot guide the fuzzer.

@@ -11,7 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ptxlab.analysis.report import report
-from ptxlab.lab.folder import Folder
+from ptxlab.results.folder import Folder
 
 source = Folder.open(sys.argv[1])
 for copies in map(int, sys.argv[2:] or ["1"]):

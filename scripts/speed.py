@@ -19,7 +19,8 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 import ptxlab
 from ptxlab import paths
-from ptxlab.toolchains import cubin, tools
+from ptxlab.toolchains import tools
+from ptxlab.toolchains.sass import cubin
 from tests import programs
 from tests.support import gcc_library, write_benchmark
 

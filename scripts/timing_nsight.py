@@ -18,7 +18,7 @@ from ptxlab import gpu
 from ptxlab.gpu.contest import Settings
 from ptxlab.gpu.memory import Memory
 from ptxlab.gpu.worker import WORKER
-from ptxlab.lab.timing_job import Job, Trials
+from ptxlab.pipeline.timing_job import Job, Trials
 
 NAME = "scripts.timing_nsight"
 SHORTEST_US = 50

@@ -6,7 +6,7 @@ import pytest
 
 import ptxlab
 from ptxlab import paths, toolchains
-from ptxlab.lab.corpus import Finder
+from ptxlab.benchmarks.corpus import Finder
 
 CORPUS = Finder(paths.CORPUS).find(["all"])
 # Those that need Numba are built by its toolchain's tests.
@@ -22,7 +22,9 @@ def each(benchmarks):
 def takes_an_aggregate(benchmark):
     source = toolchains.Source(paths.CORPUS / benchmark.family / "kernel.c", benchmark.defines)
     compiled = toolchains.resolve("clang").compile(source)
-    return any(parameter.type.is_aggregate for parameter in compiled.signatures[compiled.kernel].parameters)
+    return any(
+        parameter.type.is_aggregate for parameter in compiled.signatures[compiled.kernels[0]].parameters
+    )
 
 
 @pytest.fixture(scope="module")

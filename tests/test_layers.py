@@ -3,6 +3,7 @@
 import ast
 import subprocess
 import sys
+from collections import Counter
 
 import pytest
 
@@ -14,10 +15,32 @@ BELOW = {
     "cpu": {"ptx"},
     "gpu": {"ptx"},
     "toolchains": {"ptx", "passes"},
-    "lab": {"ptx", "passes", "cpu", "gpu", "toolchains"},
-    "analysis": {"ptx", "passes", "cpu", "gpu", "toolchains", "lab"},
-    "cli": {"ptx", "passes", "cpu", "gpu", "toolchains", "lab", "analysis"},
+    "benchmarks": {"ptx", "cpu", "gpu", "toolchains"},
+    "results": {"ptx", "passes", "cpu", "gpu", "toolchains", "benchmarks"},
+    "pipeline": {"ptx", "passes", "cpu", "gpu", "toolchains", "benchmarks", "results"},
+    "analysis": {"ptx", "passes", "toolchains", "results", "diagnose"},
+    "diagnose": {"ptx", "passes", "cpu", "toolchains", "benchmarks", "results", "pipeline", "analysis"},
+    "cli": {"ptx", "passes", "gpu", "benchmarks", "results", "pipeline", "analysis", "diagnose"},
+        "ptx",
+        "passes",
+        "gpu",
+        "toolchains",
+        "benchmarks",
+        "results",
+        "pipeline",
+        "analysis",
+        "diagnose",
+    },
 }
+
+
+def test_every_folder_of_the_package_is_a_known_layer():
+    assert {file.parent.name for file in paths.PACKAGE.glob("*/__init__.py")} == BELOW.keys()
+
+
+def test_no_folder_holds_more_than_twenty_modules():
+    folders = Counter(file.parent for file in paths.PACKAGE.rglob("*.py"))
+    assert [folder for folder, modules in folders.items() if modules > 20] == []
 
 
 def imported(files):

@@ -9,7 +9,7 @@ from typing import Any
 
 from ptxlab.analysis.compare import TIME, Comparison
 from ptxlab.analysis.pairing import VARIANT
-from ptxlab.lab.frames import Lab
+from ptxlab.results.frames import Lab
 
 SIZE, EXECUTED = "sass_instructions", "dyn_instructions"
 # What to call a metric, and its unit.

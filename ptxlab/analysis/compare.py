@@ -19,7 +19,7 @@ from ptxlab.errors import UsageError, choose
 from ptxlab.statistics import Floats
 
 if TYPE_CHECKING:
-    from ptxlab.lab.frames import Lab
+    from ptxlab.results.frames import Lab
 
     Results: TypeAlias = Lab | pd.DataFrame | str | os.PathLike[str]
 
@@ -142,7 +142,7 @@ def compare(
 
 def _opened(results: Results) -> tuple[Lab | None, pd.DataFrame]:
     if isinstance(results, str | os.PathLike):
-        from ptxlab.lab.frames import load
+        from ptxlab.results.frames import load
 
         results = load(results)
     lab, rows = (None, results) if isinstance(results, pd.DataFrame) else (results, results.variants)

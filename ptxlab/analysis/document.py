@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from html import escape
 from typing import Any
 
-from ptxlab.ptx.highlight import COLOURS, LISTING_CSS, MAX_HTML_LINES, Span
+from ptxlab.ptx.syntax.highlight import COLOURS, LISTING_CSS, MAX_HTML_LINES, Span
 
 Cell = str | list[Span]
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ptxlab.errors import UsageError, choose
-from ptxlab.lab import folder
+from ptxlab.results import folder
 
 KEY = list(folder.KEY)
 VARIANT = KEY[1:]

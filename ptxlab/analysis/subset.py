@@ -10,7 +10,7 @@ import pandas as pd
 from ptxlab.analysis.compare import TIME, Comparison, compare
 from ptxlab.analysis.pairing import Baseline, usual_baseline
 from ptxlab.errors import choose
-from ptxlab.lab.frames import Lab
+from ptxlab.results.frames import Lab
 
 # A column, or a comparison of the same Lab that has been made already.
 Metric = str | Comparison | None

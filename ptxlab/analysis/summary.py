@@ -10,7 +10,7 @@ import pandas as pd
 
 from ptxlab.analysis.compare import TIME, compare
 from ptxlab.analysis.pairing import KEY, VARIANT, usual_baseline
-from ptxlab.lab.frames import Lab
+from ptxlab.results.frames import Lab
 
 WIDTH = 100
 # Beyond this many cells a table is no summary, and only its means are shown.

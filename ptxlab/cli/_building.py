@@ -41,8 +41,8 @@ def building(timed: bool, help: str) -> Callable[..., None]:
         import pandas as pd
 
         from ptxlab.analysis.summary import failures, summary
-        from ptxlab.lab.api import Request, carry_out
-        from ptxlab.lab.folder import KEY
+        from ptxlab.pipeline.api import Request, carry_out
+        from ptxlab.results.folder import KEY
 
         options = (toolchain or None, aggregates or None, opt or None, passes or None, arch)
         outcome = carry_out(

@@ -22,7 +22,7 @@ def command(
     exit_code: Annotated[bool, typer.Option("--exit-code", help="Exit with 1 if anything differs.")] = False,
 ) -> None:
     """Metric changes, ABI differences and code side by side, for two PTX files or two rows of results."""
-    from ptxlab.analysis.diff import diff
+    from ptxlab.diagnose.diff import diff
 
     found = diff(*subjects, sass=sass, arch=arch, context=None if whole else context)
     found.show()

@@ -7,7 +7,7 @@ def command() -> None:
     from rich.table import Table
     from rich.text import Text
 
-    from ptxlab.lab.doctor import findings
+    from ptxlab.pipeline.doctor import findings
 
     table = Table("tool", "state", "version, or the cure", box=None, pad_edge=False, header_style="bold")
     table.columns[-1].overflow = "fold"

@@ -18,6 +18,6 @@ def command(
     physical: Annotated[bool, typer.Option(help="Run ptxas to count physical registers.")] = True,
 ) -> None:
     """Annotate a PTX file for someone new to PTX, or explain one instruction word by word."""
-    from ptxlab.analysis.explain import explain
+    from ptxlab.diagnose.explain import explain
 
     explain(" ".join(subject), arch, physical).show()

@@ -34,8 +34,8 @@ def command(
 ) -> None:
     """Check and time the rows of results folders on a GPU. The same command resumes."""
     from ptxlab.analysis.summary import failures, summary
-    from ptxlab.lab.frames import load
-    from ptxlab.lab.measuring import Options, measure_all, raise_problems
+    from ptxlab.pipeline.measuring import Options, measure_all, raise_problems
+    from ptxlab.results.frames import load
 
     options = Options(budget, l2, size, min_clock, timeout, again, replace)
     tallies, expected = measure_all(folders, options, out, scheduler), True

@@ -9,7 +9,7 @@ def command(
     as_json: Annotated[bool, typer.Option("--json", help="Every metric, one object per function.")] = False,
 ) -> None:
     """Count the instructions, memory accesses and registers of each function in PTX files."""
-    from ptxlab.analysis.counts import Counts
+    from ptxlab.diagnose.counts import Counts
 
     counts = Counts.of(files)
     if as_json:

@@ -9,7 +9,7 @@ def command(
     name: Annotated[Path, typer.Argument(help="The folder to make; its name is the benchmark's.")],
 ) -> None:
     """Write a working benchmark to start from."""
-    from ptxlab.lab.scaffold import new
+    from ptxlab.benchmarks.scaffold import new
 
     kernel, case = new(name)
     folder = kernel.parent

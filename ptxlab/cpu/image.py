@@ -13,8 +13,8 @@ from ptxlab.cpu.memory import CODE_WINDOW, GAP, GLOBAL_GAP, ORIGINS, WIDEST, WIN
 from ptxlab.cpu.semantics.forms import DTYPES, Array, Refusal
 from ptxlab.cpu.semantics.rounding import narrow
 from ptxlab.ptx import Address, Apply, Function, Group, Module, Name, Number, Operand, Operation, Variable
-from ptxlab.ptx.operands import constant
-from ptxlab.ptx.symbols import aliases
+from ptxlab.ptx.flow.symbols import aliases
+from ptxlab.ptx.syntax.operands import constant
 
 
 def literal(operand: Operand, value: int | float, type: str) -> Array:

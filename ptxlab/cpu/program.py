@@ -18,8 +18,9 @@ from ptxlab.cpu.semantics.forms import Modifiers, Refusal
 from ptxlab.cpu.steps import guard_of, step_of
 from ptxlab.cpu.threads import Reader, Step
 from ptxlab.errors import Unsupported
-from ptxlab.ptx import Body, Function, Instruction, Label, Name, flow, isa
-from ptxlab.ptx.operands import names
+from ptxlab.ptx import Body, Function, Instruction, Label, Name, isa
+from ptxlab.ptx.flow import blocks as flow
+from ptxlab.ptx.syntax.operands import names
 
 _CONTROL = frozenset({"bra", "brx", "call", "ret", "exit", "trap"})
 _ENDINGS = _CONTROL | meetings.OPCODES

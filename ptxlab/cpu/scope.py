@@ -14,7 +14,7 @@ from ptxlab.cpu.special import SPECIAL
 from ptxlab.cpu.threads import Group, Reader, Writer
 from ptxlab.ptx import Address, Apply, Body, Name, Number, Operand, Operation, Variable
 from ptxlab.ptx import Group as Listed
-from ptxlab.ptx.operands import constant
+from ptxlab.ptx.syntax.operands import constant
 from ptxlab.ptx.types import TYPE_BYTES
 
 Operands = tuple[Operand, ...]

@@ -15,7 +15,7 @@ from ptxlab.cpu.program import Block, Routine
 from ptxlab.cpu.semantics.forms import CARRY
 from ptxlab.cpu.threads import Batch, Group
 from ptxlab.ptx import isa
-from ptxlab.ptx.symbols import reachable
+from ptxlab.ptx.flow.symbols import reachable
 
 # In steps, for each batch of blocks. It comes to several seconds.
 DEFAULT_LIMIT = 16_000_000

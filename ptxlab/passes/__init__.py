@@ -1,8 +1,8 @@
 """PTX-to-PTX rewrites that try out a change to a back end. docs/passes.md describes each."""
 
-from ptxlab.passes import aggregates
-from ptxlab.passes.program import Context
-from ptxlab.passes.registry import (
+from ptxlab.passes.driver import aggregates
+from ptxlab.passes.driver.program import Context
+from ptxlab.passes.driver.registry import (
     ALL,
     BUILT_IN,
     apply,
@@ -14,7 +14,7 @@ from ptxlab.passes.registry import (
     register,
     user_passes,
 )
-from ptxlab.passes.report import Outcome, Report
+from ptxlab.passes.driver.report import Outcome, Report
 
 __all__ = [
     "ALL", "BUILT_IN", "Context", "Outcome", "Report", "aggregates", "apply", "canonical", "describe",

@@ -12,13 +12,14 @@ addresses in different spaces is copied for each. A site is an access.
 from collections import defaultdict
 from dataclasses import replace
 
-from ptxlab.passes import calling, spaces
-from ptxlab.passes.contexts import InContext, in_context
-from ptxlab.passes.pointers import Pointers
-from ptxlab.passes.program import Program
-from ptxlab.passes.report import Report
-from ptxlab.passes.values import LOADED, NUMBER, Value
-from ptxlab.ptx import Body, Instruction, Statement, symbols
+from ptxlab.passes.analyses.contexts import InContext, in_context
+from ptxlab.passes.analyses.pointers import Pointers
+from ptxlab.passes.analyses.values import LOADED, NUMBER, Value
+from ptxlab.passes.driver import calling, spaces
+from ptxlab.passes.driver.program import Program
+from ptxlab.passes.driver.report import Report
+from ptxlab.ptx import Body, Instruction, Statement
+from ptxlab.ptx.flow import symbols
 
 CLONING_DEPTH = 4  # copies of a function call for copies of its callees; this bounds the growth
 MOST_CLONES = 4

@@ -6,12 +6,12 @@
 Exact for every dividend, by the method of Granlund and Montgomery. A site is a division or a remainder.
 """
 
-from ptxlab.passes import emit
-from ptxlab.passes.folding import read_as
-from ptxlab.passes.program import Program
-from ptxlab.passes.report import Report
+from ptxlab.passes.driver import emit
+from ptxlab.passes.driver.folding import read_as
+from ptxlab.passes.driver.program import Program
+from ptxlab.passes.driver.report import Report
 from ptxlab.ptx import Body, Instruction, Name, Operand, Statement
-from ptxlab.ptx.operands import constant
+from ptxlab.ptx.syntax.operands import constant
 
 _TYPES = (("u32",), ("s32",), ("u64",), ("s64",))
 

@@ -9,11 +9,12 @@ Sound unless the function calls itself or has variables that outlive a call. A s
 
 from dataclasses import replace
 
-from ptxlab.passes import calling, emit
-from ptxlab.passes.control import tidy
-from ptxlab.passes.program import Program, draft
-from ptxlab.passes.report import Report
-from ptxlab.ptx import Body, Instruction, Label, Operand, Statement, Variable, isa, symbols
+from ptxlab.passes.analyses.control import tidy
+from ptxlab.passes.driver import calling, emit
+from ptxlab.passes.driver.program import Program, draft
+from ptxlab.passes.driver.report import Report
+from ptxlab.ptx import Body, Instruction, Label, Operand, Statement, Variable, isa
+from ptxlab.ptx.flow import symbols
 
 LARGEST = 400  # instructions of a function that is called more than once; near LLVM's choice for this target
 MOST_GROWTH = 10_000  # instructions copied into one caller

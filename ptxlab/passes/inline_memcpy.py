@@ -10,14 +10,14 @@ routines no order of access. A site is a call.
 
 from collections.abc import Callable
 
-from ptxlab.passes import calling, emit
-from ptxlab.passes.contexts import in_context
-from ptxlab.passes.deadcode import sweep
-from ptxlab.passes.emit import Place, op
-from ptxlab.passes.pointers import MEMORY_ROUTINES, memory_routine
-from ptxlab.passes.program import Program
-from ptxlab.passes.report import Report
-from ptxlab.passes.values import NUMBER, Value
+from ptxlab.passes.analyses.contexts import in_context
+from ptxlab.passes.analyses.pointers import MEMORY_ROUTINES, memory_routine
+from ptxlab.passes.analyses.values import NUMBER, Value
+from ptxlab.passes.driver import calling, emit
+from ptxlab.passes.driver.deadcode import sweep
+from ptxlab.passes.driver.emit import Place, op
+from ptxlab.passes.driver.program import Program
+from ptxlab.passes.driver.report import Report
 from ptxlab.ptx import Body, Group, Instruction, Label, Name, Operand, Statement, isa
 
 LONGEST_RUN = 256  # accesses in a straight line, which is what lets a frame become registers

@@ -13,14 +13,14 @@ width. A site is a product.
 from collections import defaultdict
 from typing import NamedTuple
 
-from ptxlab.passes import emit
-from ptxlab.passes.deadcode import sweep
-from ptxlab.passes.folding import INTEGERS, read_as
-from ptxlab.passes.forwarding import Forwarder
-from ptxlab.passes.program import Program
-from ptxlab.passes.report import Report
+from ptxlab.passes.driver import emit
+from ptxlab.passes.driver.deadcode import sweep
+from ptxlab.passes.driver.folding import INTEGERS, read_as
+from ptxlab.passes.driver.forwarding import Forwarder
+from ptxlab.passes.driver.program import Program
+from ptxlab.passes.driver.report import Report
 from ptxlab.ptx import Body, Instruction, Name, Operand, Statement, isa
-from ptxlab.ptx.operands import constant
+from ptxlab.ptx.syntax.operands import constant
 from ptxlab.ptx.types import TYPE_BYTES
 
 _NARROW = 4

@@ -12,11 +12,11 @@ A site is a function.
 from collections.abc import Mapping
 from dataclasses import replace
 
-from ptxlab.passes import calling, emit
-from ptxlab.passes.effects import Effect, analyse
-from ptxlab.passes.pointers import Slot
-from ptxlab.passes.program import Program
-from ptxlab.passes.report import Report
+from ptxlab.passes.analyses.effects import Effect, analyse
+from ptxlab.passes.analyses.pointers import Slot
+from ptxlab.passes.driver import calling, emit
+from ptxlab.passes.driver.program import Program
+from ptxlab.passes.driver.report import Report
 from ptxlab.ptx import Body, Instruction, Label, Name, Statement, isa
 from ptxlab.signature import Parameter
 

@@ -13,13 +13,13 @@ A site is a copy.
 from collections import Counter, defaultdict
 from dataclasses import replace
 
-from ptxlab.passes import aggregates, depot, emit
-from ptxlab.passes.copy_loops import idle_branches
-from ptxlab.passes.deadcode import sweep
-from ptxlab.passes.effects import Access, Effects, analyse
-from ptxlab.passes.program import Program, draft
-from ptxlab.passes.provenance import Provenance
-from ptxlab.passes.report import Report
+from ptxlab.passes.analyses.copy_loops import idle_branches
+from ptxlab.passes.analyses.effects import Access, Effects, analyse
+from ptxlab.passes.analyses.provenance import Provenance
+from ptxlab.passes.driver import aggregates, depot, emit
+from ptxlab.passes.driver.deadcode import sweep
+from ptxlab.passes.driver.program import Program, draft
+from ptxlab.passes.driver.report import Report
 from ptxlab.ptx import Address, Body, Instruction, Name, Statement, Variable, isa
 from ptxlab.ptx.types import TYPE_BYTES
 

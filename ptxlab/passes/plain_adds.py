@@ -6,9 +6,9 @@ ptxas emulates the video form. Sound without saturation and without byte selecto
 the low 32 bits are those of the plain sum. A site is a `vadd` or `vsub`.
 """
 
-from ptxlab.passes import emit
-from ptxlab.passes.program import Program
-from ptxlab.passes.report import Report
+from ptxlab.passes.driver import emit
+from ptxlab.passes.driver.program import Program
+from ptxlab.passes.driver.report import Report
 from ptxlab.ptx import Instruction, Name, Statement
 
 

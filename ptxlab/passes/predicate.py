@@ -12,13 +12,13 @@ A site is a conditional branch that closes no loop.
 
 from dataclasses import replace
 
-from ptxlab.passes import emit
-from ptxlab.passes.control import is_branch, tidy
-from ptxlab.passes.deadcode import computes, pinned
-from ptxlab.passes.program import Program
-from ptxlab.passes.report import Report, Site
+from ptxlab.passes.analyses.control import is_branch, tidy
+from ptxlab.passes.driver import emit
+from ptxlab.passes.driver.deadcode import computes, pinned
+from ptxlab.passes.driver.program import Program
+from ptxlab.passes.driver.report import Report, Site
 from ptxlab.ptx import Body, Instruction, Label, Statement, isa
-from ptxlab.ptx.flow import BasicBlock, basic_blocks, reverse_postorder
+from ptxlab.ptx.flow.blocks import BasicBlock, basic_blocks, reverse_postorder
 
 LONGEST = 12  # instructions on one side; every thread then pays for both sides
 

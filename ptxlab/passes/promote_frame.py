@@ -11,11 +11,11 @@ callee with constant offsets holds back only the bytes that it touches. A site i
 
 from collections.abc import Iterable
 
-from ptxlab.passes import emit
-from ptxlab.passes.deadcode import sweep
-from ptxlab.passes.effects import Access, Effects, analyse
-from ptxlab.passes.program import Program
-from ptxlab.passes.report import Report, Site
+from ptxlab.passes.analyses.effects import Access, Effects, analyse
+from ptxlab.passes.driver import emit
+from ptxlab.passes.driver.deadcode import sweep
+from ptxlab.passes.driver.program import Program
+from ptxlab.passes.driver.report import Report, Site
 from ptxlab.ptx import Body, Group, Instruction, Name, Operand, Statement, Variable
 from ptxlab.ptx.types import TYPE_BYTES
 

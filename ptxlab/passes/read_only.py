@@ -8,11 +8,11 @@ does not show the qualifier, so this needs the source's signatures. A site is a 
 
 from dataclasses import replace
 
-from ptxlab.passes import calling, emit
-from ptxlab.passes.effects import Effects, analyse
-from ptxlab.passes.program import Program
-from ptxlab.passes.report import Report
-from ptxlab.passes.values import NUMBER
+from ptxlab.passes.analyses.effects import Effects, analyse
+from ptxlab.passes.analyses.values import NUMBER
+from ptxlab.passes.driver import calling, emit
+from ptxlab.passes.driver.program import Program
+from ptxlab.passes.driver.report import Report
 from ptxlab.ptx import Address, Body, Instruction, Name, Statement, isa
 
 _PLAIN = frozenset({"global", "v2", "v4"})

@@ -10,9 +10,9 @@ Sound where every call of the function is in the module and direct. A site is a 
 
 from collections import defaultdict
 
-from ptxlab.passes import calling
-from ptxlab.passes.program import Program
-from ptxlab.passes.report import Report
+from ptxlab.passes.driver import calling
+from ptxlab.passes.driver.program import Program
+from ptxlab.passes.driver.report import Report
 
 
 def run(program: Program, report: Report) -> None:

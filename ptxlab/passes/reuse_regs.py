@@ -12,10 +12,10 @@ import heapq
 from collections import defaultdict
 from collections.abc import Iterator
 
-from ptxlab.passes import emit
-from ptxlab.passes.control import crossing_liveness
-from ptxlab.passes.program import Program
-from ptxlab.passes.report import Report
+from ptxlab.passes.analyses.control import crossing_liveness
+from ptxlab.passes.driver import emit
+from ptxlab.passes.driver.program import Program
+from ptxlab.passes.driver.report import Report
 from ptxlab.ptx import Body, Instruction, isa
 
 

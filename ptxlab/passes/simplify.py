@@ -9,13 +9,13 @@ stands in for another only if nothing can have assigned it since, and no access 
 goes. A site is an instruction that is changed or dropped, or a function that is.
 """
 
-from ptxlab.passes.control import tidy
-from ptxlab.passes.deadcode import is_pure, pinned, sweep
-from ptxlab.passes.forwarding import Forwarder
-from ptxlab.passes.program import Program
-from ptxlab.passes.report import Report
+from ptxlab.passes.analyses.control import tidy
+from ptxlab.passes.driver.deadcode import is_pure, pinned, sweep
+from ptxlab.passes.driver.forwarding import Forwarder
+from ptxlab.passes.driver.program import Program
+from ptxlab.passes.driver.report import Report
 from ptxlab.ptx import Body, Instruction, isa
-from ptxlab.ptx.flow import basic_blocks, reverse_postorder
+from ptxlab.ptx.flow.blocks import basic_blocks, reverse_postorder
 
 
 def run(program: Program, report: Report) -> None:

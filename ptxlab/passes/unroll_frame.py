@@ -13,14 +13,14 @@ unrolled for its own sake. A site is a loop that indexes a frame.
 from dataclasses import replace
 from math import prod
 
-from ptxlab.passes import emit
-from ptxlab.passes.control import is_branch
-from ptxlab.passes.deadcode import computes
-from ptxlab.passes.effects import Effects, analyse
-from ptxlab.passes.forwarding import Forwarder
-from ptxlab.passes.program import Program, draft
-from ptxlab.passes.report import Report
-from ptxlab.passes.rounds import MOST_ROUNDS, Rounds
+from ptxlab.passes.analyses.control import is_branch
+from ptxlab.passes.analyses.effects import Effects, analyse
+from ptxlab.passes.analyses.trip_counts import MOST_ROUNDS, Rounds
+from ptxlab.passes.driver import emit
+from ptxlab.passes.driver.deadcode import computes
+from ptxlab.passes.driver.forwarding import Forwarder
+from ptxlab.passes.driver.program import Program, draft
+from ptxlab.passes.driver.report import Report
 from ptxlab.passes.simplify import simplify
 from ptxlab.ptx import Body, Directive, Function, Instruction, Label, Name, Statement, Targets, isa
 

@@ -1,11 +1,11 @@
 """PTX as a tree: text in and out, control flow, liveness and metrics."""
 
-from ptxlab.ptx.body import Body
 from ptxlab.ptx.errors import Error, ParseError
+from ptxlab.ptx.flow.body import Body
 from ptxlab.ptx.metrics import ModuleMetrics, function_metrics
-from ptxlab.ptx.operands import Address, Apply, Group, Name, Number, Operand, Operation
-from ptxlab.ptx.parser import parse, parse_statements, read
-from ptxlab.ptx.tree import (
+from ptxlab.ptx.syntax.operands import Address, Apply, Group, Name, Number, Operand, Operation
+from ptxlab.ptx.syntax.parser import parse, parse_statements, read
+from ptxlab.ptx.syntax.tree import (
     Block,
     Comment,
     Directive,

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from ptxlab.ptx.errors import Error
-from ptxlab.ptx.operands import Address, Group, Name, Number, Operand, names
-from ptxlab.ptx.tree import Instruction
+from ptxlab.ptx.syntax.operands import Address, Group, Name, Number, Operand, names
+from ptxlab.ptx.syntax.tree import Instruction
 from ptxlab.ptx.types import MEMORY_SPACES, TYPE_BYTES
 
 _OPCODES = {

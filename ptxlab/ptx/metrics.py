@@ -1,26 +1,56 @@
 """Static counts over PTX. docs/columns.md defines each."""
 
 from collections import Counter
+from dataclasses import dataclass, fields
 from typing import Any
 
-from ptxlab.ptx import collector, isa, symbols
-from ptxlab.ptx.body import Body
-from ptxlab.ptx.flow import loop_headers
-from ptxlab.ptx.liveness import Liveness
-from ptxlab.ptx.tree import Function, Module, Variable
-from ptxlab.ptx.types import MEMORY_SPACES
+from ptxlab.ptx import collector, isa
+from ptxlab.ptx.flow import symbols
+from ptxlab.ptx.flow.blocks import loop_headers
+from ptxlab.ptx.flow.body import Body
+from ptxlab.ptx.flow.liveness import Liveness
+from ptxlab.ptx.syntax.tree import Function, Module, Variable
 
 Metrics = dict[str, int]
 
-WIDTHS = (1, 2, 4, 8, 16, 32)
-COLUMNS = (
-    "ptx_instructions",
-    *(f"ptx_{name}" for name in isa.CLASSES),
-    *(f"{space}_accesses" for space in ("generic", *MEMORY_SPACES)),
-    *(f"accesses_{8 * width}bit" for width in WIDTHS),
-    *("ptx_local_bytes", "ptx_param_bytes", "calls", "branches", "loops", "predicated"),
-    *("virtual_regs", "max_live_regs", "max_live_words"),
-)
+
+@dataclass(frozen=True)
+class PtxMetrics:
+    ptx_instructions: int
+    ptx_arithmetic: int
+    ptx_logic: int
+    ptx_compare: int
+    ptx_move: int
+    ptx_convert: int
+    ptx_memory: int
+    ptx_control: int
+    ptx_sync: int
+    ptx_tensor: int
+    ptx_other: int
+    generic_accesses: int
+    global_accesses: int
+    shared_accesses: int
+    local_accesses: int
+    param_accesses: int
+    const_accesses: int
+    accesses_8bit: int
+    accesses_16bit: int
+    accesses_32bit: int
+    accesses_64bit: int
+    accesses_128bit: int
+    accesses_256bit: int
+    ptx_local_bytes: int
+    ptx_param_bytes: int
+    calls: int
+    branches: int
+    loops: int
+    predicated: int
+    virtual_regs: int
+    max_live_regs: int
+    max_live_words: int
+
+
+COLUMNS = tuple(field.name for field in fields(PtxMetrics))
 _PEAKS = ("max_live_regs", "max_live_words")
 
 
@@ -72,9 +102,14 @@ class ModuleMetrics:
 
     def with_callees(self, name: str) -> Metrics:
         """A function's counts plus those of each function that it can reach, however often it calls it."""
-        parts = [self.functions[n] for n in symbols.reachable(self._graph, [name]) if n in self.functions]
+        return vars(self.of_kernels(name))
+
+    def of_kernels(self, *names: str) -> PtxMetrics:
+        """The counts of some kernels and all that they can reach. A function that they share counts once."""
+        parts = [self.functions[n] for n in symbols.reachable(self._graph, names) if n in self.functions]
         total = {c: (max if c in _PEAKS else sum)(part[c] for part in parts) for c in COLUMNS}
-        return total | {"ptx_param_bytes": self.functions[name]["ptx_param_bytes"]}
+        total["ptx_param_bytes"] = max(self.functions[name]["ptx_param_bytes"] for name in names)
+        return PtxMetrics(**total)
 
     def records(self) -> list[dict[str, Any]]:
         """Each function's name, kind (`entry` or `func`) and counts; a kernel's `with_callees` too."""

@@ -7,16 +7,17 @@ from pathlib import Path
 from typing import Any
 
 from ptxlab import paths
-from ptxlab.errors import CompileError, UsageError, choose
-from ptxlab.toolchains import clang, config, tools
-from ptxlab.toolchains.base import AGGREGATE_MODES, OPT_LEVELS, Compiled, Source, Toolchain
-from ptxlab.toolchains.clang import Clang
-from ptxlab.toolchains.gcc_offload import OffloadGcc
-from ptxlab.toolchains.gcc_standalone import PROGRAM, StandaloneGcc
-from ptxlab.toolchains.nvrtc import Nvrtc
+from ptxlab.errors import RowError, UsageError, choose
+from ptxlab.toolchains import config, tools
+from ptxlab.toolchains.base import AGGREGATE_MODES, OPT_LEVELS, Code, Source, Toolchain
+from ptxlab.toolchains.gcc.offload import OffloadGcc
+from ptxlab.toolchains.gcc.standalone import PROGRAM, StandaloneGcc
+from ptxlab.toolchains.llvm import clang
+from ptxlab.toolchains.llvm.clang import Clang
+from ptxlab.toolchains.nvidia.nvrtc import Nvrtc
 
 __all__ = [
-    "AGGREGATE_MODES", "KINDS", "OPT_LEVELS", "Compiled", "Source", "Toolchain", "configured", "define",
+    "AGGREGATE_MODES", "KINDS", "OPT_LEVELS", "Code", "Source", "Toolchain", "configured", "define",
     "resolve",
 ]  # fmt: skip
 
@@ -71,7 +72,7 @@ def _create(name: str, kind: str, path: Path | None = None, flags: tuple[str, ..
 
 def _is_standalone(path: Path | None) -> bool:
     """The kind `gcc` takes its path's route. Without a path it offloads, unless only the other is there."""
-    with suppress(CompileError):  # a missing compiler is reported by its rows
+    with suppress(RowError):  # a missing compiler is reported by its rows
         if path and path.is_dir():
             return (path / "bin" / PROGRAM).exists() or not (path / "bin" / "gcc").exists()
         if path:

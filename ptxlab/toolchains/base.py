@@ -12,6 +12,7 @@ from pathlib import Path
 
 from ptxlab.errors import CompileError, RowError
 from ptxlab.files import digest, stamp
+from ptxlab.modes import Aggregates
 from ptxlab.ptx import Module
 from ptxlab.signature import CType, Parameter, Signature
 from ptxlab.toolchains import tools
@@ -24,13 +25,14 @@ _VERSION = (7, 8)
 # Kernel parameters beyond 4 KB came with PTX 8.1.
 _SMALL_PARAMS_BYTES, _LARGE_PARAMS_VERSION = 4096, (8, 1)
 OPT_LEVELS = ("O0", "O1", "O2", "O3", "Os")
-AGGREGATE_MODES = ("default", "copy", "byref")
+AGGREGATE_MODES = tuple(Aggregates)
 
 
 @dataclass(frozen=True)
 class Source:
     path: Path
     defines: Mapping[str, object] = field(default_factory=dict)
+    arch: str = "sm_90"  # what the code will be assembled for
 
 
 @dataclass(frozen=True)
@@ -42,17 +44,18 @@ class Identity:
 
 
 @dataclass(frozen=True)
-class Compiled:
-    """A whole program, ready for the assembler."""
+class Code:
+    """A linked module, ready for the passes and the assembler."""
 
     module: Module
-    kernel: str
+    kernels: tuple[str, ...]
     signatures: Mapping[str, Signature]
-    aggregates_effective: str
+    aggregates_effective: Aggregates
     detail: str = ""
     commands: tuple[str, ...] = ()
     libraries: tuple[str, ...] = ()  # code in the module that is not this compiler's work
     noinline: frozenset[str] = frozenset()  # the functions that the source marks so
+    warnings: str = ""  # what the compiler said, though it succeeded
 
 
 @dataclass(frozen=True)
@@ -98,7 +101,7 @@ class Toolchain(ABC):
         with tools.scratch() as scratch:
             yield self.unit(source, scratch)
 
-    def compile(self, source: Source, opt: str = "O2", aggregates: str = "default") -> Compiled:
+    def compile(self, source: Source, opt: str = "O2", aggregates: str = "default") -> Code:
         with self.open(source) as unit:
             return unit.compile(opt, aggregates)
 
@@ -112,7 +115,7 @@ class Unit(ABC):
         self._failures: dict[object, RowError] = {}
 
     @abstractmethod
-    def compile(self, opt: str, aggregates: str) -> Compiled: ...
+    def compile(self, opt: str, aggregates: str) -> Code: ...
 
     @abstractmethod
     def translate(self, opt: str) -> tuple[Module, tuple[str, ...]]:
@@ -152,14 +155,14 @@ class Unit(ABC):
             raise CompileError(f"{self.source.path.name} {found}: mark exactly one function KERNEL")
         return self.description.signatures[names[0]]
 
-    def compiled(self, linked: Linked, modes: Modes, commands: Iterable[str]) -> Compiled:
+    def compiled(self, linked: Linked, modes: Modes, commands: Iterable[str]) -> Code:
         known, kernel = self.description, linked.module.function(self.signature.name)
         end = 0
         for parameter in kernel.params:
             end += -end % parameter.alignment + parameter.size
         module = linked.module.requiring(_LARGE_PARAMS_VERSION if end > _SMALL_PARAMS_BYTES else _VERSION)
-        return Compiled(
-            module, kernel.name, known.signatures, modes.effective, modes.detail,
+        return Code(
+            module, (kernel.name,), known.signatures, Aggregates(modes.effective), modes.detail,
             tuple(commands), linked.libraries, known.noinline,
         )  # fmt: skip
 

@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 from uuid import uuid4
 
 from ptxlab import paths
-from ptxlab.errors import CompileError, Error, Timeout
+from ptxlab.errors import CompileError, Error, RowError, Timeout
 from ptxlab.files import write_atomically
 
 Command = Sequence[str | Path]
@@ -30,7 +30,7 @@ _OUTPUT_LINES = 30
 _SCRATCH: list[Path] = []
 
 
-class MissingTool(CompileError):
+class MissingTool(RowError):
     """A program is not installed."""
 
 

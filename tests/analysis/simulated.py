@@ -9,8 +9,8 @@ import ptxlab
 from ptxlab.files import write_atomically
 from ptxlab.gpu.contest import Outcome, Settings, Timing
 from ptxlab.gpu.records import Card
-from ptxlab.lab import times
-from ptxlab.lab.folder import Folder, code_name
+from ptxlab.results import times
+from ptxlab.results.folder import Folder, code_name
 from tests.gpu.simulation import Timer
 
 CARD = Card("Simulated", "0", "sm_90", 1, 1, 1, 1500, 1, False, "13.0", None)

@@ -12,7 +12,7 @@ from ptxlab.analysis.compare import compare
 from ptxlab.errors import UsageError
 from ptxlab.gpu.contest import Outcome, Settings, Timing
 from ptxlab.gpu.records import Card
-from ptxlab.lab import times
+from ptxlab.results import times
 from tests.gpu.simulation import Timer
 
 CARD = Card("Simulated", "0", "sm_90", 1, 1, 1, 1500, 1, False, "13.0", None)

@@ -7,11 +7,11 @@ from rich.console import Console
 
 import ptxlab
 from ptxlab import ptx
-from ptxlab.analysis.explain import explain_instruction, glossary
-from ptxlab.analysis.explain.instruction import UNKNOWN
+from ptxlab.diagnose.explain import explain_instruction, glossary
+from ptxlab.diagnose.explain.instruction import UNKNOWN
 from ptxlab.errors import UsageError
 from ptxlab.ptx import isa
-from ptxlab.toolchains import assembler
+from ptxlab.toolchains.sass import assembler
 from tests.ptx.sampled import HEADER, NAMES, kernel, sample
 
 GCC_HEADER = "// BEGIN PREAMBLE\n" + HEADER

@@ -7,12 +7,12 @@ from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
 import ptxlab
-from ptxlab.analysis.diff.result import Change
-from ptxlab.analysis.diff.selection import label, select
 from ptxlab.cli import main
+from ptxlab.diagnose.diff.result import Change
+from ptxlab.diagnose.diff.selection import label, select
 from ptxlab.errors import UsageError
-from ptxlab.lab.folder import KEY
 from ptxlab.ptx.metrics import COLUMNS
+from ptxlab.results.folder import KEY
 from tests.ptx.sampled import sample
 from tests.support import write_benchmark
 

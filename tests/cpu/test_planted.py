@@ -6,9 +6,9 @@ import pytest
 
 import ptxlab
 from ptxlab import cpu, passes, ptx, toolchains
+from ptxlab.benchmarks import binding
 from ptxlab.errors import Fault
-from ptxlab.lab import binding
-from ptxlab.passes import aggregates, registry
+from ptxlab.passes.driver import aggregates, registry
 
 TABLE = "struct T { int c[8]; };"
 UNION = "union U { struct { char c; long long p; } a; unsigned char raw[16]; };"

@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
+from ptxlab.benchmarks.benchmark import Benchmark
+from ptxlab.benchmarks.sources import Sources
 from ptxlab.files import digest
-from ptxlab.lab import store
-from ptxlab.lab.benchmark import Benchmark
-from ptxlab.lab.folder import Entry
-from ptxlab.lab.sources import Sources
-from ptxlab.lab.study import Study
+from ptxlab.pipeline.study import Study
+from ptxlab.results import store
+from ptxlab.results.folder import Entry
 from ptxlab.signature import CType, Parameter, Signature
 
 _UNSIGNED = CType("uint", 4, "unsigned")

@@ -15,7 +15,7 @@ import ptxlab
 from ptxlab.cli import main
 from ptxlab.errors import Error, UsageError
 from ptxlab.gpu import NoGpu
-from ptxlab.lab import times
+from ptxlab.results import times
 from tests.gpu import folders, support
 from tests.gpu.support import RIGHT, SLOW
 from tests.support import heed_ctrl_c

@@ -5,9 +5,9 @@ import pytest
 
 import ptxlab
 from ptxlab import Case, cpu, toolchains
+from ptxlab.benchmarks.binding import bind
+from ptxlab.benchmarks.case import poisoning
 from ptxlab.errors import CompileError, Wrong
-from ptxlab.lab.binding import bind
-from ptxlab.lab.case import poisoning
 from tests.support import write_benchmark
 
 LAYOUTS = """

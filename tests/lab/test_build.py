@@ -10,8 +10,8 @@ import pytest
 
 import ptxlab
 from ptxlab import passes, paths
-from ptxlab.lab import api
-from ptxlab.lab.runner import LocalRunner
+from ptxlab.pipeline import api
+from ptxlab.pipeline.runner import LocalRunner
 from tests.support import write_benchmark
 
 KERNEL = """

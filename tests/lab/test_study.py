@@ -2,7 +2,7 @@ import pytest
 
 from ptxlab import paths
 from ptxlab.errors import UsageError
-from ptxlab.lab import study
+from ptxlab.pipeline import study
 from tests.support import write_benchmark
 
 TEXT = """\

@@ -8,7 +8,7 @@ import numpy as np
 
 from ptxlab import passes, ptx, toolchains
 from ptxlab.ptx import isa
-from ptxlab.toolchains.assembler import run_ptxas
+from ptxlab.toolchains.sass.assembler import run_ptxas
 from tests.cpu.support import kernel, launch
 
 THREADS = 8

@@ -7,8 +7,8 @@ import pytest
 
 from ptxlab import cli, passes, ptx
 from ptxlab.errors import CompileError, UsageError
-from ptxlab.passes import registry
-from ptxlab.toolchains.assembler import run_ptxas
+from ptxlab.passes.driver import registry
+from ptxlab.toolchains.sass.assembler import run_ptxas
 from tests.cpu.support import kernel
 from tests.passes.support import compile_c
 

@@ -3,7 +3,7 @@
 import pytest
 
 from ptxlab import passes, ptx
-from ptxlab.toolchains.assembler import run_ptxas
+from ptxlab.toolchains.sass.assembler import run_ptxas
 from tests.cpu.support import kernel
 from tests.passes.support import metric, mnemonics, reasons, rewrite
 

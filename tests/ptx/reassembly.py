@@ -4,7 +4,8 @@ import tempfile
 from pathlib import Path
 
 from ptxlab import Error, ptx
-from ptxlab.toolchains import cubin, tools
+from ptxlab.toolchains import tools
+from ptxlab.toolchains.sass import cubin
 
 
 def machine_code(text):

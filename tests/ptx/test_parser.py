@@ -3,7 +3,7 @@ import pytest
 import ptxlab
 from ptxlab import ptx
 from ptxlab.ptx import Address, Block, Group, Instruction, Label, Name, Number, Operation, Section
-from ptxlab.ptx.operands import constant
+from ptxlab.ptx.syntax.operands import constant
 from tests.ptx.sampled import HEADER, NAMES, kernel, sample
 
 

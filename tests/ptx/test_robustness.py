@@ -8,7 +8,7 @@ import pytest
 
 import ptxlab
 from ptxlab import ptx
-from ptxlab.ptx.parser import MAX_BYTES
+from ptxlab.ptx.syntax.parser import MAX_BYTES
 from tests.ptx.reassembly import machine_code
 from tests.ptx.sampled import kernel, sample
 

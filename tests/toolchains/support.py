@@ -11,12 +11,12 @@ def mnemonics(compiled):
 
 
 def local_bytes(compiled):
-    statements = compiled.module.function(compiled.kernel).statements()
+    statements = compiled.module.function(compiled.kernels[0]).statements()
     return sum(s.size for s in statements if isinstance(s, Variable) and s.space == "local")
 
 
 def layout(compiled):
-    return [(p.size, p.alignment) for p in compiled.module.function(compiled.kernel).params]
+    return [(p.size, p.alignment) for p in compiled.module.function(compiled.kernels[0]).params]
 
 
 def run(compiled, *arguments, threads=1):

@@ -4,7 +4,7 @@ import re
 import pytest
 
 from ptxlab.errors import CompileError
-from ptxlab.toolchains import assembler
+from ptxlab.toolchains.sass import assembler
 from tests.ptx.sampled import kernel, sample
 
 STORE = ".reg .u64 p; .reg .u32 v; ld.param.u64 p, [out]; {} st.global.u32 [p], v; ret;"
@@ -15,15 +15,14 @@ def storing(code, before="", name="k"):
 
 
 def hash_of(text, name="k"):
-    return assembler.assemble(text, name, "sm_90").columns["sass_hash"]
+    return assembler.assemble(text, name, "sm_90").resources.sass_hash
 
 
 def test_columns_of_a_kernel_with_a_frame_and_a_callee():
     assembled = assembler.assemble(sample("clang").read_text(), "lookup", "sm_80")
-    assert tuple(assembled.columns) == assembler.COLUMNS
-    assert assembled.columns["stack_bytes"] == 88
-    assert assembled.columns["spill_bytes"] == assembled.columns["shared_bytes"] == 0
-    assert 8 <= assembled.columns["registers"] <= 40
+    assert assembled.resources.stack_bytes == 88
+    assert assembled.resources.spill_bytes == assembled.resources.shared_bytes == 0
+    assert 8 <= assembled.resources.registers <= 40
     assert [name for _, name in assembled.code.callees] == ["twice"]
     assert assembled.command == "ptxas -v -arch=sm_80 kernel.ptx -o kernel.cubin"
     assert pickle.loads(pickle.dumps(assembled)) == assembled
@@ -33,7 +32,7 @@ def test_each_kernel_of_a_module_has_its_own_figures():
     tile = ".shared .u32 tile[64]; ld.volatile.shared.u32 v, [tile+4];"
     small = storing("mov.u32 v, 1;", name="small")
     both = storing(tile) + small[small.index(".visible") :]
-    assert assembler.assemble(both, "k", "sm_80").columns["shared_bytes"] == 256
+    assert assembler.assemble(both, "k", "sm_80").resources.shared_bytes == 256
     assert assembler.assemble(both, "small", "sm_80") == assembler.assemble(small, "small", "sm_80")
 
 
@@ -71,7 +70,7 @@ def test_the_hash_sees_code_constants_and_which_variable_is_meant():
 def test_an_old_target_assembles_for_the_architecture_asked_for():
     old = storing("mov.u32 v, 1;").replace("sm_80", "sm_30").replace("7.8", "3.1")
     assert hash_of(old) == hash_of(storing("mov.u32 v, 1;"))
-    assert hash_of(old) != assembler.assemble(old, "k", "sm_80").columns["sass_hash"]
+    assert hash_of(old) != assembler.assemble(old, "k", "sm_80").resources.sass_hash
 
 
 def test_accents_in_comments_do_no_harm():

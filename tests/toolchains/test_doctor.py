@@ -1,5 +1,5 @@
 from ptxlab import paths
-from ptxlab.lab import doctor
+from ptxlab.pipeline import doctor
 
 
 def test_doctor_gives_versions_and_cures(tmp_path, monkeypatch):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from ptxlab.signature import CType
-from ptxlab.toolchains import assembler
+from ptxlab.toolchains.sass import assembler
 from tests.toolchains.support import EVERY_KIND, mnemonics, run
 
 

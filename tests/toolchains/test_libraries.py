@@ -5,7 +5,8 @@ import pytest
 from scipy import special
 
 from ptxlab.errors import CompileError
-from ptxlab.toolchains import assembler, libm
+from ptxlab.toolchains.link import libm
+from ptxlab.toolchains.sass import assembler
 from tests.toolchains.support import EVERY_KIND, run
 
 IN_NUMPY = "sqrt fabs floor ceil trunc rint exp exp2 expm1 cbrt log log2 log10 log1p sin cos tan"

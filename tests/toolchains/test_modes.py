@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from ptxlab.errors import Unsupported
-from ptxlab.toolchains.gcc_standalone import loose_bit_field
+from ptxlab.toolchains.gcc.standalone import loose_bit_field
 from tests.toolchains.support import EVERY_KIND, TABLE, layout, local_bytes, mnemonics, run
 
 READ_IN_A_CALLEE = f"""{TABLE}

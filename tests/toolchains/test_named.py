@@ -8,8 +8,8 @@ import pytest
 from ptxlab import paths, toolchains
 from ptxlab.errors import CompileError, Timeout, UsageError
 from ptxlab.toolchains import tools
-from ptxlab.toolchains.gcc_offload import OffloadGcc
-from ptxlab.toolchains.gcc_standalone import StandaloneGcc
+from ptxlab.toolchains.gcc.offload import OffloadGcc
+from ptxlab.toolchains.gcc.standalone import StandaloneGcc
 from tests.toolchains.support import mnemonics, wrapper
 
 KERNEL = "KERNEL void k(float *f) { f[0] = f[1] * f[2] + f[3]; }"

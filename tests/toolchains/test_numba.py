@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from ptxlab.errors import CompileError, Unsupported
-from ptxlab.toolchains import assembler
+from ptxlab.toolchains.sass import assembler
 from tests.toolchains.support import EVERY_KIND, run
 
 # One text for most tests, since Numba's output is cached by it.

@@ -2,7 +2,9 @@ import re
 
 import pytest
 
-from ptxlab.toolchains import assembler, sass, tools
+from ptxlab.toolchains import tools
+from ptxlab.toolchains.sass import assembler
+from ptxlab.toolchains.sass import listing as sass
 from tests.ptx.sampled import kernel, sample
 
 DIVIDE = kernel(
@@ -36,7 +38,7 @@ def test_a_batch_gives_what_nvdisasm_gives_for_each_cubin(arch, tmp_path):
         (tmp_path / "k.cubin").write_bytes(assembler.run_ptxas(text, arch)[0])
         plain = by_position(tools.run([tools.find("nvdisasm"), "-c", tmp_path / "k.cubin"]).stdout)
         assert by_position(listing) == plain
-        assert sass.metrics(listing)["sass_instructions"] == len(plain)
+        assert sass.metrics(listing).sass_instructions == len(plain)
     assert "\ntwice:\n" in listings[2]
 
 
@@ -67,4 +69,4 @@ f:
 .L1:
 \tBRA .L1;
 """
-    assert sass.metrics(listing) == dict(zip(sass.COLUMNS, [14, 1, 1, 1, 1, 2, 1, 1, 1], strict=True))
+    assert sass.metrics(listing) == sass.SassMetrics(14, 1, 1, 1, 1, 2, 1, 1, 1)

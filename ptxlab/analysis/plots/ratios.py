@@ -17,7 +17,7 @@ from ptxlab.analysis.pairing import KEY, NOT_BUILT, Baseline
 from ptxlab.analysis.plots import style
 from ptxlab.analysis.plots.style import Looks, Plot
 from ptxlab.analysis.subset import Metric, compared
-from ptxlab.lab.frames import Lab
+from ptxlab.results.frames import Lab
 
 # More lines or panels than these cannot be read. Those with the largest effects are kept.
 MOST_LINES, MOST_PANELS = 80, 4

@@ -19,7 +19,7 @@ from matplotlib.ticker import FixedLocator, FuncFormatter, NullLocator
 from PIL import Image
 
 from ptxlab.analysis import captions
-from ptxlab.lab.frames import Lab
+from ptxlab.results.frames import Lab
 
 # Okabe and Ito's colours, then Tol's muted ones; both sets are made for colour-blind readers.
 # Each has a shape of its own too, for print in grey.

@@ -15,7 +15,7 @@ from ptxlab.analysis.plots import style
 from ptxlab.analysis.plots.style import Looks, Plot
 from ptxlab.analysis.subset import with_rows
 from ptxlab.errors import UsageError
-from ptxlab.lab.frames import Lab
+from ptxlab.results.frames import Lab
 
 _DASHES = (":", "--", "-", "-.")
 _MOST_FAMILIES, _COLUMNS = 6, 3

@@ -16,7 +16,7 @@ from ptxlab.analysis.report.page import Section
 from ptxlab.analysis.subset import baseline_of, compared, has
 from ptxlab.analysis.tables.compared import USUAL_METRICS
 from ptxlab.errors import UsageError
-from ptxlab.lab.frames import Lab, load
+from ptxlab.results.frames import Lab, load
 
 PAGE = "report.html"
 # Figures take most of a report's time, so only the first metrics get one of single benchmarks.

@@ -18,11 +18,11 @@ import pandas as pd
 
 from ptxlab import ptx
 from ptxlab.analysis.captions import Labels
-from ptxlab.analysis.diff import ptx_diff, sass_diff
 from ptxlab.analysis.pairing import KEY, VARIANT
+from ptxlab.diagnose.diff import ptx_diff, sass_diff
 from ptxlab.errors import Error
-from ptxlab.lab.frames import Lab
-from ptxlab.ptx import highlight
+from ptxlab.ptx.syntax import highlight
+from ptxlab.results.frames import Lab
 
 _ABSENT = -1  # on the side of a diff that has no line
 _FACTS = {"detail": "Detail", "pass_report": "Passes", "driver_mismatch": "Driver", "commands": "Commands"}

@@ -14,8 +14,8 @@ from ptxlab.analysis import captions
 from ptxlab.analysis.report import listings
 from ptxlab.analysis.subset import has
 from ptxlab.analysis.tables import Table
-from ptxlab.lab.frames import Lab
-from ptxlab.ptx import highlight
+from ptxlab.ptx.syntax import highlight
+from ptxlab.results.frames import Lab
 
 
 class Picture(NamedTuple):

@@ -10,7 +10,7 @@ from ptxlab.analysis.compare import TIME
 from ptxlab.analysis.means import DOWN, UP
 from ptxlab.analysis.studies.prose import Prose, Question, bullets, code, on_speed
 from ptxlab.analysis.subset import subset
-from ptxlab.lab.frames import Lab
+from ptxlab.results.frames import Lab
 
 _PATTERNS = {"size_uniform": "one index for a whole block", "size_per_thread": "an index for each thread"}
 

@@ -8,7 +8,7 @@ from ptxlab.analysis.studies.compilers import REFERENCE
 from ptxlab.analysis.studies.proposals import CLANG, GCC
 from ptxlab.analysis.studies.prose import Prose, Question, bullets, code, on_speed
 from ptxlab.analysis.subset import subset, with_fallbacks, with_rows
-from ptxlab.lab.frames import Lab
+from ptxlab.results.frames import Lab
 
 _ABIS = {"native": "callee in C", "c": "C ABI", "numba": "Numba ABI"}
 C_ABI = {"aggregates": _ABIS["c"]}

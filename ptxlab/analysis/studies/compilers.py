@@ -8,7 +8,7 @@ from ptxlab.analysis.compare import TIME
 from ptxlab.analysis.means import DOWN, UP
 from ptxlab.analysis.studies.prose import Prose, Question, bullets, code, on_speed
 from ptxlab.analysis.subset import subset
-from ptxlab.lab.frames import Lab
+from ptxlab.results.frames import Lab
 
 REFERENCE, LEVEL = "clang", "O2"
 

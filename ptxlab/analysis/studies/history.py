@@ -11,7 +11,7 @@ from ptxlab.analysis.captions import SIZE, Labels
 from ptxlab.analysis.means import DOWN, UP
 from ptxlab.analysis.studies.prose import Prose, Question, bullets, code
 from ptxlab.analysis.subset import subset
-from ptxlab.lab.frames import Lab
+from ptxlab.results.frames import Lab
 
 KERNEL, BEFORE, NEWEST = "modified", "clang@19", "clang"
 # What a trial on sm_80 had shown for a kernel like KERNEL. Growth by half that factor confirms it.

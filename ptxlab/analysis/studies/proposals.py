@@ -18,7 +18,7 @@ from ptxlab.analysis.studies.compilers import REFERENCE, without_loops
 from ptxlab.analysis.studies.prose import Effect, Prose, Question, briefly, bullets, code, on_speed
 from ptxlab.analysis.subset import compared, subset, with_fallbacks
 from ptxlab.analysis.tables.table import markdown
-from ptxlab.lab.frames import Lab
+from ptxlab.results.frames import Lab
 
 GCC = "gcc-standalone"
 # The changes that GCC's nvptx developers have asked about.

@@ -15,7 +15,7 @@ from ptxlab.analysis.means import DOWN, UP
 from ptxlab.analysis.pairing import Baseline
 from ptxlab.analysis.subset import compared, has
 from ptxlab.analysis.tables.table import markdown
-from ptxlab.lab.frames import Lab
+from ptxlab.results.frames import Lab
 
 Shown = TypeVar("Shown")
 _OF_CODE = {

@@ -16,7 +16,7 @@ from ptxlab.analysis.studies.prose import Question
 from ptxlab.analysis.subset import has, subset
 from ptxlab.analysis.summary import summary
 from ptxlab.errors import UsageError
-from ptxlab.lab.frames import Lab
+from ptxlab.results.frames import Lab
 
 FIGURE = "docs/figures/headline.png"
 _FINDINGS = {"aggregates": aggregates, "gcc-proposals": proposals, "llvm-history": history}

@@ -8,7 +8,7 @@ from ptxlab.analysis import captions, tables
 from ptxlab.analysis.captions import SIZE, Labels
 from ptxlab.analysis.studies.prose import Prose, Question, bullets, code
 from ptxlab.analysis.subset import subset, with_fallbacks
-from ptxlab.lab.frames import Lab
+from ptxlab.results.frames import Lab
 
 PASS = "reuse-regs"
 _KINDS = {"virtual_regs": "virtual", "max_live_words": "live", "registers": "physical"}

@@ -14,7 +14,7 @@ from ptxlab.analysis.means import DOWN, UP
 from ptxlab.analysis.pairing import KEY, VARIANT, Baseline
 from ptxlab.analysis.subset import Metric, compared, has
 from ptxlab.analysis.tables.table import Cell, Table
-from ptxlab.lab.frames import Lab
+from ptxlab.results.frames import Lab
 
 USUAL_METRICS = (TIME, SIZE, EXECUTED, "registers")
 _STYLES = dict.fromkeys(DOWN, "lower") | dict.fromkeys(UP, "higher")

@@ -14,7 +14,7 @@ from ptxlab.analysis.compare import TIME
 from ptxlab.analysis.pairing import KEY
 from ptxlab.analysis.subset import has
 from ptxlab.analysis.tables.table import Cell, Table
-from ptxlab.lab.frames import Lab
+from ptxlab.results.frames import Lab
 
 _FIGURES = (TIME, SIZE, "registers", "stack_bytes", "ptx_instructions", "generic_accesses", EXECUTED)
 _LONGEST_REASON = 300

@@ -1,0 +1,1 @@
+"""Reading code: `metrics`, `explain`, `diff` and the notebook's magic."""

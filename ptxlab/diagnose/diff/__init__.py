@@ -1,0 +1,52 @@
+"""What changed between two pieces of PTX: figures, calling conventions and code."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from ptxlab.diagnose.diff.files import diff_modules
+from ptxlab.diagnose.diff.listing import CONTEXT_LINES, ListingDiff, ptx_diff, sass_diff
+from ptxlab.diagnose.diff.result import Diff
+from ptxlab.errors import UsageError
+
+__all__ = ["Diff", "ListingDiff", "diff", "ptx_diff", "sass_diff"]
+
+
+def diff(
+    *subjects: Any, sass: bool = False, arch: str | None = None, context: int | None = CONTEXT_LINES
+) -> Diff:
+    """Compare two modules, or two rows of results. Print the result, or let Jupyter show it.
+
+        diff("old.ptx", "new.ptx")                  # paths, modules or PTX text
+        diff(results, "lookup/gcc", "clang")        # a folder or a Lab; the second row is like the first
+        diff(old_results, new_results, "lookup/gcc")
+
+    `sass` compares machine code in place of PTX; modules are then assembled for `arch`. `context` is how many
+    equal lines are shown around a change, and None shows all.
+    """
+    if len(subjects) == 2 and not any(map(_is_results, subjects)):
+        return diff_modules(subjects[0], subjects[1], sass, arch, context)
+    if len(subjects) != 3 or not _is_results(subjects[0]):
+        missing = f"{subjects[0]} is not a results folder; " if len(subjects) == 3 else ""
+        raise UsageError(
+            f"{missing}diff takes two PTX files, a results folder and two rows (such as lookup/gcc and "
+            "lookup/clang), or two results folders and one row"
+        )
+    if arch:
+        raise UsageError(
+            "rows keep the SASS that they were built with; an architecture is for PTX files only"
+        )
+    from ptxlab.diagnose.diff.rows import diff_rows
+    from ptxlab.results.folder import MANIFEST
+
+    old, second, last = subjects
+    # A row's name may also be a folder here: that of its benchmark.
+    if hasattr(second, "folder") or (_is_results(second) and Path(second, MANIFEST).exists()):
+        return diff_rows((old, last), (second, ""), sass, context)
+    return diff_rows((old, second), (old, last), sass, context)
+
+
+def _is_results(subject: Any) -> bool:
+    if isinstance(subject, str | os.PathLike):
+        return os.path.isdir(subject)  # noqa: PTH112 - Path would raise on a module's text
+    return hasattr(subject, "folder")

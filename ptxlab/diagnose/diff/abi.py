@@ -1,0 +1,77 @@
+"""Differences in how two modules' functions are called."""
+
+from collections.abc import Iterator
+
+from ptxlab.analysis.names import has_numba_name, source_name
+from ptxlab.diagnose.diff.listing import pair_functions
+from ptxlab.ptx import Function, Module, Variable
+from ptxlab.ptx.metrics import parameter_offsets
+
+_POINTER_BYTES = 8
+_KINDS = {"entry": "a kernel", "func": "a device function"}
+
+
+def differences(old: Module, new: Module) -> list[str]:
+    """One sentence for each way in which a caller built for one side would not fit the other.
+
+    Prototypes count, so a caller's declaration can be set against the callee's definition. `.b32`, `.u32`
+    and `.f32` are passed alike and are no difference.
+    """
+    found = []
+    for before, after in pair_functions([*old.prototypes, *old.functions], [*new.prototypes, *new.functions]):
+        if before and after:
+            found += [f"{source_name(before.name)}: {change}" for change in _changes(before, after)]
+    return found
+
+
+def _changes(old: Function, new: Function) -> Iterator[str]:
+    if old.kind != new.kind:
+        yield f"{_KINDS[old.kind]} → {_KINDS[new.kind]}"
+    if list(map(_layout, old.results)) != list(map(_layout, new.results)):
+        yield f"result: {_listed(old.results)} → {_listed(new.results)}"
+    if len(old.params) != len(new.params):
+        causes = "; ".join(_causes(*sorted((old, new), key=lambda function: len(function.params))))
+        yield f"takes {_count(old)} → {_count(new)}" + f". Likely cause: {causes}" * bool(causes)
+        return
+    for position, (a, b) in enumerate(zip(old.params, new.params, strict=True)):
+        if _layout(a) != _layout(b):
+            by_pointer = bool(a.shape) != bool(b.shape) and (b if a.shape else a).size == _POINTER_BYTES
+            cause = ". Likely cause: an aggregate passed by value on one side and by pointer on the other"
+            yield f"parameter {position}: {_described(a)} → {_described(b)}{cause * by_pointer}"
+    if old.is_kernel and new.is_kernel:
+        offsets = [parameter_offsets(function.params)[0] for function in (old, new)]
+        if offsets[0] != offsets[1]:
+            yield "offsets of the parameters: {} → {}".format(*(", ".join(map(str, o)) for o in offsets))
+
+
+def _causes(fewer: Function, more: Function) -> Iterator[str]:
+    """The usual reasons for the extra parameters of `more`, where they fit."""
+    if has_numba_name(more.name) and not has_numba_name(fewer.name) and not more.is_kernel:
+        yield "Numba's ABI returns a status, and the value through a hidden first pointer"
+    elif fewer.results and not more.results and more.params[0].size == _POINTER_BYTES:
+        yield "a result that comes back through a hidden first pointer, as GCC returns aggregates"
+    if sum(bool(p.shape) for p in fewer.params) > sum(bool(p.shape) for p in more.params) and (
+        len(more.params) - len(fewer.params) > 1 or more.results or not fewer.results
+    ):
+        yield "an aggregate passed as bytes on one side and flattened into scalars on the other, as in Numba"
+
+
+def _layout(variable: Variable) -> tuple[str, int, int, bool]:
+    return variable.space, variable.size, variable.alignment, bool(variable.shape)
+
+
+def _described(variable: Variable) -> str:
+    if variable.shape:
+        return f"{variable.size} bytes with .align {variable.alignment}"
+    aligned = f" with .align {variable.align}" if variable.align else ""
+    vector = f".v{variable.vector}" if variable.vector > 1 else ""
+    return f"{vector}.{variable.type}{' register' * (variable.space == 'reg')}{aligned}"
+
+
+def _listed(variables: list[Variable]) -> str:
+    return "; ".join(map(_described, variables)) or "nothing"
+
+
+def _count(function: Function) -> str:
+    count = len(function.params)
+    return f"{count} parameter{'s' * (count != 1)}" + f" [{_listed(function.params)}]" * (count > 0)

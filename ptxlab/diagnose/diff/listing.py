@@ -1,0 +1,170 @@
+"""Two listings side by side, with names that make like code look alike.
+
+Numbering each side's registers in order of appearance would let one new instruction renumber all the rest.
+So lines are aligned with their names taken out, and a name on the right then takes the number of the name
+that it most often stands beside.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import groupby, zip_longest
+
+from ptxlab.analysis.document import Cell, Document, Paragraph, Part, Table
+from ptxlab.analysis.names import short_names
+from ptxlab.diagnose.diff import lines as reading
+from ptxlab.diagnose.diff.align import common
+from ptxlab.diagnose.diff.lines import Line
+from ptxlab.ptx import Function, Module, parse
+
+CONTEXT_LINES = 3
+
+Row = tuple[str | None, str | None]  # None where only the other side has a line
+_Pair = tuple[Line | None, Line | None]
+_Name = tuple[str, str]
+_WORD = re.compile(r"[\w%$]+|.")
+
+
+@dataclass(frozen=True, repr=False)
+class ListingDiff(Document):
+    """`context` is how many equal lines are shown around each change; None shows them all."""
+
+    rows: Sequence[Row]
+    labels: tuple[str, str] = ("old", "new")
+    context: int | None = CONTEXT_LINES
+
+    @property
+    def changed(self) -> int:
+        """The rows whose sides differ."""
+        return sum(old != new for old, new in self.rows)
+
+    def parts(self) -> Iterator[Part]:
+        if not self.changed and self.context is not None:
+            yield Paragraph("The same, apart from names.")
+            return
+        shown: list[list[Cell]] = []
+        groups = [(same, list(rows)) for same, rows in groupby(self.rows, lambda row: row[0] == row[1])]
+        for number, (same, rows) in enumerate(groups):
+            cells = [_cells(*row) for row in rows]
+            if same and self.context is not None:
+                before, after = self.context * (number > 0), self.context * (number + 1 < len(groups))
+                if (skipped := len(rows) - before - after) > 1:
+                    cells[before : before + skipped] = [[[(f"  ⋯ {skipped} equal lines", "faint")]]]
+            shown += cells
+        yield Table("<<<", shown, (self.labels[0], "", self.labels[1]), listing=True)
+
+    def __repr__(self) -> str:
+        return f"<listing diff: {self.changed} of {len(self.rows)} lines differ>"
+
+
+def ptx_diff(
+    old: Module | str, new: Module | str, labels: tuple[str, str] = ("old", "new"),
+    context: int | None = CONTEXT_LINES,
+) -> ListingDiff:  # fmt: skip
+    """Two modules, or their texts, function by function."""
+    modules = [
+        parse(m, label) if isinstance(m, str) else m for m, label in zip((old, new), labels, strict=True)
+    ]
+    names = [short_names(f.name for f in (*m.functions, *m.prototypes)) for m in modules]
+    rows = _compare(*(reading.module_lines(m, n) for m, n in zip(modules, names, strict=True)))
+    for pair in pair_functions(modules[0].functions, modules[1].functions):
+        sides = (reading.function_lines(f, n) if f else [] for f, n in zip(pair, names, strict=True))
+        rows += [("", ""), *_compare(*sides)]
+    return ListingDiff(rows, labels, context)
+
+
+def sass_diff(
+    old: str, new: str, labels: tuple[str, str] = ("old", "new"), context: int | None = CONTEXT_LINES
+) -> ListingDiff:
+    """Two listings of `sass.disassemble`."""
+    sides = (
+        reading.sass_lines(text, short_names(re.findall(r"(?m)^([\w$]+):", text))) for text in (old, new)
+    )
+    return ListingDiff(_compare(*sides), labels, context)
+
+
+def pair_functions(
+    old: Sequence[Function], new: Sequence[Function]
+) -> list[tuple[Function | None, Function | None]]:
+    """Functions by symbol, then by their name in the source; last, the only kernel or function left over."""
+    left, right = ({function.name: function for function in side} for side in (old, new))
+    partner = {name: name for name in left if name in right}
+    by_source = {short: name for name, short in short_names(n for n in right if n not in partner).items()}
+    for name, short in short_names(n for n in left if n not in partner).items():
+        if short in by_source:
+            partner[name] = by_source[short]
+    for wanted in (lambda f: f.is_kernel, lambda f: f.body is not None and len(left) == len(right) == 1):
+        taken = set(partner.values())
+        spare = [n for n, f in left.items() if n not in partner and wanted(f)]
+        free = [n for n, f in right.items() if n not in taken and wanted(f)]
+        if len(spare) == len(free) == 1:
+            partner[spare[0]] = free[0]
+    taken = set(partner.values())
+    pairs = [(function, right.get(partner.get(name, ""))) for name, function in left.items()]
+    return [*pairs, *((None, function) for name, function in right.items() if name not in taken)]
+
+
+def _compare(old: list[Line], new: list[Line]) -> list[Row]:
+    pairs = list(_aligned(old, new))
+    counts: Counter[str] = Counter()
+
+    def number(lines: list[Line], spelt: dict[_Name, str]) -> Mapping[_Name, str]:
+        for name in (name for line in lines for name in line.names if name not in spelt):
+            stem = name[0]
+            spelt[name] = stem[:-1] if stem.endswith("=") else f"{stem}{counts[stem]}"
+            counts[stem] += 1
+        return spelt
+
+    left = number(old, {})
+    partners = _partners([(a, b) for a, b in pairs if a and b])
+    right = number(new, {name: left[partner] for name, partner in partners.items()})
+    return [(a.text(left) if a else None, b.text(right) if b else None) for a, b in pairs]
+
+
+def _partners(pairs: list[tuple[Line, Line]]) -> dict[_Name, _Name]:
+    """For names on the right, the one on the left that each stands beside most often, one to one."""
+    votes: Counter[tuple[_Name, _Name]] = Counter()
+    for old, new in pairs:
+        if old.operation == new.operation:
+            for a, b in zip(old.names, new.names, strict=False):
+                votes[a, b] += (a[0] == b[0]) * (2 if old.shape == new.shape else 1)
+    partners, taken = {}, set()
+    for (a, b), count in votes.most_common():
+        if count and a not in taken and b not in partners:
+            partners[b] = a
+            taken.add(a)
+    return partners
+
+
+def _aligned(old: list[Line], new: list[Line], exact: bool = True) -> Iterator[_Pair]:
+    """Lines of the same shape side by side; between them, those with the same opcode; then the rest."""
+
+    def key(line: Line) -> object:
+        return (line.shape, tuple(stem for stem, _ in line.names)) if exact else line.operation
+
+    i = j = 0
+    for a, b in [*common([key(line) for line in old], [key(line) for line in new]), (len(old), len(new))]:
+        if exact and a > i and b > j:
+            yield from _aligned(old[i:a], new[j:b], exact=False)
+        else:
+            yield from zip_longest(old[i:a], new[j:b])
+        if a < len(old):
+            yield old[a], new[b]
+        i, j = a + 1, b + 1
+
+
+def _cells(old: str | None, new: str | None) -> list[Cell]:
+    if old == new:
+        return [[(old or "", "")], "", [(new or "", "")]]
+    if old is None or new is None:
+        return [[(old or "", "removed")], "-" if new is None else "+", [(new or "", "added")]]
+    words = _WORD.findall(old), _WORD.findall(new)
+    shared = common(*words)
+
+    def marked(side: int, style: str) -> Cell:
+        kept = {pair[side] for pair in shared}
+        runs = groupby(enumerate(words[side]), lambda item: item[0] in kept)
+        return [("".join(word for _, word in run), style if same else f"{style} word") for same, run in runs]
+
+    return [marked(0, "removed"), "|", marked(1, "added")]

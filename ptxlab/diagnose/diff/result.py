@@ -1,0 +1,76 @@
+"""Two sides set against each other: figures, calling conventions, code."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from ptxlab.analysis.document import Cell, Document, Heading, Paragraph, Part, Table
+from ptxlab.diagnose.diff.listing import ListingDiff
+
+
+@dataclass(frozen=True)
+class Change:
+    """A figure that differs. `scope` is the function that it describes, or the benchmark."""
+
+    scope: str
+    metric: str
+    old: float
+    new: float
+
+
+@dataclass(frozen=True, repr=False)
+class Diff(Document):
+    """`remarks` are what a reader should know first, such as a row that gave wrong output."""
+
+    labels: tuple[str, str]
+    remarks: Sequence[str]
+    metrics: Sequence[Change]
+    abi: Sequence[str]
+    language: str
+    code: ListingDiff
+
+    @property
+    def same(self) -> bool:
+        return not (self.metrics or self.abi or self.code.changed)
+
+    def parts(self) -> Iterator[Part]:
+        yield Table("<<", [["old", [(self.labels[0], "removed")]], ["new", [(self.labels[1], "added")]]])
+        yield from (Paragraph([(remark, "note")]) for remark in self.remarks)
+        yield Heading("Metrics")
+        yield self._metrics() if self.metrics else Paragraph("No change.")
+        yield Heading("ABI")
+        yield Table("<<", [["•", text] for text in self.abi]) if self.abi else Paragraph("No change.")
+        count = f": {self.code.changed} of {len(self.code.rows)} lines differ" * bool(self.code.changed)
+        yield Heading(f"{self.language}, with register and label names normalised{count}")
+        yield from self.code.parts()
+
+    def _metrics(self) -> Table:
+        rows: list[list[Cell]] = []
+        for number, change in enumerate(self.metrics):
+            repeated = number and self.metrics[number - 1].scope == change.scope
+            step = change.new - change.old
+            ratio = f"{change.new / change.old:.2f}×" if change.old else ""
+            figures = [_figure(change.old), _figure(change.new), "+" * (step > 0) + _figure(step), ratio]
+            rows.append(["" if repeated else change.scope, change.metric, *figures])
+        return Table("<<>>>>", rows, ("", "", "old", "new", "change", "ratio"))
+
+    def __repr__(self) -> str:
+        return f"<diff of {self.labels[0]} and {self.labels[1]}>"
+
+
+def changes(scope: str, old: Mapping[str, object], new: Mapping[str, object]) -> list[Change]:
+    """The figures that both sides have and that differ."""
+    pairs = ((name, value, new.get(name)) for name, value in old.items())
+    return [
+        Change(scope, name, a, b)
+        for name, a, b in pairs
+        if isinstance(a, int | float) and isinstance(b, int | float) and a != b
+    ]
+
+
+def same_code_remark(old: object, new: object) -> list[str]:
+    """What two values of `sass_hash` say, if they agree."""
+    return ["The machine code is identical."] if old and old == new else []
+
+
+def _figure(value: float) -> str:
+    return str(value) if isinstance(value, int) else f"{value:.2f}".rstrip("0").rstrip(".")

@@ -1,1 +1,0 @@
-"""Benchmarks, studies, the pipeline, the cache and the results folder."""

@@ -1,0 +1,1 @@
+"""What the passes prove about code before they change it."""

@@ -1,0 +1,229 @@
+"""What each function does with the memory that it can reach, callees included.
+
+An address *escapes* when it goes where `Pointers` cannot follow: into memory, into a narrower register, or
+to code that is not in the module. An object that has not escaped is touched by its listed accesses only.
+"""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ptxlab.passes.analyses import values
+from ptxlab.passes.analyses.pointers import Pointers, Returned, Slot, memory_routine
+from ptxlab.passes.analyses.values import FIRST_OBJECT, LOADED, NUMBER, PLAIN, Value
+from ptxlab.passes.driver.deadcode import computes
+from ptxlab.passes.driver.program import Program
+from ptxlab.ptx import Address, Body, Instruction, Name, isa
+
+_TESTS = frozenset({"setp", "set", "isspacep"})
+_ROUNDS_BEFORE_WIDENING = 3  # a recursive function may move its pointer a little further each round
+
+
+class Access(NamedTuple):
+    """`size` bytes at `address`, or anywhere in its object if that is not exact."""
+
+    at: int  # the place in the code of the instruction, or of the call that leads to it
+    address: Value
+    size: int
+    writer: str  # the function that stores, or empty for a read
+    alignment: int  # what the widest instruction involved needs
+
+
+@dataclass(frozen=True)
+class Effect:
+    """What a function does through one address. `extent` is None where the offsets are not known."""
+
+    extent: tuple[int, int] | None = (0, 0)
+    writer: str = ""
+    escape: str = ""
+    alignment: int = 1
+    spaces: frozenset[str] = frozenset()  # the state spaces that the code takes the address to be in
+
+
+@dataclass(frozen=True)
+class Summary:
+    effects: Mapping[Slot, Effect] = field(default_factory=dict)
+    results: Mapping[Slot, Returned] = field(default_factory=dict)
+
+
+class Effects:
+    """One function's accesses and escapes, given `summaries` of its callees. `own` is as for `Pointers`."""
+
+    def __init__(
+        self,
+        program: Program,
+        body: Body,
+        summaries: Mapping[str, Summary],
+        own: frozenset[int] = frozenset(),
+    ) -> None:
+        self.body, self.name = body, body.header.name
+        calls = program.calls(body)
+        self.consulted = {c.target: summaries[c.target] for c in calls.values() if program.callee(c)}
+        self.pointers = Pointers(program, body, self.results, own=own)
+        self.accesses: list[Access] = []
+        self.escapes: dict[int, str] = {}  # by origin, with the reason
+        self._spaces: dict[int, set[str]] = defaultdict(set)
+        for at, statement in enumerate(body.code):
+            if at in calls:
+                self._call(at, calls[at])
+            elif isinstance(statement, Instruction):
+                self._instruction(at, statement)
+        for name in self.pointers.named:
+            if self.pointers.declared[name].space == "param" and not body.header.is_kernel:
+                for holder in self.pointers.slots(Name(name)).values():
+                    self._escape(self.pointers.values.get(holder), "its address is stored in memory")
+        self._by_origin: dict[int, list[Access]] = defaultdict(list)
+        for access in self.accesses:
+            for origin in self.pointers.followed(access.address):
+                self._by_origin[origin].append(access)
+
+    def results(self, call: isa.Call) -> Mapping[Slot, Returned] | None:
+        return self.consulted[call.target].results if call.target in self.consulted else None
+
+    def touching(self, origin: int) -> list[Access]:
+        return self._by_origin.get(origin, [])
+
+    def effect(self, origin: int) -> Effect:
+        accesses = self.touching(origin)
+        spans = [(a.address.offset, a.address.offset + a.size) for a in accesses]
+        extent = (min(low for low, _ in spans), max(high for _, high in spans)) if spans else (0, 0)
+        return Effect(
+            None if any(access.address.step for access in accesses) else extent,
+            min((access.writer for access in accesses if access.writer), default=""),
+            self.escapes.get(origin, ""),
+            max((access.alignment for access in accesses), default=1),
+            frozenset(self._spaces[origin]),
+        )
+
+    def summary(self) -> Summary:
+        pointers, header = self.pointers, self.body.header
+        slots = {origin: o.slot for origin, o in pointers.objects.items() if o.slot}
+        results = {}
+        for position, result in enumerate(header.results):
+            for at, holder in pointers.slots(Name(result.name)).items():
+                value = Value(LOADED) if result.name in pointers.named else pointers.values.get(holder)
+                if value:
+                    arguments = [origin for origin in pointers.followed(value) if origin in slots]
+                    rest = pointers.blurred(value._replace(origins=value.origins - sum(arguments)))
+                    results[position, at] = Returned(rest, frozenset(slots[origin] for origin in arguments))
+        return Summary({slot: self.effect(origin) for origin, slot in slots.items()}, results)
+
+    def _escape(self, value: Value | None, reason: str) -> None:
+        for origin in values.bits(value.origins & ~PLAIN if value else 0):
+            self.escapes.setdefault(origin, reason)
+
+    def _tie(self, value: Value, spaces: Iterable[str]) -> None:
+        for origin in self.pointers.followed(value):
+            self._spaces[origin].update(spaces)
+
+    def _escape_names(self, names: list[str], reason: str) -> None:
+        pointers = self.pointers
+        for name in names:
+            variable = pointers.declared.get(name)
+            if name in pointers.wide or variable is None or variable.space != "reg":
+                self._escape(pointers.value(Name(name)), reason)
+
+    def _instruction(self, at: int, instruction: Instruction) -> None:
+        opcode, pointers = instruction.opcode, self.pointers
+        if opcode in ("cvta", "isspacep"):
+            self._tie(pointers.of(instruction.operands[-1]), [isa.space(instruction)])
+        if opcode in isa.ACCESSES:
+            self._access(at, instruction)
+        elif not computes(instruction):
+            if opcode not in (*isa.BRANCHES, "prefetch"):
+                self._escape_names(isa.reads(instruction), f"its address is an operand of {opcode}")
+        elif opcode not in _TESTS:
+            target = instruction.operands[0]
+            whole = isinstance(target, Name) and target.name in pointers.wide
+            if not whole or (opcode == "cvt" and not instruction.modifiers[-1].endswith("64")):
+                self._escape_names(isa.reads(instruction), "its address is cut to 32 bits or fewer")
+
+    def _access(self, at: int, instruction: Instruction) -> None:
+        pointers = self.pointers
+        if (lanes := pointers.slot_lanes(instruction)) is not None:
+            for slot, operand, whole in lanes:
+                if not whole:
+                    value = (
+                        pointers.value(operand) if instruction.opcode == "st" else pointers.values.get(slot)
+                    )
+                    self._escape(value, "its address is cut to 32 bits or fewer")
+            return
+        reads = instruction.opcode in ("ld", "ldu")
+        for operand in instruction.operands[isa.has_result(instruction) :]:
+            if isinstance(operand, Address):
+                address = pointers.of(operand)
+                if address.origins >= FIRST_OBJECT:
+                    width = isa.width(instruction)
+                    self.accesses.append(Access(at, address, width, "" if reads else self.name, width))
+                    self._tie(address, {isa.space(instruction)} - {"generic"})
+            else:
+                self._escape(pointers.value(operand), "its address is stored in memory")
+
+    def _call(self, at: int, call: isa.Call) -> None:
+        passed = self.pointers.passed(call)
+        for slot, effect in self.callee_effects(call, passed).items():
+            value = passed.get(slot)
+            if value and value.origins & ~PLAIN:
+                self._tie(value, effect.spaces)
+                if effect.escape:
+                    self._escape(value, effect.escape)
+                if effect.extent != (0, 0):
+                    low, high = effect.extent or (0, 0)
+                    address = value.shifted(low) if effect.extent else Value(value.origins)
+                    self.accesses.append(Access(at, address, high - low, effect.writer, effect.alignment))
+
+    def callee_effects(self, call: isa.Call, passed: Mapping[Slot, Value]) -> Mapping[Slot, Effect]:
+        known = self.consulted.get(call.target, Summary()).effects
+        if routine := memory_routine(call):
+            size = passed.get((2, 0), Value(NUMBER))
+            extent = (0, size.offset) if size.origins == NUMBER and not size.step else None
+            return {
+                slot: Effect(extent, writer, spaces=known.get(slot, Effect()).spaces)
+                for slot, writer in (((0, 0), routine), ((1, 0), ""))
+            }
+        if call.target in self.consulted:
+            return known
+        callee = "an indirect call" if call.prototype else f"{call.target}, which is not defined here"
+        return dict.fromkeys(passed, Effect(escape=f"its address goes to {callee}"))
+
+
+def analyse(program: Program) -> dict[str, Effects]:
+    """The effects of every function. Recursive ones start from doing nothing and grow until they settle."""
+    order = program.callees_first()
+    summaries = {body.header.name: Summary() for body in order}
+    found: dict[str, Effects] = {}
+    rounds: Counter[str] = Counter()
+    while stale := [b for b in order if not _current(found.get(b.header.name), summaries)]:
+        for body in stale:
+            name, facts = body.header.name, program.facts(body)
+            if not _current(facts.get("effects"), summaries):
+                facts["effects"] = Effects(program, body, summaries)
+            found[name] = facts["effects"]
+            rounds[name] += 1
+            summary = found[name].summary()
+            widen = rounds[name] > _ROUNDS_BEFORE_WIDENING
+            summaries[name] = _widened(summaries[name], summary) if widen else summary
+    return found
+
+
+def _current(effects: Effects | None, summaries: Mapping[str, Summary]) -> bool:
+    return effects is not None and all(summaries.get(name) == s for name, s in effects.consulted.items())
+
+
+def _widened(old: Summary, new: Summary) -> Summary:
+    """A summary that covers both, and that can grow only a few more times."""
+    effects, results = dict(old.effects), dict(old.results)
+    for slot, effect in new.effects.items():
+        before = effects.get(slot, effect)
+        extent = effect.extent if effect.extent == before.extent else None
+        writer, escape = before.writer or effect.writer, before.escape or effect.escape
+        alignment = max(before.alignment, effect.alignment)
+        effects[slot] = Effect(extent, writer, escape, alignment, before.spaces | effect.spaces)
+    for slot, returned in new.results.items():
+        earlier = results.get(slot, returned)
+        value = values.join(earlier.value, returned.value)
+        results[slot] = Returned(value, earlier.arguments | returned.arguments)
+    return Summary(effects, results)

@@ -1,0 +1,215 @@
+"""A module opened for rewriting: flat bodies, and who may call whom."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from itertools import count
+from typing import Any
+
+from ptxlab.passes.driver.vectors import scalarise
+from ptxlab.ptx import (
+    Body,
+    Directive,
+    Function,
+    Instruction,
+    Module,
+    Section,
+    Statement,
+    Targets,
+    Variable,
+    isa,
+)
+from ptxlab.ptx.flow import symbols
+from ptxlab.signature import Signature
+
+Edits = Mapping[int, list[Statement]]
+
+CLONE_MARK = "$spaces"  # between the name of a function and the number of its copy
+
+
+@dataclass(frozen=True)
+class Context:
+    """What is known beyond the PTX.
+
+    `whole_program`: nothing outside the module calls its functions, and no other module is linked to it.
+    `signatures`: the source's functions, by name.
+    `noinline`: the functions that the source marks so, or None where that is not known.
+    """
+
+    whole_program: bool = False
+    signatures: Mapping[str, Signature] = field(default_factory=dict)
+    noinline: frozenset[str] | None = None
+
+
+class Program:
+    """Passes change `bodies` in place and say so with `edit`. Other functions keep their text."""
+
+    def __init__(self, module: Module, context: Context) -> None:
+        self.context = context
+        self.bodies = {function.name: Body.of(function) for function in module.functions}
+        for body in self.bodies.values():
+            scalarise(body)
+        self.variables = {variable.name: variable for variable in module.variables}
+        self.frame = module  # everything but the edited bodies
+        self._edited: set[str] = set()
+        self._changed = False
+        self._facts: dict[str, dict[str, Any]] = {name: {} for name in self.bodies}
+
+    def __iter__(self) -> Iterator[Body]:
+        return iter(list(self.bodies.values()))
+
+    @property
+    def arch(self) -> int:
+        """The number in the module's `.target`."""
+        return max(map(int, re.findall(r"sm_(\d+)", self.frame.directive(".target") or "")), default=0)
+
+    def facts(self, body: Body) -> dict[str, Any]:
+        """Where analyses keep their results until the body is next edited. A `draft` keeps none."""
+        return self._facts[body.header.name] if self.bodies[body.header.name] is body else {}
+
+    def edit(self, body: Body, edits: Edits | None = None) -> None:
+        """Put a list of statements in the place of each numbered one; without `edits`, note a change."""
+        if edits is not None:
+            if not edits:
+                return
+            body.code = [new for at, old in enumerate(body.code) for new in edits.get(at, (old,))]
+        if self.bodies[body.header.name] is body:
+            self._edited.add(body.header.name)
+            self._changed = True
+            self._facts[body.header.name] = {}
+
+    def adopt(self, body: Body, new: Body) -> None:
+        """Give a function the contents of a `draft` of it."""
+        body.code, body.variables, body.taken = new.code, new.variables, new.taken
+        self.edit(body)
+
+    def clone(self, body: Body) -> Body:
+        """A private copy of a function, declared wherever the original is."""
+        numbered = (f"{body.header.name}{CLONE_MARK}{number}" for number in count(1))
+        name = next(name for name in numbered if name not in self.bodies)
+        header = replace(body.header, name=name, linkage=None)
+        items: list[Statement] = []
+        for item in self.frame.items:
+            if isinstance(item, Function) and item.name == body.header.name:
+                items += [header, item] + ([replace(header, body=[])] if item.body is not None else [])
+            else:
+                items.append(item)
+        self.frame = Module(items)
+        self.bodies[name] = replace(draft(body), header=header)
+        self.edit(self.bodies[name])
+        return self.bodies[name]
+
+    def remove(self, names: set[str]) -> None:
+        """Drop functions and their declarations."""
+        self.frame = Module(
+            [i for i in self.frame.items if not (isinstance(i, Function) and i.name in names)]
+        )
+        self.bodies = {name: body for name, body in self.bodies.items() if name not in names}
+        self._edited -= names
+        self._changed |= bool(names)
+
+    def module(self) -> Module:
+        module = self.frame.replacing(self.bodies[name].function() for name in sorted(self._edited))
+        return _without_dwarf(module) if self._changed else module
+
+    def calls(self, body: Body) -> dict[int, isa.Call]:
+        """A body's calls, by their place in its code."""
+        facts = self.facts(body)
+        if "calls" not in facts:
+            facts["calls"] = {
+                at: isa.Call.of(statement)
+                for at, statement in enumerate(body.code)
+                if isinstance(statement, Instruction) and statement.opcode == "call"
+            }
+        return facts["calls"]
+
+    def callee(self, call: isa.Call) -> Body | None:
+        """The body that a call is certain to run. The linker may replace a weak one."""
+        body = self.bodies.get(call.target)
+        return None if body and body.header.linkage == "weak" and not self.context.whole_program else body
+
+    def callers(self) -> dict[str, list[tuple[Body, isa.Call]]]:
+        """The direct calls of each function."""
+        callers: dict[str, list[tuple[Body, isa.Call]]] = {name: [] for name in self.bodies}
+        for body in self:
+            for call in self.calls(body).values():
+                callers.get(call.target, []).append((body, call))
+        return callers
+
+    def call_graph(self) -> dict[str, set[str]]:
+        return {name: {call.target for call in self.calls(b).values()} for name, b in self.bodies.items()}
+
+    def unused(self) -> set[str]:
+        """The functions that nothing can reach. None in a module without kernels, which is a library."""
+        if not any(body.header.is_kernel for body in self):
+            return set()
+        return self.bodies.keys() - symbols.reachable(self.call_graph(), self.exposed())
+
+    def callees_first(self) -> list[Body]:
+        """Every body, after those that it calls unless they call it too."""
+        order, seen = [], set()
+        stack = [("", iter(list(self.bodies)))]
+        while stack:
+            name = next((n for n in stack[-1][1] if n in self.bodies and n not in seen), None)
+            if name is None:
+                order.append(stack.pop()[0])
+            else:
+                seen.add(name)
+                stack.append((name, iter([call.target for call in self.calls(self.bodies[name]).values()])))
+        return [self.bodies[name] for name in order[:-1]]
+
+    def addressed(self) -> set[str]:
+        """The functions that are named anywhere but as the target of a call."""
+        named = {name for pair in symbols.aliases(self.frame).items() for name in pair}
+        for variable in self.variables.values():
+            named |= symbols.referenced(variable)
+        for body in self:
+            facts = self.facts(body)
+            if "addressed" not in facts:
+                facts["addressed"] = self._addressed_in(body)
+            named |= facts["addressed"]
+        return named & self.bodies.keys()
+
+    def _addressed_in(self, body: Body) -> set[str]:
+        named: set[str] = set()
+        for statement in (*body.variables.values(), *body.code):
+            if isinstance(statement, Instruction):
+                if statement.opcode == "call":
+                    named.update(map(str, isa.Call.of(statement).arguments))
+                elif statement.opcode in ("mov", "cvta"):
+                    named.update(isa.reads(statement))
+            elif isinstance(statement, Targets) or (
+                isinstance(statement, Variable) and statement.initialiser
+            ):
+                named |= symbols.referenced(statement)
+        return named & self.bodies.keys()
+
+    def exposed(self) -> dict[str, str]:
+        """The functions that have callers we cannot see, each with the reason."""
+        reasons = dict.fromkeys(self.addressed(), "its address is taken")
+        for name, body in self.bodies.items():
+            if body.header.is_kernel:
+                reasons[name] = "it is a kernel"
+            elif body.header.linkage and not self.context.whole_program:
+                reasons.setdefault(name, "other modules may call it")
+        return reasons
+
+
+def draft(body: Body) -> Body:
+    """A copy to try a rewrite on."""
+    return replace(body, variables=dict(body.variables), code=list(body.code), taken=set(body.taken))
+
+
+def _without_dwarf(module: Module) -> Module:
+    """DWARF names labels and variables that a rewrite may have removed. Line numbers stay."""
+    return Module(
+        [
+            replace(item, text=re.sub(r",\s*debug\b", "", item.text))
+            if isinstance(item, Directive) and item.name == ".target"
+            else item
+            for item in module.items
+            if not isinstance(item, Section) or item.name == ".debug_str"
+        ]
+    )

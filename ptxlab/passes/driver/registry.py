@@ -1,0 +1,168 @@
+"""The passes by name, chains of them, and users' own."""
+
+from __future__ import annotations
+
+import inspect
+import os
+import re
+import runpy
+from collections import Counter
+from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+from typing import TypeVar, overload
+
+from ptxlab.errors import CompileError, Error, UsageError, choose
+from ptxlab.passes.driver.program import Context, Program
+from ptxlab.passes.driver.report import Outcome, Report
+from ptxlab.ptx import Module, collector, parse
+
+# Each is the function `run` in the file of that name.
+BUILT_IN = (
+    "reg-args",
+    "predicate",
+    "promote-frame",
+    "param-aggregates",
+    "reuse-regs",
+    "param-byref",
+    "address-spaces",
+    "inline-memcpy",
+    "read-only",
+    "inline",
+    "unroll-frame",
+    "mul-wide",
+    "divide-by-constant",
+    "plain-adds",
+    "simplify",
+)
+ALL = (
+    "inline",
+    "inline-memcpy",
+    "param-aggregates",
+    "param-byref",
+    "unroll-frame",
+    "promote-frame",
+    "address-spaces",
+    "read-only",
+    "plain-adds",
+    "simplify",
+    "mul-wide",
+    "divide-by-constant",
+)
+
+UserPass = TypeVar("UserPass", bound=Callable[..., Module])
+_NAME = re.compile(r"[A-Za-z0-9][\w.-]*")
+_user: dict[str, Callable[..., Module]] = {}
+
+
+def names() -> list[str]:
+    """Everything that a chain may name."""
+    return ["none", "all", *BUILT_IN, *_user]
+
+
+def describe(name: str) -> str:
+    """The first line of a pass's description."""
+    name = choose("pass", name, names())
+    if name in ("none", "all"):
+        return " + ".join(ALL) if name == "all" else "No pass."
+    return (inspect.getdoc(_user.get(name) or _module_of(name)) or "").partition("\n")[0]
+
+
+def canonical(chain: str) -> str:
+    """A chain as the results spell it. An unknown name is an error that offers the nearest one."""
+    if "," in chain:
+        raise UsageError(f"{chain!r} lists alternatives; join the passes of one chain with '+'")
+    chosen = [choose("pass", part.strip(), names()) for part in chain.split("+")] if chain.strip() else []
+    return "+".join(name for name in chosen if name != "none") or "none"
+
+
+def expand(chain: str) -> list[str]:
+    """The passes that a chain runs, in order."""
+    chosen = canonical(chain).split("+")
+    return [step for name in chosen for step in {"all": ALL, "none": ()}.get(name, (name,))]
+
+
+def apply(module: Module, chain: str, context: Context | None = None) -> Outcome:
+    """Run a chain. `module` is left as it is.
+
+    A pass that runs twice has one report: all that it changed, and what it left alone the last time.
+    """
+    steps = expand(chain)
+    if not steps:
+        return Outcome(module)
+    context = context or Context()
+    program = Program(module, context)
+    reports: dict[str, Report] = {}
+    for name in steps:
+        report = Report(name)
+        if name in _user:
+            program = Program(_run_user_pass(program.module(), context, report), context)
+        else:
+            with collector.paused():
+                _module_of(name).run(program, report)
+        report.change(reports[name].changed if name in reports else 0)
+        reports[name] = report
+    return Outcome(program.module(), tuple(reports.values()))
+
+
+@overload
+def register(name: str) -> Callable[[UserPass], UserPass]: ...
+@overload
+def register(name: str, function: UserPass) -> UserPass: ...
+def register(name: str, function: UserPass | None = None) -> UserPass | Callable[[UserPass], UserPass]:
+    """Make `function(module) -> Module` a pass; also a decorator. Using a name again replaces it.
+
+    The function may change its argument. It also gets `context` and `report` if it has such parameters.
+    """
+    if not isinstance(name, str) or not _NAME.fullmatch(name):
+        raise UsageError(f"{name!r} cannot name a pass; write register('my-pass', function)")
+    if name.casefold() in ("none", "all", *BUILT_IN):
+        raise UsageError(f"{name!r} is a built-in pass; choose another name")
+    if function is None:
+        return lambda function: register(name, function)
+    _user[name] = function
+    return function
+
+
+def load(path: str | os.PathLike[str]) -> list[str]:
+    """Run a Python file that calls `register`, and return the names that it registered."""
+    if not Path(path).is_file():
+        raise UsageError(f"{path}: no such file of passes")
+    before = dict(_user)
+    try:
+        runpy.run_path(str(path))
+    except Exception as error:
+        raise UsageError(f"{path}: {type(error).__name__}: {error}") from error
+    added = [name for name, function in _user.items() if before.get(name) is not function]
+    if not added:
+        raise UsageError(f"{path} registers no pass; it should call ptxlab.passes.register(name, function)")
+    return added
+
+
+def user_passes(chain: str) -> dict[str, Callable[..., Module]]:
+    """The registered functions that a chain uses."""
+    return {name: _user[name] for name in expand(chain) if name in _user}
+
+
+def _module_of(name: str) -> ModuleType:
+    return import_module(f"ptxlab.passes.{name.replace('-', '_')}")
+
+
+def _run_user_pass(module: Module, context: Context, report: Report) -> Module:
+    """The pass works on a copy. If it reports nothing, each statement that differs counts as a site."""
+    function, before = _user[report.name], str(module)
+    wanted = inspect.signature(function).parameters
+    extras = {key: value for key, value in (("context", context), ("report", report)) if key in wanted}
+    try:
+        result = function(parse(before), **extras)
+        if not isinstance(result, Module):
+            raise Error(f"it returned {type(result).__name__}, not a ptxlab.ptx.Module")
+        after = str(result)
+        result = parse(after, "its output")
+    except Exception as error:
+        raise CompileError(f"pass {report.name} failed: {type(error).__name__}: {error}") from error
+    if not report.changed and after != before:
+        old, new = Counter(before.splitlines()), Counter(after.splitlines())
+        report.change(max((old - new).total(), (new - old).total(), 1))
+    return result

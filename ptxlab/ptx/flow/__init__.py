@@ -1,0 +1,1 @@
+"""A function's blocks, loops and liveness, and what refers to what."""

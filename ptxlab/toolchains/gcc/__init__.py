@@ -1,0 +1,1 @@
+"""GCC, through a distribution's offload compiler or as a standalone nvptx-none compiler."""

@@ -1,0 +1,1 @@
+"""Joining a compiler's PTX with the libraries that it calls."""

@@ -1,0 +1,1 @@
+"""clang with LLVM's NVPTX back end."""

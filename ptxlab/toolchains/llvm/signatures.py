@@ -1,0 +1,59 @@
+"""Signatures as clang lays them out, read from the debug metadata of unoptimised LLVM IR."""
+
+import re
+
+from ptxlab.toolchains.base import Description
+from ptxlab.toolchains.debuginfo import ENCODINGS, Entry, signature
+from ptxlab.toolchains.llvm import ir as llvm_ir
+
+_NODE = re.compile(r"^!(\d+) = (?:distinct )?!(\w*)[({](.*)[)}]$", re.MULTILINE)
+_FIELD = re.compile(r'(\w+): ("[^"]*"|[^,]*)')
+_TAGS = {"DIBasicType": "base_type", "DISubprogram": "subprogram", "DILocalVariable": "formal_parameter"}
+
+
+def describe(ir: str) -> Description:
+    """The defined functions. Only the alignments of aggregates passed by value are in the IR."""
+    nodes = {f"!{n}": (kind, text) for n, kind, text in _NODE.findall(ir) if kind != "DILocation"}
+    lists = {key: text.split(", ") for key, (kind, text) in nodes.items() if not kind}
+    fields = {key: dict(_FIELD.findall(text)) for key, (kind, text) in nodes.items() if kind}
+    entries = {key: _entry(nodes[key][0], given) for key, given in fields.items()}
+    parameters: dict[str, dict[int, Entry]] = {}
+    for key, given in fields.items():
+        entry = entries[key]
+        entry.type = entries.get(given.get("baseType") or given.get("type", ""))
+        entry.children = [entries[k] for k in lists.get(given.get("elements", ""), ()) if k in entries]
+        if "types" in given:  # a function's type
+            result, *arguments = (entries.get(k) for k in lists[given["types"]])
+            entry.type, entry.children = result, [Entry("formal_parameter", type=t) for t in arguments if t]
+        if "arg" in given:
+            parameters.setdefault(given["scope"], {})[int(given["arg"])] = entry
+    signatures, kernels, noinline = {}, [], set()
+    for definition in llvm_ir.definitions(ir):
+        if definition.debug_node in entries:
+            function = entries[definition.debug_node]
+            function.type = entries[fields[definition.debug_node]["type"]].type
+            function.children = [p for _, p in sorted(parameters.get(definition.debug_node, {}).items())]
+            alignments = {parameter.name: parameter.align for parameter in definition.parameters}
+            for parameter in function.children:
+                parameter.align = alignments.get(parameter.name, 0)
+            described = signature(function)
+            signatures[described.name] = described
+            kernels += [described.name] * definition.is_kernel
+            noinline |= {described.name} if "noinline" in definition.attributes else set()
+    return Description(signatures, tuple(kernels), frozenset(noinline))
+
+
+def _entry(kind: str, given: dict[str, str]) -> Entry:
+    def number(name: str) -> int:
+        return int(given[name]) if given.get(name, "").isdecimal() else 0
+
+    return Entry(
+        tag=_TAGS.get(kind) or given.get("tag", kind).removeprefix("DW_TAG_"),
+        name=llvm_ir.unquoted(given.get("name", "")),
+        size=number("size") // 8,
+        kind=ENCODINGS.get(given.get("encoding", "").removeprefix("DW_ATE_"), (0, ""))[1],
+        bit_offset=number("offset"),
+        bits=number("size") if "DIFlagBitField" in given.get("flags", "") else 0,
+        count=number("count"),
+        align=number("align") // 8,
+    )

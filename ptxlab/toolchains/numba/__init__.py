@@ -1,0 +1,1 @@
+"""Device functions written in Python and compiled by Numba."""
