@@ -14,9 +14,21 @@ from ptxlab.passes.driver.registry import (
     register,
     user_passes,
 )
-from ptxlab.passes.driver.report import Outcome, Report
+from ptxlab.passes.driver.report import Report, Rewritten
 
 __all__ = [
-    "ALL", "BUILT_IN", "Context", "Outcome", "Report", "aggregates", "apply", "canonical", "describe",
-    "expand", "load", "names", "register", "user_passes",
+    "ALL",
+    "BUILT_IN",
+    "Context",
+    "Report",
+    "Rewritten",
+    "aggregates",
+    "apply",
+    "canonical",
+    "describe",
+    "expand",
+    "load",
+    "names",
+    "register",
+    "user_passes",
 ]  # fmt: skip

@@ -15,13 +15,13 @@ from typing import NamedTuple
 
 from ptxlab.passes.driver import emit
 from ptxlab.passes.driver.deadcode import sweep
-from ptxlab.passes.driver.folding import INTEGERS, read_as
+from ptxlab.passes.driver.folding import read_as
 from ptxlab.passes.driver.forwarding import Forwarder
 from ptxlab.passes.driver.program import Program
 from ptxlab.passes.driver.report import Report
 from ptxlab.ptx import Body, Instruction, Name, Operand, Statement, isa
 from ptxlab.ptx.syntax.operands import constant
-from ptxlab.ptx.types import TYPE_BYTES
+from ptxlab.ptx.types import INTEGER_TYPES, TYPE_BYTES
 
 _NARROW = 4
 
@@ -112,7 +112,7 @@ class _Products:
         if name not in self.registers:
             return Scaled("", 0, number) if isinstance(number := constant(operand), int) else None
         register = self.registers[name]
-        usable = name in self.extended or (register.size == _NARROW and register.type in INTEGERS)
+        usable = name in self.extended or (register.size == _NARROW and register.type in INTEGER_TYPES)
         return self.always.get(name) or self.here.get(name) or (Scaled(name, 1) if usable else None)
 
     def _form(self, at: int, instruction: Instruction) -> Scaled | None:
@@ -122,7 +122,7 @@ class _Products:
         whole = (
             str(instruction.operands[0]) in self.registers and len(sources) == len(instruction.operands) - 1
         )
-        if type not in INTEGERS or TYPE_BYTES[type] < _NARROW or not whole:
+        if type not in INTEGER_TYPES or TYPE_BYTES[type] < _NARROW or not whole:
             return None
         a, b = sources[0], sources[-1]
         if name == ["mul", "lo"] and a[1:] == b[1:] == (1, 0) and a.base in self.extended:

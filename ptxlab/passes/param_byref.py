@@ -69,7 +69,7 @@ def _source(kernel: Body, provenance: Provenance, access: Access) -> Source | No
     store = kernel.code[access.at]
     if access.address.step or not isinstance(store, Instruction) or store.opcode != "st":
         return None
-    type, data = emit.lanes(store)
+    type, data = isa.lanes(store)
     content = [byte for operand in data for byte in provenance.of(operand, TYPE_BYTES[type])]
     if not (content[0] and content[0][0]):
         return None

@@ -14,7 +14,7 @@ from dataclasses import replace
 
 from ptxlab.passes.analyses.control import is_branch, tidy
 from ptxlab.passes.driver import emit
-from ptxlab.passes.driver.deadcode import computes, pinned
+from ptxlab.passes.driver.deadcode import pinned
 from ptxlab.passes.driver.program import Program
 from ptxlab.passes.driver.report import Report, Site
 from ptxlab.ptx import Body, Instruction, Label, Statement, isa
@@ -90,7 +90,9 @@ def _obstacle(blocks: list[BasicBlock], sides: list[int], branch: Instruction, f
             if isa.class_of(instruction) == "sync":
                 return "threads meet in the region"
             if not (
-                computes(instruction) or instruction.opcode in isa.ACCESSES or instruction.opcode in isa.EXITS
+                isa.computes(instruction)
+                or instruction.opcode in isa.ACCESSES
+                or instruction.opcode in isa.EXITS
             ):
                 return f"the region has {instruction.opcode}"
             if isa.space(instruction) == "param" and instruction.opcode == "st":

@@ -16,7 +16,7 @@ from ptxlab.passes.driver import emit
 from ptxlab.passes.driver.deadcode import sweep
 from ptxlab.passes.driver.program import Program
 from ptxlab.passes.driver.report import Report, Site
-from ptxlab.ptx import Body, Group, Instruction, Name, Operand, Statement, Variable
+from ptxlab.ptx import Body, Group, Instruction, Name, Operand, Statement, Variable, isa
 from ptxlab.ptx.types import TYPE_BYTES
 
 _HALF = 4  # bit fields are inserted into and extracted from 32-bit registers
@@ -66,7 +66,7 @@ def _instruction(body: Body, access: Access) -> Instruction:
 
 
 def _lanes(offset: int, access: Instruction) -> list[tuple[int, int]]:
-    type, data = emit.lanes(access)
+    type, data = isa.lanes(access)
     return [(offset + lane * TYPE_BYTES[type], TYPE_BYTES[type]) for lane in range(len(data))]
 
 
@@ -134,7 +134,7 @@ class _Cells:
         return [emit.op("mov.b32", name, 0) for name in self.patched]
 
     def rewrite(self, offset: int, access: Instruction) -> list[Statement]:
-        type, data = emit.lanes(access)
+        type, data = isa.lanes(access)
         move = self._load if access.opcode == "ld" else self._store
         lanes = zip(_lanes(offset, access), data, strict=True)
         return [statement for lane, operand in lanes for statement in move(*lane, operand, type, access)]

@@ -22,9 +22,7 @@ from ptxlab.ptx import Body, Instruction, isa
 def run(program: Program, report: Report) -> None:
     for body in program:
         # An unknown or asynchronous instruction may use its registers after the next one has begun.
-        odd = (
-            i for i in body.instructions() if isa.class_of(i) == "other" or i.opcode in ("wgmma", "tcgen05")
-        )
+        odd = (i for i in body.instructions() if isa.class_of(i) == "other" or i.opcode in isa.ASYNCHRONOUS)
         if instruction := next(odd, None):
             report.skip(f"{instruction.opcode} may hold on to registers", body.header.name, instruction.line)
             continue

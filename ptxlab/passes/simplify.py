@@ -10,7 +10,7 @@ goes. A site is an instruction that is changed or dropped, or a function that is
 """
 
 from ptxlab.passes.analyses.control import tidy
-from ptxlab.passes.driver.deadcode import is_pure, pinned, sweep
+from ptxlab.passes.driver.deadcode import pinned, sweep
 from ptxlab.passes.driver.forwarding import Forwarder
 from ptxlab.passes.driver.program import Program
 from ptxlab.passes.driver.report import Report
@@ -52,7 +52,7 @@ def _drop_unreachable(body: Body) -> None:
                 continue
             written = isa.writes(instruction)
             if number not in reached or (
-                written and doomed.issuperset(written) and is_pure(instruction) and at not in kept
+                written and doomed.issuperset(written) and isa.is_pure(instruction) and at not in kept
             ):
                 dead.add(at)
             else:

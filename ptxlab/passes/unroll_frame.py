@@ -17,7 +17,6 @@ from ptxlab.passes.analyses.control import is_branch
 from ptxlab.passes.analyses.effects import Effects, analyse
 from ptxlab.passes.analyses.trip_counts import MOST_ROUNDS, Rounds
 from ptxlab.passes.driver import emit
-from ptxlab.passes.driver.deadcode import computes
 from ptxlab.passes.driver.forwarding import Forwarder
 from ptxlab.passes.driver.program import Program, draft
 from ptxlab.passes.driver.report import Report
@@ -94,7 +93,7 @@ def _name_values(flow: Forwarder) -> None:
     }
     code: list[Statement] = []
     for statement in body.code:
-        if isinstance(statement, Instruction) and computes(statement) and not statement.guard:
+        if isinstance(statement, Instruction) and isa.computes(statement) and not statement.guard:
             target, sources = statement.operands[0], statement.operands[1:]
             if str(target) in counters and target not in sources and statement.opcode != "mov":
                 type = flow.registers[str(target)].type

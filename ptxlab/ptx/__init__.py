@@ -17,10 +17,12 @@ from ptxlab.ptx.syntax.tree import (
     Statement,
     Targets,
     Variable,
+    parameter_offsets,
 )
 
 __all__ = [
     "Address", "Apply", "Block", "Body", "Comment", "Directive", "Error", "Function", "Group", "Instruction",
     "Label", "Module", "ModuleMetrics", "Name", "Number", "Operand", "Operation", "ParseError", "Section",
-    "Statement", "Targets", "Variable", "function_metrics", "parse", "parse_statements", "read",
+    "Statement", "Targets", "Variable", "function_metrics", "parameter_offsets", "parse", "parse_statements",
+    "read",
 ]  # fmt: skip

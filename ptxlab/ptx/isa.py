@@ -1,4 +1,4 @@
-"""What instructions do, as far as analyses need to know: class, memory access, calls, registers."""
+"""The one table of opcodes: each one's class and purity, and its memory access, call and registers."""
 
 from dataclasses import dataclass
 
@@ -30,11 +30,31 @@ BRANCHES = frozenset({"bra", "brx"})
 EXITS = frozenset({"ret", "exit", "trap"})
 _NO_RESULT = frozenset({*BRANCHES, "nanosleep", "stackrestore", "pmevent", "setmaxnreg"})
 _BARRIERS = frozenset({"bar", "barrier"})
-_MAY_KEEP_RESULT = frozenset({"wgmma", "tcgen05"})
+ASYNCHRONOUS = frozenset({"wgmma", "tcgen05"})  # these may use their registers after the next has begun
+_COMPUTING = frozenset({"arithmetic", "logic", "compare", "move", "convert"})
+_UNSHARED_SPACES = ("local", "param", "const")  # no other thread can write there
+
+WIDEST_ACCESS = 32  # bytes, from sm_100 on
+WIDEST_PORTABLE_ACCESS = 16  # bytes, on every architecture
 
 
 def class_of(instruction: Instruction) -> str:
     return CLASS_OF.get(instruction.opcode, "other")
+
+
+def computes(instruction: Instruction) -> bool:
+    """Whether an instruction's result depends on its operands alone."""
+    return CLASS_OF.get(instruction.opcode) in _COMPUTING and instruction.opcode != "mapa"
+
+
+def is_pure(instruction: Instruction) -> bool:
+    """Whether assigning registers is all that an instruction does.
+
+    GCC does not mark volatile accesses, so a load that may be global or shared counts as doing more.
+    """
+    if instruction.opcode == "ld":
+        return space(instruction) in _UNSHARED_SPACES and "volatile" not in instruction.modifiers
+    return computes(instruction) and "cc" not in instruction.modifiers
 
 
 def space(instruction: Instruction) -> str:
@@ -52,8 +72,14 @@ def types(instruction: Instruction) -> list[str]:
 
 def width(instruction: Instruction) -> int:
     """The bytes that one of the `ACCESSES` moves for each thread."""
-    lanes = next((int(m[1]) for m in instruction.modifiers if m in ("v2", "v4", "v8")), 1)
-    return lanes * next((TYPE_BYTES[type] for type in types(instruction)), 0)
+    count = next((int(m[1]) for m in instruction.modifiers if m in ("v2", "v4", "v8")), 1)
+    return count * next((TYPE_BYTES[type] for type in types(instruction)), 0)
+
+
+def lanes(access: Instruction) -> tuple[str, tuple[Operand, ...]]:
+    """The type of an `ld` or `st`, and the operand that takes or gives each element."""
+    data = access.operands[1 if access.opcode == "st" else 0]
+    return types(access)[-1], data.items if isinstance(data, Group) else (data,)
 
 
 def address(instruction: Instruction) -> Address | None:
@@ -115,12 +141,7 @@ def writes(instruction: Instruction) -> list[str]:
 def overwrites(instruction: Instruction) -> list[str]:
     """The names whose old value certainly does not survive an instruction."""
     opcode = instruction.opcode
-    if (
-        instruction.guard
-        or opcode not in CLASS_OF
-        or opcode in _MAY_KEEP_RESULT
-        or not has_result(instruction)
-    ):
+    if instruction.guard or opcode not in CLASS_OF or opcode in ASYNCHRONOUS or not has_result(instruction):
         return []
     first = instruction.operands[0]
     if isinstance(first, Name):
@@ -130,7 +151,7 @@ def overwrites(instruction: Instruction) -> list[str]:
 
 def reads(instruction: Instruction) -> list[str]:
     """The names whose value an instruction may use: its guard, registers, symbols and labels."""
-    known = instruction.opcode in CLASS_OF and instruction.opcode not in _MAY_KEEP_RESULT
+    known = instruction.opcode in CLASS_OF and instruction.opcode not in ASYNCHRONOUS
     sources = instruction.operands[1:] if known and has_result(instruction) else instruction.operands
     used = _named(sources)
     return [instruction.guard, *used] if instruction.guard else used

@@ -9,7 +9,7 @@ from ptxlab.ptx.flow import symbols
 from ptxlab.ptx.flow.blocks import loop_headers
 from ptxlab.ptx.flow.body import Body
 from ptxlab.ptx.flow.liveness import Liveness
-from ptxlab.ptx.syntax.tree import Function, Module, Variable
+from ptxlab.ptx.syntax.tree import Function, Module, Variable, parameter_offsets
 
 Metrics = dict[str, int]
 
@@ -52,15 +52,6 @@ class PtxMetrics:
 
 COLUMNS = tuple(field.name for field in fields(PtxMetrics))
 _PEAKS = ("max_live_regs", "max_live_words")
-
-
-def parameter_offsets(parameters: list[Variable]) -> tuple[list[int], int]:
-    """Where each parameter starts in the block that holds them all, and the size of that block."""
-    offsets, end = [], 0
-    for parameter in parameters:
-        offsets.append(-(-end // parameter.alignment) * parameter.alignment)
-        end = offsets[-1] + parameter.size
-    return offsets, end
 
 
 @collector.paused()

@@ -3,7 +3,7 @@
 import pytest
 
 from ptxlab import passes, ptx
-from ptxlab.passes import Outcome
+from ptxlab.passes import Rewritten
 from tests.cpu.support import kernel
 from tests.passes.support import compile_c, metric, mnemonics, outputs, reasons, rewrite_c, rewritten
 
@@ -114,7 +114,7 @@ def test_param_byref_takes_nvidias_copy_out_of_a_frame_that_holds_more(member):
     }}"""
     module = compile_c(text, "nvrtc", "default").module
     outcome = rewritten(module, "param-byref", passes.Context(), TABLE)
-    stores = [sum(m.startswith("st.local") for m in mnemonics(o)) for o in (Outcome(module), outcome)]
+    stores = [sum(m.startswith("st.local") for m in mnemonics(o)) for o in (Rewritten(module), outcome)]
     assert outcome.sites == 1, outcome.summary()
     assert stores[1] < stores[0]
 

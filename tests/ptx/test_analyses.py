@@ -3,11 +3,10 @@
 import pytest
 
 from ptxlab import Error, ptx
-from ptxlab.ptx import Body
+from ptxlab.ptx import Body, parameter_offsets
 from ptxlab.ptx.flow import blocks as flow
 from ptxlab.ptx.flow import symbols
 from ptxlab.ptx.flow.liveness import Liveness
-from ptxlab.ptx.metrics import parameter_offsets
 from tests.ptx.reassembly import machine_code
 from tests.ptx.sampled import HEADER, kernel, sample
 

@@ -14,8 +14,6 @@ from typing import NamedTuple
 from ptxlab.passes.analyses.control import is_branch
 from ptxlab.passes.analyses.pointers import Pointers
 from ptxlab.passes.analyses.values import NUMBER
-from ptxlab.passes.driver import emit
-from ptxlab.passes.driver.deadcode import is_pure
 from ptxlab.ptx import Body, Instruction, Operand, isa
 from ptxlab.ptx.flow.blocks import BasicBlock, basic_blocks
 from ptxlab.ptx.types import TYPE_BYTES
@@ -58,7 +56,7 @@ class CopyLoops:
                 loaded |= {name: (place, size) for name, place, size in lanes}
 
     def _lanes(self, access: Instruction, sums: dict[str, Sum]) -> list[tuple[str, Sum, int]]:
-        (type, data), address = emit.lanes(access), isa.address(access)
+        (type, data), address = isa.lanes(access), isa.address(access)
         if not address or not address.base:
             return []
         terms, offset = self._sum(address.base, sums)
@@ -103,7 +101,7 @@ class CopyLoops:
         objects = self.pointers.objects
         frame, parameter = (objects.get(term) if isinstance(term, int) else None for term in pair)
         incoming = {variable.name for variable in self.pointers.body.header.params}  # not a call's result
-        return (parameter.name, distance) if frame and parameter and parameter.name in incoming else None
+        return (parameter.label, distance) if frame and parameter and parameter.name in incoming else None
 
     def _in_step(self, number: int, a: str, b: str) -> tuple[Sum, Sum] | None:
         """Where two pointers start, if one other block sets both and each round moves both alike."""
@@ -142,6 +140,6 @@ def idle_branches(body: Body, stores: set[int]) -> list[int]:
         written = {name for instruction in rest for name in isa.writes(instruction)}
         outside = (i for other in blocks if other is not block for i in other.instructions)
         unused = all(written.isdisjoint(isa.reads(instruction)) for instruction in outside)
-        if unused and is_branch(body.code[places[-1]]) and all(map(is_pure, rest)):
+        if unused and is_branch(body.code[places[-1]]) and all(map(isa.is_pure, rest)):
             found.append(places[-1])
     return found

@@ -14,7 +14,6 @@ from typing import NamedTuple
 from ptxlab.passes.analyses import values
 from ptxlab.passes.analyses.pointers import Pointers, Returned, Slot, memory_routine
 from ptxlab.passes.analyses.values import FIRST_OBJECT, LOADED, NUMBER, PLAIN, Value
-from ptxlab.passes.driver.deadcode import computes
 from ptxlab.passes.driver.program import Program
 from ptxlab.ptx import Address, Body, Instruction, Name, isa
 
@@ -25,7 +24,8 @@ _ROUNDS_BEFORE_WIDENING = 3  # a recursive function may move its pointer a littl
 class Access(NamedTuple):
     """`size` bytes at `address`, or anywhere in its object if that is not exact."""
 
-    at: int  # the place in the code of the instruction, or of the call that leads to it
+    at: int  # the place of the instruction in the code
+    instruction: Instruction  # the access itself, or the call that leads to it
     address: Value
     size: int
     writer: str  # the function that stores, or empty for a read
@@ -65,12 +65,10 @@ class Effects:
         self.pointers = Pointers(program, body, self.results, own=own)
         self.accesses: list[Access] = []
         self.escapes: dict[int, str] = {}  # by origin, with the reason
-        self._spaces: dict[int, set[str]] = defaultdict(set)
+        self.spaces: dict[int, set[str]] = defaultdict(set)
         for at, statement in enumerate(body.code):
-            if at in calls:
-                self._call(at, calls[at])
-            elif isinstance(statement, Instruction):
-                self._instruction(at, statement)
+            if isinstance(statement, Instruction):
+                (self._call if at in calls else self._instruction)(at, statement)
         for name in self.pointers.named:
             if self.pointers.declared[name].space == "param" and not body.header.is_kernel:
                 for holder in self.pointers.slots(Name(name)).values():
@@ -95,7 +93,7 @@ class Effects:
             min((access.writer for access in accesses if access.writer), default=""),
             self.escapes.get(origin, ""),
             max((access.alignment for access in accesses), default=1),
-            frozenset(self._spaces[origin]),
+            frozenset(self.spaces[origin]),
         )
 
     def summary(self) -> Summary:
@@ -117,7 +115,7 @@ class Effects:
 
     def _tie(self, value: Value, spaces: Iterable[str]) -> None:
         for origin in self.pointers.followed(value):
-            self._spaces[origin].update(spaces)
+            self.spaces[origin].update(spaces)
 
     def _escape_names(self, names: list[str], reason: str) -> None:
         pointers = self.pointers
@@ -132,7 +130,7 @@ class Effects:
             self._tie(pointers.of(instruction.operands[-1]), [isa.space(instruction)])
         if opcode in isa.ACCESSES:
             self._access(at, instruction)
-        elif not computes(instruction):
+        elif not isa.computes(instruction):
             if opcode not in (*isa.BRANCHES, "prefetch"):
                 self._escape_names(isa.reads(instruction), f"its address is an operand of {opcode}")
         elif opcode not in _TESTS:
@@ -157,12 +155,15 @@ class Effects:
                 address = pointers.of(operand)
                 if address.origins >= FIRST_OBJECT:
                     width = isa.width(instruction)
-                    self.accesses.append(Access(at, address, width, "" if reads else self.name, width))
+                    self.accesses.append(
+                        Access(at, instruction, address, width, "" if reads else self.name, width)
+                    )
                     self._tie(address, {isa.space(instruction)} - {"generic"})
             else:
                 self._escape(pointers.value(operand), "its address is stored in memory")
 
-    def _call(self, at: int, call: isa.Call) -> None:
+    def _call(self, at: int, instruction: Instruction) -> None:
+        call = isa.Call.of(instruction)
         passed = self.pointers.passed(call)
         for slot, effect in self.callee_effects(call, passed).items():
             value = passed.get(slot)
@@ -173,7 +174,9 @@ class Effects:
                 if effect.extent != (0, 0):
                     low, high = effect.extent or (0, 0)
                     address = value.shifted(low) if effect.extent else Value(value.origins)
-                    self.accesses.append(Access(at, address, high - low, effect.writer, effect.alignment))
+                    self.accesses.append(
+                        Access(at, instruction, address, high - low, effect.writer, effect.alignment)
+                    )
 
     def callee_effects(self, call: isa.Call, passed: Mapping[Slot, Value]) -> Mapping[Slot, Effect]:
         known = self.consulted.get(call.target, Summary()).effects

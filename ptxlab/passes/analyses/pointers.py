@@ -13,17 +13,15 @@ from dataclasses import dataclass
 
 from ptxlab.passes.analyses import transfer, values
 from ptxlab.passes.analyses.values import FIRST_OBJECT, GLOBAL, LOADED, NUMBER, SPACE_BITS, Value
-from ptxlab.passes.driver import emit
-from ptxlab.passes.driver.deadcode import computes
 from ptxlab.passes.driver.program import CLONE_MARK, Program
 from ptxlab.ptx import Address, Body, Instruction, Name, Number, Operand, Operation, Variable, isa
 from ptxlab.ptx.syntax.operands import constant
+from ptxlab.ptx.types import POINTER_BYTES
 
 Slot = tuple[int, int]  # a parameter's or a result's position, and an offset in it
 Rule = Callable[[], "Value | None"]
 
 MEMORY_ROUTINES = ("memcpy", "memmove", "memset")
-_ADDRESS_BYTES = 8
 
 
 @dataclass(frozen=True)
@@ -34,6 +32,11 @@ class Object:
     space: str
     alignment: int
     slot: Slot | None = None
+
+    @property
+    def label(self) -> str:
+        """The name, after a `*` for what an argument points to."""
+        return f"*{self.name}" if self.slot else self.name
 
 
 @dataclass(frozen=True)
@@ -73,7 +76,7 @@ class Pointers:
         self.body = body
         self.declared = {v.name: v for v in (*header.results, *header.params)} | body.variables
         self.wide = {
-            n for n, v in self.declared.items() if (v.space, v.size, v.vector) == ("reg", _ADDRESS_BYTES, 1)
+            n for n, v in self.declared.items() if (v.space, v.size, v.vector) == ("reg", POINTER_BYTES, 1)
         }
         self.values: dict[str, Value] = {}
         self.objects: dict[int, Object] = {}
@@ -125,7 +128,7 @@ class Pointers:
         """What holds each eight bytes of an argument or a result, by offset."""
         variable = self.declared.get(str(operand))
         if variable and variable.space == "param":
-            return {at: self._slot(variable.name, at) for at in range(0, variable.size - 7, _ADDRESS_BYTES)}
+            return {at: self._slot(variable.name, at) for at in range(0, variable.size - 7, POINTER_BYTES)}
         return {0: str(operand)} if str(operand) in self.wide else {}
 
     def passed(self, call: isa.Call) -> dict[Slot, Value]:
@@ -144,12 +147,12 @@ class Pointers:
         variable = self.declared.get(address.base.name) if address and address.base else None
         if not (address and variable and variable.space == "param" and access.opcode in ("ld", "st")):
             return None
-        name, data = variable.name, emit.lanes(access)[1]
+        name, data = variable.name, isa.lanes(access)[1]
         size = isa.width(access) // len(data)
         return (
-            (self._slot(name, at - at % _ADDRESS_BYTES), operand, size == _ADDRESS_BYTES)
+            (self._slot(name, at - at % POINTER_BYTES), operand, size == POINTER_BYTES)
             for lane, operand in enumerate(data)
-            for at in range(address.offset + lane * size, address.offset + (lane + 1) * size, _ADDRESS_BYTES)
+            for at in range(address.offset + lane * size, address.offset + (lane + 1) * size, POINTER_BYTES)
         )
 
     def alignment(self, value: Value) -> int:
@@ -207,7 +210,7 @@ class Pointers:
 
     def _receive(self, holder: str, parameter: str, offset: int) -> None:
         slot, kernel = (self._positions[parameter], offset), self.body.header.is_kernel
-        if self.declared[parameter].size < offset + _ADDRESS_BYTES:
+        if self.declared[parameter].size < offset + POINTER_BYTES:
             self.values[holder] = Value(NUMBER)
         elif slot[0] in self._own or (self._arguments is None and not kernel):
             self.values[holder] = Value(self._object(Object(parameter, "", 1, slot)), 0, 0)
@@ -299,8 +302,8 @@ class Pointers:
         opcode, modifiers, sources = instruction.opcode, instruction.modifiers, instruction.operands[1:]
         if opcode == "alloca":
             return Value(SPACE_BITS["local"])
-        if not computes(instruction):
-            narrow = opcode == "ld" and isa.width(instruction) < _ADDRESS_BYTES
+        if not isa.computes(instruction):
+            narrow = opcode == "ld" and isa.width(instruction) < POINTER_BYTES
             host = self.body.header.is_kernel and isa.space(instruction) == "param"
             return Value(NUMBER) if narrow else Value(GLOBAL) if host else self._loaded
         known = [value for source in sources if (value := self.value(source))]

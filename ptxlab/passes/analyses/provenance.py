@@ -60,7 +60,7 @@ class Provenance:
         source = pointers.objects.get(value.origins)
         if value.step or not source or all(source.name != v.name for v in pointers.body.header.params):
             return []
-        return [(source.name, value.offset + at) for at in range(isa.width(load))]
+        return [(source.label, value.offset + at) for at in range(isa.width(load))]
 
     def _computed(self, instruction: Instruction, size: int) -> list[Byte]:
         opcode, sources = instruction.opcode, instruction.operands[1:]

@@ -8,6 +8,8 @@ bits. The first seven stand for no particular object, and count from address 0. 
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ptxlab.ptx import isa
+
 NUMBER = 1  # made of literals and narrower values: an index, a size, a null pointer
 GLOBAL = 2  # a number, or an address in global memory
 LOADED = 4  # anything that has been in memory: a number, a global address, or an address that escaped
@@ -15,7 +17,7 @@ SPACE_BITS = {"local": 8, "shared": 16, "const": 32, "param": 64}  # some addres
 FIRST_OBJECT = 128
 PLAIN = NUMBER | GLOBAL | LOADED
 
-WIDEST = 16  # no access needs more alignment than this
+WIDEST = isa.WIDEST_PORTABLE_ACCESS  # no rewrite has a use for more alignment than this
 _SPAN = 1 << 64
 
 

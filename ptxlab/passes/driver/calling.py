@@ -46,7 +46,7 @@ def scalars(program: Program, body: Body) -> dict[str, Variable]:
             if instruction.opcode in ("mov", "cvta", *isa.ACCESSES):
                 for name in found.keys() & isa.mentions(instruction):
                     address = isa.address(instruction)
-                    plain = emit.is_plain(instruction, registers) and len(emit.lanes(instruction)[1]) == 1
+                    plain = emit.is_plain(instruction, registers) and len(isa.lanes(instruction)[1]) == 1
                     if not (plain and address and not address.offset):
                         del found[name]
         # A variable that serves two signatures could not change for one of them alone.
@@ -77,7 +77,7 @@ def to_registers(program: Program, body: Body, names: Iterable[object]) -> None:
     for at, statement in enumerate(body.code):
         address = isa.address(statement) if isinstance(statement, Instruction) else None
         if isinstance(statement, Instruction) and address and (holder := new.get(str(address.base))):
-            type, (data,) = emit.lanes(statement)
+            type, (data,) = isa.lanes(statement)
             if statement.opcode == "ld":
                 edits[at] = emit.convert(body, registers[str(data)], holder, type, statement)
             else:

@@ -5,24 +5,7 @@ from collections.abc import Container
 
 from ptxlab.ptx import Body, Comment, Instruction, Statement, isa
 
-_COMPUTING = frozenset({"arithmetic", "logic", "compare", "move", "convert"})
-_PRIVATE = ("local", "param", "const")
 _OWN = ("reg", "local", "param")  # variables that go when nothing names them
-
-
-def computes(instruction: Instruction) -> bool:
-    """Whether an instruction's result depends on its operands alone."""
-    return isa.CLASS_OF.get(instruction.opcode) in _COMPUTING and instruction.opcode != "mapa"
-
-
-def is_pure(instruction: Instruction) -> bool:
-    """Whether assigning registers is all that an instruction does.
-
-    GCC does not mark volatile accesses, so a load that may be global or shared counts as doing more.
-    """
-    if instruction.opcode == "ld":
-        return isa.space(instruction) in _PRIVATE and "volatile" not in instruction.modifiers
-    return computes(instruction) and "cc" not in instruction.modifiers
 
 
 def pinned(code: list[Statement]) -> set[int]:
@@ -44,7 +27,7 @@ def sweep(body: Body, only: Container[str] | None = None) -> int:
     needed = [variable.name for variable in body.header.results]
     for at, statement in enumerate(body.code):
         if isinstance(statement, Instruction):
-            written = isa.writes(statement) if is_pure(statement) and at not in kept else []
+            written = isa.writes(statement) if isa.is_pure(statement) and at not in kept else []
             if written and (only is None or all(name in only for name in written)):
                 idle[at] = statement
                 for name in written:

@@ -57,17 +57,11 @@ def register(body: Body, type: str, stem: str = "%t") -> str:
     return body.declare(Variable("reg", type, stem))
 
 
-def lanes(access: Instruction) -> tuple[str, tuple[Operand, ...]]:
-    """The type of an `ld` or `st`, and the operand that takes or gives each element."""
-    data = access.operands[1 if access.opcode == "st" else 0]
-    return isa.types(access)[-1], data.items if isinstance(data, Group) else (data,)
-
-
 def is_plain(access: Instruction, registers: dict[str, Variable]) -> bool:
     """Whether an access is an `ld` or `st` of whole scalar registers or literals, as `convert` needs."""
     if access.opcode not in ("ld", "st") or len(access.operands) != 2 or not isa.types(access):
         return False
-    type, data = lanes(access)
+    type, data = isa.lanes(access)
     return len(data) * TYPE_BYTES[type] == isa.width(access) and all(
         TYPE_BYTES[type] <= WORD
         and (isinstance(o, Number) or (str(o) in registers and _is_scalar(registers[str(o)])))
@@ -158,7 +152,7 @@ def load_in_pieces(
     body: Body, load: Instruction, widest: int, registers: dict[str, Variable]
 ) -> list[Statement]:
     """The loads of at most `widest` bytes that do what one load does."""
-    (type, targets), address = lanes(load), load.operands[1]
+    (type, targets), address = isa.lanes(load), load.operands[1]
     assert isinstance(address, Address)
     size, width = TYPE_BYTES[type], min(widest, TYPE_BYTES[type])
     loads: list[Statement] = []

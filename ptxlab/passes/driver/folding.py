@@ -9,15 +9,13 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from ptxlab.ptx import Instruction
-from ptxlab.ptx.types import TYPE_BYTES
+from ptxlab.ptx.types import INTEGER_TYPES, TYPE_BYTES
 
 
 class Known(NamedTuple):
     base: str  # empty for a number
     offset: int = 0
 
-
-INTEGERS = frozenset(f"{kind}{bits}" for kind in "bus" for bits in (8, 16, 32, 64))
 
 _ON_NUMBERS: dict[tuple[str, ...], Callable[..., int]] = {
     ("and",): operator.and_,
@@ -45,7 +43,7 @@ def read_as(number: int, type: str) -> int:
 def fold(instruction: Instruction, sources: Sequence[Known]) -> Known | None:
     """An instruction's one result, or None. A predicate is the number 0 or 1; offsets come back signed."""
     *form, type = (instruction.opcode, *instruction.modifiers)
-    if type not in INTEGERS or not sources:
+    if type not in INTEGER_TYPES or not sources:
         return None
     if form[0] == "setp":
         return _comparison(form, type, sources)
@@ -81,7 +79,7 @@ def _arithmetic(form: list[str], type: str, raw: list[int]) -> int | None:
         return numbers[0] << count if form == ["shl"] else numbers[0] >> count
     if form == ["mul", "wide"] and TYPE_BYTES[type] in (2, 4):
         return numbers[0] * numbers[1]
-    if form[0] == "cvt" and len(form) == 2 and form[1] in INTEGERS:
+    if form[0] == "cvt" and len(form) == 2 and form[1] in INTEGER_TYPES:
         return numbers[0]
     return None
 

@@ -5,12 +5,13 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 
-from ptxlab.passes.analyses.control import Dominance, natural_loops
 from ptxlab.passes.driver import emit
-from ptxlab.passes.driver.deadcode import computes, pinned
-from ptxlab.passes.driver.folding import INTEGERS, Known, fold, read_as
+from ptxlab.passes.driver.deadcode import pinned
+from ptxlab.passes.driver.folding import Known, fold, read_as
 from ptxlab.ptx import Address, Body, Instruction, Name, Number, Operand, Statement, isa
 from ptxlab.ptx.flow.blocks import BasicBlock, basic_blocks
+from ptxlab.ptx.flow.loops import Dominance, loop_bodies
+from ptxlab.ptx.types import INTEGER_TYPES
 
 # The sources that may be literals, counted from the first source.
 _LITERALS = {
@@ -51,7 +52,7 @@ class Forwarder:
         self.blocks = basic_blocks(body)
         self.dominance = Dominance(self.blocks)
         self.stable = stable_registers(body, self.blocks, self.dominance)
-        self.loops = natural_loops(self.blocks, self.dominance)
+        self.loops = loop_bodies(self.blocks, self.dominance)
         self._leaving: dict[int, dict[str, Known]] = {}
         self._untaken: set[tuple[int, int]] = set()
         self.always: dict[str, Known] = {}  # of stable registers, in terms of stable ones
@@ -128,7 +129,7 @@ class Forwarder:
             if bool(condition.offset) == instruction.negated:
                 return None
             instruction = replace(instruction, guard=None, negated=False)
-        if not (computes(instruction) or instruction.opcode in isa.ACCESSES):
+        if not (isa.computes(instruction) or instruction.opcode in isa.ACCESSES):
             return self._forget(instruction)
         result = self.result(instruction, self.here)
         instruction = self._restated(instruction, result) or self._forwarded(instruction)
@@ -151,7 +152,7 @@ class Forwarder:
     def result(self, instruction: Instruction, here: dict[str, Known]) -> Known | None:
         """What an instruction assigns, given what is known of the reassigned registers."""
         target = self.registers.get(str(instruction.operands[0])) if instruction.operands else None
-        if target is None or target.vector > 1 or not computes(instruction):
+        if target is None or target.vector > 1 or not isa.computes(instruction):
             return None
         sources = []
         for operand in instruction.operands[1:]:
@@ -169,10 +170,10 @@ class Forwarder:
     def _restated(self, instruction: Instruction, result: Known | None) -> Instruction | None:
         """The plainest instruction with this result."""
         target = self.registers[str(instruction.operands[0])] if result else None
-        if not result or not target or target.type not in INTEGERS or target.size < 2:
+        if not result or not target or target.type not in INTEGER_TYPES or target.size < 2:
             return None
         type = f"u{8 * target.size}"
-        if result.base and (not result.offset or self.registers[result.base].type not in INTEGERS):
+        if result.base and (not result.offset or self.registers[result.base].type not in INTEGER_TYPES):
             return None
         # GCC subtracts 16-bit numbers to avoid a fault of the JIT's with adding negative ones.
         if result.base and (instruction.opcode == "sub" or target.size == 2):
@@ -200,18 +201,20 @@ class Forwarder:
     def _fits_address(self, known: Known, address: Address) -> bool:
         base = self.registers[known.base]
         return (
-            base.size == 8 and base.type in INTEGERS and abs(address.offset + known.offset) < _LARGEST_OFFSET
+            base.size == 8
+            and base.type in INTEGER_TYPES
+            and abs(address.offset + known.offset) < _LARGEST_OFFSET
         )
 
     def _stand_in(self, instruction: Instruction, position: int, operand: Name, known: Known) -> Operand:
         old, types = self.registers[operand.name], isa.types(instruction)
-        integers = bool(types) and INTEGERS.issuperset(types)
+        integers = bool(types) and INTEGER_TYPES.issuperset(types)
         if not known.base:
             takes_literal = position in _LITERALS.get(instruction.opcode, ()) and integers and old.size > 2
             if not takes_literal or "cc" in instruction.modifiers:
                 return operand
             return Number(str(read_as(known.offset, f"{types[-1][0]}{8 * old.size}")))
         new = self.registers[known.base]
-        fits = new.type == old.type or new.type[0] == "b" or (integers and new.type in INTEGERS)
+        fits = new.type == old.type or new.type[0] == "b" or (integers and new.type in INTEGER_TYPES)
         fits |= types == [new.type] and instruction.opcode not in ("shl", "shr", "bfe")
         return Name(new.name) if fits and not known.offset else operand

@@ -15,7 +15,7 @@ from typing import TypeVar, overload
 
 from ptxlab.errors import CompileError, Error, UsageError, choose
 from ptxlab.passes.driver.program import Context, Program
-from ptxlab.passes.driver.report import Outcome, Report
+from ptxlab.passes.driver.report import Report, Rewritten
 from ptxlab.ptx import Module, collector, parse
 
 # Each is the function `run` in the file of that name.
@@ -83,14 +83,14 @@ def expand(chain: str) -> list[str]:
     return [step for name in chosen for step in {"all": ALL, "none": ()}.get(name, (name,))]
 
 
-def apply(module: Module, chain: str, context: Context | None = None) -> Outcome:
+def apply(module: Module, chain: str, context: Context | None = None) -> Rewritten:
     """Run a chain. `module` is left as it is.
 
     A pass that runs twice has one report: all that it changed, and what it left alone the last time.
     """
     steps = expand(chain)
     if not steps:
-        return Outcome(module)
+        return Rewritten(module)
     context = context or Context()
     program = Program(module, context)
     reports: dict[str, Report] = {}
@@ -103,7 +103,7 @@ def apply(module: Module, chain: str, context: Context | None = None) -> Outcome
                 _module_of(name).run(program, report)
         report.change(reports[name].changed if name in reports else 0)
         reports[name] = report
-    return Outcome(program.module(), tuple(reports.values()))
+    return Rewritten(program.module(), tuple(reports.values()))
 
 
 @overload

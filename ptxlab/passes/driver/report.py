@@ -57,7 +57,7 @@ class Report:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Rewritten:
     """The module after a chain, and one report for each pass in it."""
 
     module: Module

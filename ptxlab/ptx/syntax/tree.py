@@ -14,7 +14,7 @@ from math import prod
 from ptxlab.ptx.errors import Error
 from ptxlab.ptx.syntax import highlight
 from ptxlab.ptx.syntax.operands import Group, Operand
-from ptxlab.ptx.types import TYPE_BYTES
+from ptxlab.ptx.types import TYPE_BYTES, aligned
 
 
 @dataclass(slots=True)
@@ -78,6 +78,15 @@ class Variable:
 
     def __str__(self) -> str:
         return self.declarator() + ";"
+
+
+def parameter_offsets(parameters: Iterable[Variable]) -> tuple[list[int], int]:
+    """Where each parameter starts in the block that holds them all, and the size of that block."""
+    offsets, end = [], 0
+    for parameter in parameters:
+        offsets.append(aligned(end, parameter.alignment))
+        end = offsets[-1] + parameter.size
+    return offsets, end
 
 
 @dataclass(slots=True)
