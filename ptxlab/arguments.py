@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from math import prod
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ptxlab.errors import UsageError
+from ptxlab.ptx.types import POINTER_BYTES
 
+Bytes = NDArray[np.uint8]
 Dimensions = tuple[int, int, int]
 
 # CUDA's own limits, the same on every architecture that CUDA 13 supports.
@@ -23,19 +25,19 @@ _MAX_GRID = (2**31 - 1, 65535, 65535)
 class Blob:
     """The bytes of a kernel parameter, or of a buffer in global memory.
 
-    An executor gives each buffer one allocation, and writes its 8-byte address at each offset of `pointers`
-    that leads to it. A pointer parameter is therefore 8 bytes with `pointers={0: buffer}`.
+    A device gives each buffer one allocation. At each offset of `pointers`, the address of that buffer is
+    added to the 64-bit number in `data`, which is thus an offset into the buffer.
     `read_only` marks the device copy of an aggregate that all threads share: a store to it is a fault.
     """
 
     name: str
-    data: NDArray[np.uint8]
+    data: Bytes
     pointers: dict[int, Blob] = field(default_factory=dict)
     read_only: bool = False
 
     @classmethod
     def pointing_to(cls, buffer: Blob) -> Blob:
-        return cls(buffer.name, np.zeros(8, np.uint8), {0: buffer})
+        return cls(buffer.name, np.zeros(POINTER_BYTES, np.uint8), {0: buffer})
 
 
 @dataclass
@@ -52,28 +54,37 @@ class Launch:
     def threads(self) -> int:
         return prod(self.grid) * prod(self.block)
 
-    def buffers(self) -> list[Blob]:
-        """Each buffer that the parameters lead to, once."""
-        found: dict[Blob, None] = {}
-        pending = list(self.parameters)
-        while pending:
-            new = [buffer for buffer in pending.pop(0).pointers.values() if buffer not in found]
-            found |= dict.fromkeys(new)
-            pending += new
-        return list(found)
+    def check_sizes(self, declared: Sequence[int]) -> None:
+        check_sizes(self.kernel, declared, [(blob.name, blob.data.size) for blob in self.parameters])
 
-    def check_sizes(self, sizes: list[int]) -> None:
-        """Refuse parameters other than those a kernel declares: a driver would read past a short one."""
-        if len(sizes) != len(self.parameters):
-            raise UsageError(f"{self.kernel} takes {len(sizes)} arguments, not {len(self.parameters)}")
-        for size, blob in zip(sizes, self.parameters, strict=True):
-            if size != blob.data.size:
-                raise UsageError(f"{self.kernel} takes {size} bytes for {blob.name}, not {blob.data.size}")
+
+def buffers_of(launches: Iterable[Launch]) -> list[Blob]:
+    """Each buffer that the launches' parameters lead to, once."""
+    blobs = [parameter for launch in launches for parameter in launch.parameters]
+    found: dict[Blob, None] = {}
+    for blob in blobs:  # the list grows as buffers are found
+        new = {buffer: None for buffer in blob.pointers.values() if buffer not in found}
+        found |= new
+        blobs += new
+    return list(found)
+
+
+def check_sizes(kernel: str, declared: Sequence[int], given: Sequence[tuple[str | int, int]]) -> None:
+    """Refuse parameters other than those a kernel declares: a driver would read past a short one.
+
+    `given` has the name or the position of each parameter, and its size.
+    """
+    if len(declared) != len(given):
+        raise UsageError(f"{kernel} takes {len(declared)} arguments, not {len(given)}")
+    for wanted, (name, size) in zip(declared, given, strict=True):
+        if wanted != size:
+            what = name if isinstance(name, str) else f"argument {name}"
+            raise UsageError(f"{kernel} takes {wanted} bytes for {what}, not {size}")
 
 
 def dimensions(what: str, value: object) -> Dimensions:
     """A `grid` or a `block`, given as a number or as up to three."""
-    parts: list[Any] = list(value) if isinstance(value, tuple | list) else [value]
+    parts = list(value) if isinstance(value, tuple | list) else [value]
     if not 1 <= len(parts) <= 3 or not all(isinstance(p, int | np.integer) and p >= 1 for p in parts):
         raise UsageError(f"{what} must be a positive whole number, or up to three of them, not {value!r}")
     x, y, z = map(int, [*parts, 1, 1][:3])

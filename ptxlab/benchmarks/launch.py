@@ -1,7 +1,7 @@
 """Running PTX text on NumPy arrays."""
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import asdict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ from ptxlab.errors import UsageError, choose
 def launch(
     ptx_text: str | ptx.Module,
     kernel: str,
-    args: Sequence[Any],
+    args: Sequence[object],
     grid: int | tuple[int, ...] = 1,
     block: int | tuple[int, ...] = 1,
     shared: int = 0,
@@ -25,18 +25,18 @@ def launch(
     An array is passed as a pointer and updated in place. A NumPy scalar or `bytes` is passed by value.
     """
     place = choose("executor", on, ("cpu", "gpu"))
-    buffers: list[tuple[NDArray[Any], Blob]] = []
+    buffers: list[tuple[NDArray[np.generic], Blob]] = []
     parameters = [_parameter(f"argument {index}", value, buffers) for index, value in enumerate(args)]
     job = Launch(kernel, parameters, dimensions("grid", grid), dimensions("block", block), shared)
     counts = {}
     if place == "cpu":
         from ptxlab import cpu
 
-        counts = cpu.run(ptx.parse(ptx_text) if isinstance(ptx_text, str) else ptx_text, job)
+        counts = asdict(cpu.run(ptx_text, [job])[0].per_thread())
     else:
         from ptxlab import gpu
 
-        gpu.run(str(ptx_text), job)
+        gpu.run(str(ptx_text), [job])
     changed = [(array, blob) for array, blob in buffers if blob.data.tobytes() != array.tobytes()]
     if frozen := [blob.name for array, blob in changed if not array.flags.writeable]:
         raise UsageError(f"{kernel} wrote to {frozen[0]}, which is a read-only array")
@@ -45,7 +45,7 @@ def launch(
     return counts
 
 
-def _parameter(name: str, value: Any, buffers: list[tuple[NDArray[Any], Blob]]) -> Blob:
+def _parameter(name: str, value: object, buffers: list[tuple[NDArray[np.generic], Blob]]) -> Blob:
     if isinstance(value, np.generic | bytes | bytearray):
         return Blob(
             name, np.frombuffer(value.tobytes() if isinstance(value, np.generic) else value, "u1").copy()

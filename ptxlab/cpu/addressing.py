@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ptxlab.cpu.memory import GAP, GLOBAL_GAP, ORIGINS, WINDOWS, Region, Storage, Violation, preceding
+from ptxlab.cpu.memory import GAP, GLOBAL_GAP, ORIGINS, WINDOWS, Region, Storage, Violation
 from ptxlab.cpu.semantics.forms import Array
 from ptxlab.cpu.threads import STACK_START, Group
+from ptxlab.devices import preceding
 
 # Which lanes (None for all of them), the words that they reach, each lane's index there, and their space.
 Place = tuple[Array | None, Array, Array, str]
@@ -19,7 +20,7 @@ _LOCAL_END = WINDOWS["const"]
 def _nearest(group: Group, address: int) -> tuple[Region | None, int, int]:
     """The last region to start at or before a generic address, its start, and its offset in storage."""
     if not STACK_START <= address < _LOCAL_END:
-        region = preceding(group.batch.image.regions, address)
+        region = preceding(group.batch.memory.regions, address)
         return (region, region.start, region.offset) if region else (None, 0, 0)
     frame = group.frame
     while address < frame.address and frame.caller is not None:

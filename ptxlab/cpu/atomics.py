@@ -5,14 +5,18 @@ from __future__ import annotations
 import numpy as np
 
 from ptxlab.cpu import semantics
-from ptxlab.cpu.accesses import gathered, locator, space_of
-from ptxlab.cpu.addressing import Access
+from ptxlab.cpu.accesses import Locator, gathered, locator, space_of
+from ptxlab.cpu.addressing import Access, Place
 from ptxlab.cpu.scope import SINK, Operands, Scope, expect_operands
 from ptxlab.cpu.semantics.floats import flush
-from ptxlab.cpu.semantics.forms import BITS, DTYPES, FLOATS, HALVES, Array, Function, Modifiers, unsigned
+from ptxlab.cpu.semantics.forms import BITS, FLOATS, HALVES, Array, Function, Modifiers, Refusal, unsigned
 from ptxlab.cpu.threads import Group, Step
+from ptxlab.ptx import Operand
+from ptxlab.ptx.types import TYPE_BYTES
 
 _ROUNDS = 8
+# A .b128 value. A group holds it as two registers of 64 bits.
+_PAIR = np.dtype("V16")
 _WORDS = ("u32", "s32", "u64", "s64")
 # The new value from the old one and the operands, and the types that each operation has.
 OPERATIONS: dict[str, tuple[Function, tuple[str, ...]]] = {
@@ -22,8 +26,8 @@ OPERATIONS: dict[str, tuple[Function, tuple[str, ...]]] = {
     "and": (np.bitwise_and, BITS[1:]),
     "or": (np.bitwise_or, BITS[1:]),
     "xor": (np.bitwise_xor, BITS[1:]),
-    "exch": (lambda old, b: b, BITS[1:]),
-    "cas": (lambda old, b, c: np.where(old == b, c, old), BITS),
+    "exch": (lambda old, b: b, (*BITS[1:], "b128")),
+    "cas": (lambda old, b, c: np.where(old == b, c, old), (*BITS, "b128")),
     "inc": (lambda old, b: np.where(old >= b, 0, old + 1), ("u32",)),
     "dec": (lambda old, b: np.where((old == 0) | (old > b), b, old - 1), ("u32",)),
 }
@@ -44,7 +48,7 @@ def _in_rounds(function: Function, words: Array, index: Array, operands: list[Ar
         at = index[waiting]
         seen[waiting] = old = words[at]
         new = function(old, *(operand[waiting] for operand in operands)).view(words.dtype)
-        changing = np.flatnonzero(unsigned(new) != unsigned(old))
+        changing = np.flatnonzero(new != old if words.dtype == _PAIR else unsigned(new) != unsigned(old))
         first = np.unique(at[changing], return_index=True)[1]
         words[at[changing[first]]] = new[changing[first]]
         waiting = np.delete(waiting[changing], first)
@@ -57,8 +61,11 @@ def _in_rounds(function: Function, words: Array, index: Array, operands: list[Ar
     return seen
 
 
-def _update(function: Function, words: Array, index: Array, operands: list[Array]) -> Array:
+def _update(function: Function, place: Place, values: list[Array]) -> Array:
     """Apply an operation for each thread, and give what each saw. Crowded addresses take a running total."""
+    members, words, index, _ = place
+    operands = values if members is None else [value[members] for value in values]
+    words, index = words.view(operands[0].dtype), np.broadcast_to(index, operands[0].shape)
     running = np.add if function is _flushed_sum else function
     if not isinstance(running, np.ufunc):
         return _in_rounds(function, words, index, operands)
@@ -78,25 +85,47 @@ def _update(function: Function, words: Array, index: Array, operands: list[Array
     return seen
 
 
+def _on_pairs(function: Function, scope: Scope, result: Operand, locate: Locator, sources: list[Operand]) -> Step:
+    """`cas` and `exch` of 128 bits."""
+
+    def halves(operand: Operand) -> Operands:
+        elements = (SINK, SINK) if operand == SINK else scope.elements(operand)
+        if len(elements) != 2:
+            raise Refusal(f"{operand} is not a .b128 register")
+        return elements
+
+    readers = [[scope.reader(half, "u64") for half in halves(source)] for source in sources]
+    writers = [scope.writer(half, "u64") for half in halves(result)]
+
+    def step(group: Group) -> None:
+        values = [np.stack([group.full(read(group)) for read in pair], 1).view(_PAIR)[:, 0] for pair in readers]
+        places = [(lanes, words.view(_PAIR), index >> 1, space) for lanes, words, index, space in locate(group)]
+        seen = gathered(group, places, [_update(function, place, values) for place in places]).view(np.uint64)
+        for half, write in enumerate(writers):
+            write(group, seen[half::2])
+
+    return step
+
+
 def atomic(m: Modifiers, scope: Scope, operands: Operands) -> Step:
     space, name = space_of(m), m.need(*OPERATIONS)
     function, types = OPERATIONS[name]
     type = m.need(*types)
-    dtype = DTYPES[type]
     if type in HALVES:
         m.need("noftz")
         function = semantics.form("add", (type,), 3).function
     expect_operands(operands, 2 + (m.opcode == "atom") + (name == "cas"))
     result, address, *sources = operands if m.opcode == "atom" else (SINK, *operands)
-    locate = locator(scope, address, Access(space, dtype.itemsize, dtype.itemsize, "update"))
+    size = TYPE_BYTES[type]
+    locate = locator(scope, address, Access(space, min(size, 8), size, "update"))
+    if type == "b128":
+        return _on_pairs(function, scope, result, locate, sources)
+    in_global = _flushed_sum if type == "f32" else function
     readers, write = [scope.reader(source, type) for source in sources], scope.writer(result, type)
 
     def step(group: Group) -> None:
-        places, values, seen = locate(group), [group.full(read(group)) for read in readers], []
-        for lanes, words, index, found_in in places:
-            own = values if lanes is None else [value[lanes] for value in values]
-            operation = _flushed_sum if (type, found_in) == ("f32", "global") else function
-            seen.append(_update(operation, words.view(dtype), np.broadcast_to(index, own[0].shape), own))
+        places, values = locate(group), [group.full(read(group)) for read in readers]
+        seen = [_update(in_global if place[3] == "global" else function, place, values) for place in places]
         write(group, gathered(group, places, seen))
 
     return step

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -10,12 +10,9 @@ import numpy as np
 from ptxlab.cpu.memory import Violation
 from ptxlab.cpu.scope import Scope
 from ptxlab.cpu.semantics.forms import UNSIGNED, Array, Refusal
-from ptxlab.cpu.threads import Group, Reader
+from ptxlab.cpu.threads import Group, Linkage, Transfer
 from ptxlab.ptx import Function, Name, Operand
 from ptxlab.ptx.isa import Call
-
-# Copies one value from the first group's frame to the second's. They are the same threads.
-Transfer = Callable[[Group, Group], None]
 
 
 def _bytes_in_frame(group: Group, offset: int, size: int) -> tuple[Array, slice]:
@@ -71,23 +68,17 @@ def _transfers(source: Scope, given: Operand, target: Scope, taken: Operand, siz
 
 
 @dataclass(slots=True)
-class Linkage:
-    arguments: list[Transfer]
-    results: list[Transfer]
-
-
-@dataclass(slots=True)
 class CallSite:
-    """`target` reads the callee's address. The transfers are made when a callee is first called from here."""
+    """`scopes` has those of the module's functions. The transfers are made at a callee's first call."""
 
     call: Call
     scope: Scope
-    target: Reader
+    scopes: Mapping[str, Scope]
     linkages: dict[str, Linkage] = field(default_factory=dict)
 
-    def linkage(self, callee: Function, inside: Scope, slot: int) -> Linkage:
+    def linkage(self, callee: Function, slot: int) -> Linkage:
         if callee.name not in self.linkages:
-            call, outside = self.call, self.scope
+            call, outside, inside = self.call, self.scope, self.scopes[callee.name]
             sides = {"arguments": (call.arguments, callee.params), "results": (call.results, callee.results)}
             for what, (actual, formal) in sides.items():
                 sizes, wanted = [_size(outside, operand) for operand in actual], [v.size for v in formal]

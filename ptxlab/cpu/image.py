@@ -1,20 +1,21 @@
-"""A launch laid out in memory: its buffers and parameters, and the module's variables and functions."""
+"""A module laid out in memory: its variables, its kernels' parameters, and its functions' addresses."""
 
 from __future__ import annotations
 
-from bisect import insort
-from collections.abc import Iterator
+from collections import defaultdict
 from math import prod
 
 import numpy as np
 
-from ptxlab.arguments import Blob, Launch
-from ptxlab.cpu.memory import CODE_WINDOW, GAP, GLOBAL_GAP, ORIGINS, WIDEST, WINDOWS, Region, Storage, aligned
+from ptxlab.cpu.memory import CODE_WINDOW, ORIGINS, WIDEST, WINDOWS, Addresses, Memory, Region, Storage, aligned
 from ptxlab.cpu.semantics.forms import DTYPES, Array, Refusal
 from ptxlab.cpu.semantics.rounding import narrow
 from ptxlab.ptx import Address, Apply, Function, Group, Module, Name, Number, Operand, Operation, Variable
 from ptxlab.ptx.flow.symbols import aliases
 from ptxlab.ptx.syntax.operands import constant
+
+MAX_SHARED = 227 << 10  # the most that any GPU gives a block
+_CODE_SPAN = 1 << 24  # addresses for the functions of one module
 
 
 def literal(operand: Operand, value: int | float, type: str) -> Array:
@@ -33,17 +34,34 @@ def literal(operand: Operand, value: int | float, type: str) -> Array:
     return narrow(np.array([value], np.float64), as_float).view(dtype)
 
 
-class Image:
-    """A variable is laid out, and a function joins `functions`, when something first refers to it."""
+def parameter_regions(kernel: Function) -> dict[str, Region]:
+    """A kernel's parameters, at the offsets that the driver gives them."""
+    regions, offset = {}, 0
+    storage = Storage(1, sum(p.size + p.alignment for p in kernel.params))
+    for parameter in kernel.params:
+        offset = aligned(offset, parameter.alignment)
+        start = WINDOWS["param"] + ORIGINS["param"] + offset
+        regions[parameter.name] = Region(
+            parameter.name, start, parameter.size, "param", offset, storage, "a parameter of the kernel"
+        )
+        offset += parameter.size
+    return regions
 
-    def __init__(self, module: Module, launch: Launch) -> None:
-        self.launch, self.kernel = launch, module.function(launch.kernel)
-        self.regions: list[Region] = []
-        self.functions: list[Function] = [self.kernel]
-        self.shared_bytes = launch.shared
-        self.heap_bytes = 0
-        self._heap: dict[int, Region] = {}
-        self._next = dict(ORIGINS)
+
+class Image:
+    """A variable is laid out, and a function joins `functions`, when something first refers to it.
+
+    `uses` has the symbols to which each function or initialiser refers. `number` tells modules apart.
+    """
+
+    def __init__(self, module: Module, memory: Memory, number: int) -> None:
+        self.memory = memory
+        self.functions: list[Function] = []
+        self.uses: defaultdict[str, set[str]] = defaultdict(set)
+        self._shared_addresses = Addresses()
+        start = self._shared_addresses.reserve("shared", MAX_SHARED)
+        self.dynamic_shared = Region("the dynamic shared memory", start, 0, "shared")
+        self.static_shared: list[Region] = []
         self._aliases = aliases(module)
         definitions = (v for v in module.variables if v.linkage != "extern")
         items: list[Function | Variable] = [
@@ -54,108 +72,62 @@ class Image:
         ]
         self.declared = {item.name: item for item in items}  # a definition wins
         self._placed: dict[int, Region] = {}
-        self._code = {self.kernel.name: CODE_WINDOW}
-        self._dynamic = self._region("the dynamic shared memory", "shared", launch.shared)
-        self.buffers = {blob: self._region(blob.name, "global", blob.data.size) for blob in launch.buffers()}
-        for blob, region in self.buffers.items():
-            region.read_only = "the device copy of a parameter, which all threads share" * blob.read_only
-            self._fill(region, blob)
-        self.parameters = dict(self._parameters())
+        self._code: dict[str, int] = {}
+        self._code_start = CODE_WINDOW + number * _CODE_SPAN
 
-    def _region(self, name: str, space: str, size: int, alignment: int = 1) -> Region:
-        gap = GLOBAL_GAP if space == "global" else max(GAP, alignment)
-        start = aligned(self._next[space], gap)
-        self._next[space] = start + size + gap
-        storage = None if space == "shared" else Storage(1, size)
-        region = Region(name, space, WINDOWS[space] + start, size, 0, storage)
-        insort(self.regions, region, key=lambda region: region.start)
-        return region
-
-    def _parameters(self) -> Iterator[tuple[str, Region]]:
-        """The kernel's parameters, at the offsets that the driver gives them."""
-        self.launch.check_sizes([parameter.size for parameter in self.kernel.params])
-        offset, storage = 0, Storage(1, sum(p.size + p.alignment for p in self.kernel.params))
-        for parameter, blob in zip(self.kernel.params, self.launch.parameters, strict=True):
-            offset = aligned(offset, parameter.alignment)
-            start = WINDOWS["param"] + ORIGINS["param"] + offset
-            region = Region(parameter.name, "param", start, parameter.size, offset, storage)
-            region.read_only = "a parameter of the kernel"
-            insort(self.regions, region, key=lambda region: region.start)
-            self._fill(region, blob)
-            offset += parameter.size
-            yield parameter.name, region
-
-    @staticmethod
-    def _bytes(region: Region) -> Array:
-        assert region.storage
-        return region.storage.rows[0, region.offset : region.offset + region.size]
-
-    def _fill(self, region: Region, blob: Blob) -> None:
-        data = self._bytes(region)
-        data[:] = blob.data
-        for offset, target in blob.pointers.items():
-            data[offset : offset + 8] = np.array([self.buffers[target].start], np.uint64).view(np.uint8)
-
-    def write_back(self) -> None:
-        for blob, region in self.buffers.items():
-            if not blob.read_only and not np.array_equal(blob.data, self._bytes(region)):
-                blob.data[:] = self._bytes(region)
-
-    def allocate(self, size: int) -> int:
-        region = self._region("a block from malloc", "global", size)
-        self._heap[region.start] = region
-        self.heap_bytes += size
-        return region.start
-
-    def free(self, address: int) -> bool:
-        """False if no block starts there."""
-        if region := self._heap.pop(address, None):
-            self.regions.remove(region)
-            self.heap_bytes -= region.size
-        return region is not None
-
-    def symbol(self, name: str) -> Region | int:
+    def symbol(self, name: str, user: str) -> Region | int:
         """A variable of the module, or the address of a function."""
         declared = self.declared.get(self._aliases.get(name, name))
         if declared is None:
             raise Refusal(f"{name} is not declared")
+        self.uses[user].add(declared.name)
         if isinstance(declared, Variable):
-            return self.variable(declared)
+            return self.variable(declared, declared.name)
         if declared.name not in self._code:
-            self._code[declared.name] = CODE_WINDOW + WIDEST * len(self.functions)
+            self._code[declared.name] = self._code_start + WIDEST * len(self.functions)
             self.functions.append(declared)
         return self._code[declared.name]
 
     def function_at(self, address: int) -> Function | None:
-        index, rest = divmod(address - CODE_WINDOW, WIDEST)
-        return self.functions[index] if not rest and 0 < index < len(self.functions) else None
+        index, rest = divmod(address - self._code_start, WIDEST)
+        known = not rest and 0 <= index < len(self.functions)
+        return self.functions[index] if known and not self.functions[index].is_kernel else None
 
-    def variable(self, variable: Variable) -> Region:
-        """Where a global, constant or shared variable lies."""
+    def variable(self, variable: Variable, user: str) -> Region:
+        """Where a global, constant or shared variable lies. `user` takes on what its initialiser uses."""
         if region := self._placed.get(id(variable)):
             return region
-        space = variable.space
+        name, space = variable.name, variable.space
         if space not in ("global", "const", "shared") or variable.type not in DTYPES:
-            raise Refusal(f"a .{space} .{variable.type} variable such as {variable.name} is not implemented")
+            raise Refusal(f"a .{space} .{variable.type} variable such as {name} is not implemented")
         if variable.linkage == "extern":
             if space != "shared":
-                raise Refusal(f"{variable.name} is defined outside this module")
-            return self._dynamic
-        region = self._region(variable.name, space, variable.size, variable.alignment)
-        self._placed[id(variable)] = region
+                raise Refusal(f"{name} is defined outside this module")
+            return self.dynamic_shared
         if space == "shared":
-            region.offset = aligned(self.shared_bytes, WIDEST)
-            self.shared_bytes = region.offset + region.size
+            start = self._shared_addresses.reserve(space, variable.size, variable.alignment)
+            region = self._placed[id(variable)] = Region(name, start, variable.size, space)
+            self.static_shared.append(region)
+            region.offset = self.dynamic_shared.offset  # which follows all the static variables
+            self.dynamic_shared.offset = aligned(region.offset + region.size, WIDEST)
             return region
-        region.read_only = "constant memory" * (space == "const")
-        self._bytes(region)[:] = 0
+        region = self.memory.allocate(name, space, variable.size, variable.alignment)
+        self._placed[id(variable)] = region  # first, for an initialiser that points to its own variable
+        region.read_only = "constant memory" if space == "const" else ""
+        region.data[:] = 0
         if variable.initialiser:
-            shape = [*variable.shape, *[variable.vector] * (variable.vector > 1)]
-            elements = self._bytes(region).view(DTYPES[variable.type])
-            self._initialise(elements, [length or 1 for length in shape], variable.initialiser, variable.type)
+            shape = [length or 1 for length in variable.shape]
+            if variable.vector > 1:
+                shape.append(variable.vector)
+            elements = region.data.view(DTYPES[variable.type])
+            try:
+                self._initialise(elements, shape, variable.initialiser, variable.type, user)
+            except Refusal:
+                self.memory.unmap(self._placed.pop(id(variable)))
+                raise
         return region
 
-    def _initialise(self, elements: Array, shape: list[int], initialiser: Operand, type: str) -> None:
+    def _initialise(self, elements: Array, shape: list[int], initialiser: Operand, type: str, user: str) -> None:
         items = initialiser.items if isinstance(initialiser, Group) else (initialiser,)
         nested = any(isinstance(item, Group) and item.bracket == "{" for item in items)
         stride = prod(shape[1:]) if nested else 1
@@ -163,28 +135,29 @@ class Image:
             raise Refusal("an initialiser is longer than its variable")
         if nested:
             for index, item in enumerate(items):
-                self._initialise(elements[index * stride :][:stride], shape[1:], item, type)
+                self._initialise(elements[index * stride :][:stride], shape[1:], item, type, user)
             return
-        values = {item: literal(item, self._evaluate(item), type) for item in dict.fromkeys(items)}
+        values = {item: literal(item, self._evaluate(item, user), type) for item in dict.fromkeys(items)}
         if items:
             elements[: len(items)] = np.concatenate([values[item] for item in items])
 
-    def _evaluate(self, operand: Operand, generic: bool = False) -> int | float:
+    def _evaluate(self, operand: Operand, user: str, generic: bool = False) -> int | float:
         """An initialiser: a constant, an address with an offset, or one byte of either."""
         if (value := constant(operand)) is not None:
             return value
         match operand:
             case Name(name):
-                found = self.symbol(name)
-                return found if isinstance(found, int) else found.start - (not generic) * WINDOWS[found.space]
+                found = self.symbol(name, user)
+                return found if isinstance(found, int) else found.address(generic)
             case Apply(Name("generic"), Group(_, (inner,))):
-                return self._evaluate(inner, generic=True)
+                return self._evaluate(inner, user, generic=True)
             case Apply(Number(value=int(mask)), Group(_, (inner,))) if mask:
-                return (int(self._evaluate(inner)) & mask) // (mask & -mask)
+                return (int(self._evaluate(inner, user)) & mask) // (mask & -mask)
             case Apply(Name(name), Address(None, index)) if isinstance(
                 v := self.declared.get(name), Variable
             ):
-                return self._evaluate(Name(name), generic) + index * DTYPES[v.type].itemsize
+                return self._evaluate(Name(name), user, generic) + index * DTYPES[v.type].itemsize
             case Operation("+" | "-" as sign, (left, right)):
-                return self._evaluate(left, generic) + int(f"{sign}1") * self._evaluate(right, generic)
+                a, b = self._evaluate(left, user, generic), self._evaluate(right, user, generic)
+                return a + b if sign == "+" else a - b
         raise Refusal(f"the initialiser {operand} is not implemented")

@@ -7,13 +7,13 @@ the window. An address in the wrong space therefore leads nowhere, and faults wh
 
 from __future__ import annotations
 
-from bisect import bisect_right
+from bisect import bisect_left, insort
 from dataclasses import dataclass
-from operator import attrgetter
 
 import numpy as np
 
 from ptxlab.cpu.semantics.forms import UNSIGNED, Array
+from ptxlab.devices import START, Extent
 
 # Every byte of a register or of memory that nothing has written. As a float of any width it is a NaN, as
 # an integer it is far from what a forgotten zero would give, and as an address it leads nowhere.
@@ -60,27 +60,60 @@ class Storage:
 
 
 @dataclass(slots=True, eq=False)
-class Region:
-    """One buffer or variable.
+class Region(Extent):
+    """One buffer or variable. `start` is a generic address.
 
     Shared and local ones lie at `offset` in the batch's storage; the others have their own. In a function's
     frame, `start` and `offset` count from the frame's.
     """
 
-    name: str
     space: str
-    start: int  # a generic address
-    size: int
     offset: int = 0
     storage: Storage | None = None
     read_only: str = ""  # what it is, if a store to it is a fault
     is_parameter: bool = False  # of a device function, which both .param and .local may address
 
+    def address(self, generic: bool) -> int:
+        """Its generic address, or that in its own state space."""
+        return self.start if generic else self.start - WINDOWS[self.space]
 
-_START = attrgetter("start")
+    @property
+    def data(self) -> Array:
+        """The bytes of a region that has its own storage."""
+        assert self.storage
+        return self.storage.rows[0, self.offset : self.offset + self.size]
 
 
-def preceding(regions: list[Region], address: int) -> Region | None:
-    """The last of some ordered regions that starts at or before an address."""
-    index = bisect_right(regions, address, key=_START)
-    return regions[index - 1] if index else None
+class Addresses:
+    """Hands out addresses with gaps between them. None comes twice, so a use after `free` always faults."""
+
+    def __init__(self) -> None:
+        self._next = dict(ORIGINS)
+
+    def reserve(self, space: str, size: int, alignment: int = 1) -> int:
+        gap = GLOBAL_GAP if space == "global" else max(GAP, alignment)
+        start = aligned(self._next[space], gap)
+        self._next[space] = start + size + gap
+        return WINDOWS[space] + start
+
+
+class Memory:
+    """A device's regions, in order. Parameters and shared variables are among them only during a launch."""
+
+    def __init__(self) -> None:
+        self.regions: list[Region] = []
+        self.heap: dict[int, Region] = {}  # what kernels have from malloc, by address
+        self.heap_bytes = 0
+        self._addresses = Addresses()
+
+    def allocate(self, name: str, space: str, size: int, alignment: int = 1) -> Region:
+        """A new region of global or constant memory."""
+        start = self._addresses.reserve(space, size, alignment)
+        self.map(region := Region(name, start, size, space, 0, Storage(1, size)))
+        return region
+
+    def map(self, region: Region) -> None:
+        insort(self.regions, region, key=START)
+
+    def unmap(self, region: Region) -> None:
+        del self.regions[self.regions.index(region, bisect_left(self.regions, region.start, key=START))]

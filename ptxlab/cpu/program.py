@@ -7,23 +7,23 @@ flow instead, with each loop's blocks together and closed by a latch through whi
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
 from math import inf
 
-from ptxlab.cpu import meetings, system
+from ptxlab.cpu import synchronisation, system
 from ptxlab.cpu.calls import CallSite
 from ptxlab.cpu.image import Image
 from ptxlab.cpu.scope import Scope, expect_operands
 from ptxlab.cpu.semantics.forms import Modifiers, Refusal
 from ptxlab.cpu.steps import guard_of, step_of
-from ptxlab.cpu.threads import Reader, Step
+from ptxlab.cpu.threads import Block, Routine
 from ptxlab.errors import Unsupported
 from ptxlab.ptx import Body, Function, Instruction, Label, Name, isa
 from ptxlab.ptx.flow import blocks as flow
+from ptxlab.ptx.flow.symbols import reachable
 from ptxlab.ptx.syntax.operands import names
 
 _CONTROL = frozenset({"bra", "brx", "call", "ret", "exit", "trap"})
-_ENDINGS = _CONTROL | meetings.OPCODES
+_ENDINGS = _CONTROL | synchronisation.OPCODES
 # Signs that a loop waits for another thread.
 _POLLING = frozenset({"volatile", "relaxed", "acquire", "cas", "exch", "nanosleep"})
 # What an instruction costs the executor, in steps. A step is an addition by one thread, or by few.
@@ -35,28 +35,6 @@ _STEPS = {
 _FUSED_STEPS = 30
 _DIRECTED = frozenset({"rz", "rm", "rp"})
 _FRACTION_STEPS = 2000  # f64 arithmetic in those modes takes the threads one by one
-
-
-@dataclass(slots=True, eq=False, repr=False)
-class Block:
-    """Steps, and then an `ending`: a control opcode, `meet`, `latch`, or `next` for none.
-
-    Threads for which `guard` fails skip the ending and go to `next`.
-    """
-
-    instructions: list[Instruction] = field(default_factory=list)
-    steps: list[Step] = field(default_factory=list)
-    ending: str = "next"
-    guard: Reader | None = None
-    next: Block = field(init=False)
-    targets: list[Block] = field(default_factory=list)
-    selector: Reader | None = None  # of brx
-    site: CallSite | None = None
-    meeting: meetings.Meeting | None = None
-    polls: bool = False  # of a latch: its loop may be waiting for another thread
-    rank: int = 0
-    work: int = 1
-    executions: int = 0  # by threads
 
 
 def _work(instruction: Instruction) -> int:
@@ -79,24 +57,26 @@ def _loops(graph: list[flow.BasicBlock], rank: dict[int, int]) -> dict[int, set[
     return loops
 
 
-class Routine:
-    """A decoded function."""
+class _Decoder:
+    """Decodes one function, and adds its scope to `scopes`, those of its module."""
 
-    def __init__(self, function: Function, image: Image) -> None:
-        self.function, self.body = function, Body.of(function)
-        self.scope = scope = Scope(self.body, image)
-        self.poison, self.lasting, self.span, self.size = scope.poison, scope.lasting, scope.span, scope.size
-        self.regions = list(scope.framed.values())
-        self.blocks = self._decode(flow.basic_blocks(self.body))
-        self.entry = self.blocks[0]
+    def __init__(self, function: Function, image: Image, scopes: dict[str, Scope]) -> None:
+        self.function, self.body, self.scopes = function, Body.of(function), scopes
+        self.scope = scopes[function.name] = Scope(self.body, image)
+
+    def routine(self) -> Routine:
+        function, scope = self.function, self.scope
+        blocks = self._decode(flow.basic_blocks(self.body))
         if function.body is None:
-            self.entry.steps.append(system.body(function, scope))
+            blocks[0].steps.append(system.body(function, scope))
         for result in function.results:
             self._keep(result.name)
+        regions = list(scope.framed.values())
+        return Routine(function, self.body, blocks, scope.poison, scope.lasting, regions, scope.span, scope.size)
 
     def _keep(self, name: str) -> None:
         """Make a register last that is read by no step, but by a call or a return."""
-        self.lasting.update(self.poison.keys() & map(str, self.scope.elements(Name(name))))
+        self.scope.lasting.update(self.scope.poison.keys() & map(str, self.scope.elements(Name(name))))
 
     def _decode(self, graph: list[flow.BasicBlock]) -> list[Block]:
         rank = {number: place for place, number in enumerate(flow.reverse_postorder(graph))}
@@ -140,7 +120,7 @@ class Routine:
         return blocks
 
     def _chain(self, instructions: list[Instruction]) -> list[Block]:
-        """A basic block, cut after each call and each meeting."""
+        """A basic block, cut after each call and each point of synchronisation."""
         chain, scope = [block := Block()], self.scope
         scope.written = set()
         for instruction in instructions:
@@ -166,8 +146,8 @@ class Routine:
         scope, opcode, operands = self.scope, instruction.opcode, instruction.operands
         block.guard = guard_of(instruction, scope)
         scope.written = set()  # the threads may part before the ending reads its operands
-        if opcode in meetings.OPCODES:
-            block.ending, block.meeting = "meet", meetings.decode(instruction, scope)
+        if opcode in synchronisation.OPCODES:
+            block.ending, block.sync = "sync", synchronisation.decode(instruction, scope)
             return
         block.ending, m = opcode, Modifiers(opcode, instruction.modifiers)
         m.take("uni")
@@ -177,13 +157,40 @@ class Routine:
             block.selector = scope.reader(operands[0], "u32")
         elif opcode == "call":
             call = isa.Call.of(instruction)
-            block.site = CallSite(call, scope, scope.reader(Name(call.target), "u64"))
+            block.selector = scope.reader(Name(call.target), "u64")
+            block.linkage = CallSite(call, scope, self.scopes).linkage
             for name in (name for argument in call.arguments for name in names(argument)):
                 self._keep(name.name)
         m.finish()
 
 
-def decode(image: Image) -> dict[str, Routine]:
-    """The kernel, and each function that it can reach, as far as they are defined."""
-    # Decoding a function appends those that it names to the list.
-    return {f.name: Routine(f, image) for f in image.functions if f.body is not None or system.supplies(f)}
+class Program:
+    """The functions of a module that anything has referred to so far, each decoded once."""
+
+    def __init__(self, image: Image) -> None:
+        self.image = image
+        self.routines: dict[str, Routine] = {}
+        self.scopes: dict[str, Scope] = {}
+        self.refusals: dict[str, str] = {}  # why a function cannot be run
+        self._decoded = 0
+
+    def update(self) -> None:
+        """Decode the functions that are new to the image. Each may bring in others."""
+        while self._decoded < len(self.image.functions):
+            function = self.image.functions[self._decoded]
+            if function.body is not None or system.supplies(function):
+                try:
+                    self.routines[function.name] = _Decoder(function, self.image, self.scopes).routine()
+                except Unsupported as error:
+                    self.refusals[function.name] = str(error)
+            self._decoded += 1
+
+    def reached_from(self, kernel: str) -> list[Routine]:
+        """A kernel and the functions that it can reach. Raises Unsupported if any of them cannot be run."""
+        self.image.symbol(kernel, kernel)
+        self.update()
+        names = reachable(self.image.uses, [kernel])
+        for name, refusal in self.refusals.items():
+            if name in names:
+                raise Unsupported(refusal)
+        return [routine for name, routine in self.routines.items() if name in names]

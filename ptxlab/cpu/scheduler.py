@@ -12,12 +12,11 @@ from itertools import count
 
 import numpy as np
 
-from ptxlab.cpu import meetings
-from ptxlab.cpu.calls import Linkage
+from ptxlab.cpu import synchronisation
 from ptxlab.cpu.memory import Violation
-from ptxlab.cpu.program import Block, Routine
+from ptxlab.cpu.program import Program
 from ptxlab.cpu.semantics.forms import Array, Refusal
-from ptxlab.cpu.threads import Batch, Group, merged
+from ptxlab.cpu.threads import Batch, Block, Group, Linkage, Routine, merged
 from ptxlab.cpu.watchdog import STEP_WORK, Watchdog
 from ptxlab.errors import Fault, RowError, Timeout, Unsupported
 from ptxlab.ptx import Instruction
@@ -29,20 +28,19 @@ _PARTING_WORK = 15 * STEP_WORK
 
 
 class Scheduler:
-    def __init__(self, batch: Batch, routines: dict[str, Routine], limit: int) -> None:
-        self.batch, self.routines = batch, routines
-        self.watchdog, self.barriers = Watchdog(batch, limit), meetings.Barriers(batch)
+    def __init__(self, batch: Batch, program: Program, kernel: Routine, limit: int) -> None:
+        self.batch, self.program, self.kernel = batch, program, kernel
+        self.watchdog, self.barriers = Watchdog(batch, limit), synchronisation.Barriers(batch)
         self.queue: list[tuple[tuple[int, ...], int, Group]] = []
         self.resting: list[Group] = []
-        self.waiting: dict[str, list[Group]] = {}  # by the kind of meeting
+        self.waiting: dict[str, list[Group]] = {}  # by the kind of their SyncPoint
         self.work = self.laps = 0
         self._serial = count()
 
     def run(self) -> None:
-        image, queue = self.batch.image, self.queue
-        kernel = self.routines[image.kernel.name]
+        kernel, queue, instructions = self.kernel, self.queue, 0
         group: Group | None = None
-        block, step = kernel.entry, None
+        block, step = kernel.blocks[0], None
         try:
             group = Group.entering(kernel, self.batch)
             while group is not None:
@@ -50,7 +48,7 @@ class Scheduler:
                 for step in block.steps:
                     step(group)
                 step = None
-                block.executions += (threads := group.slots.size)
+                instructions += (threads := group.slots.size) * len(block.instructions)
                 self.work += block.work * (STEP_WORK + threads)
                 ending = block.ending
                 if block.guard is not None:
@@ -77,12 +75,13 @@ class Scheduler:
             index = block.steps.index(step) if step else -1
             instruction = block.instructions[index] if block.instructions else None
             raise self._error(Fault, instruction, violation.slot, violation.reason) from None
+        self.batch.launch.instructions += instructions
 
     def _error(
         self, kind: type[RowError], instruction: Instruction | None, slot: int, reason: str
     ) -> RowError:
         where = (
-            f"PTX line {instruction.line}, `{instruction}`" if instruction else self.batch.image.kernel.name
+            f"PTX line {instruction.line}, `{instruction}`" if instruction else self.kernel.function.name
         )
         return kind(f"{where}, {self.batch.describe(slot)}: {reason}")
 
@@ -118,9 +117,9 @@ class Scheduler:
             groups = self.waiting.pop(kind)
             try:
                 going, staying = (
-                    self.barriers.meet(groups)
-                    if kind == meetings.BARRIER
-                    else meetings.meet_in_warps(self.batch, groups)
+                    self.barriers.complete(groups)
+                    if kind == synchronisation.BARRIER
+                    else synchronisation.complete_in_warps(self.batch, groups)
                 )
             except Violation as violation:
                 raise self._error(Fault, groups[0].block.instructions[-1], *violation.args[::-1]) from None
@@ -139,7 +138,8 @@ class Scheduler:
         if waiting and not self.queue:
             lines = sorted({group.block.instructions[-1].line for group in waiting})
             reason = "this barrier can never complete: the threads that it waits for do not come"
-            reason += f" (threads wait at lines {', '.join(map(str, lines))})" * (len(lines) > 1)
+            if len(lines) > 1:
+                reason += f" (threads wait at lines {', '.join(map(str, lines))})"
             raise self._error(Fault, waiting[0].block.instructions[-1], waiting[0].slots[0], reason)
         return bool(self.queue)
 
@@ -163,16 +163,14 @@ class Scheduler:
 
     def _switch(self, group: Group) -> None:
         block = group.block
-        assert block.selector
         for index, part in self._by_value(group, block.selector(group)):
             if index >= len(block.targets):
                 raise Violation(f"index {index} is beyond the {len(block.targets)} targets", part.slots[0])
             self._send(part, block.targets[index])
 
     def _linkage(self, caller: Group, callee: Routine) -> Linkage:
-        assert caller.block.site
         try:
-            return caller.block.site.linkage(callee.function, callee.scope, caller.slots[0])
+            return caller.block.linkage(callee.function, caller.slots[0])
         except Refusal as refusal:
             raise self._error(
                 Unsupported, caller.block.instructions[-1], caller.slots[0], str(refusal)
@@ -180,20 +178,20 @@ class Scheduler:
 
     def _call(self, group: Group) -> Group:
         block, callees = group.block, []
-        assert block.site
         if self.work > self.watchdog.allowed:
             raise self._error(Timeout, block.instructions[-1], group.slots[0], self.watchdog.exhausted())
-        for address, caller in self._by_value(group, block.site.target(group)):
-            function = self.batch.image.function_at(address)
+        for address, caller in self._by_value(group, block.selector(group)):
+            function = self.program.image.function_at(address)
             if function is None:
                 raise Violation(f"there is no function at {address:#x}", caller.slots[0])
-            if function.name not in self.routines:
+            if (routine := self.program.routines.get(function.name)) is None:
                 reason = f"the CPU executor cannot call {function.name}, which this module does not define"
+                reason = self.program.refusals.get(function.name, reason)
                 raise self._error(Unsupported, block.instructions[-1], caller.slots[0], reason)
-            routine = self.routines[function.name]
             callees.append(callee := Group.entering(routine, self.batch, caller))
             for transfer in self._linkage(caller, routine).arguments:
                 transfer(caller, callee)
+        self.batch.launch.calls += group.slots.size
         for callee in callees[1:]:
             self._send(callee, callee.block)
         return callees[0]
@@ -216,20 +214,19 @@ class Scheduler:
     def _trap(self, group: Group) -> None:
         raise Violation("trap", group.slots[0])
 
-    def _meet(self, group: Group) -> Group | None:
+    def _synchronise(self, group: Group) -> Group | None:
         block = group.block
-        meeting = block.meeting
-        assert meeting
-        if meeting.kind == meetings.BARRIER:
+        sync = block.sync
+        if sync.kind == synchronisation.BARRIER:
             self.barriers.check(group)
-            if not meeting.waits:
+            if not sync.waits:
                 self.barriers.arrive(group)
-            done = not meeting.waits or self.barriers.is_everyone(group)
+            done = not sync.waits or self.barriers.is_everyone(group)
             going, staying = ([group], []) if done else ([], [group])
         else:
-            going, staying = meetings.meet_in_warps(self.batch, [group])
+            going, staying = synchronisation.complete_in_warps(self.batch, [group])
         if staying:
-            self.waiting.setdefault(meeting.kind, []).extend(staying)
+            self.waiting.setdefault(sync.kind, []).extend(staying)
         if not going:
             return None
         going[0].block = block.next
@@ -244,5 +241,5 @@ _ENDINGS: dict[str, Callable[[Scheduler, Group], Group | None]] = {
     "ret": Scheduler._return,
     "exit": Scheduler._exit,
     "trap": Scheduler._trap,
-    "meet": Scheduler._meet,
+    "sync": Scheduler._synchronise,
 }

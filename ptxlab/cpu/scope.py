@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 
 import numpy as np
 
-from ptxlab.cpu.image import Image, literal
+from ptxlab.cpu.image import Image, literal, parameter_regions
 from ptxlab.cpu.memory import GAP, POISON, WIDEST, WINDOWS, Region, aligned
 from ptxlab.cpu.semantics.forms import CARRY, DTYPES, SIGNED, UNSIGNED, Array, Refusal
 from ptxlab.cpu.special import SPECIAL
@@ -56,7 +56,8 @@ class Scope:
     """
 
     def __init__(self, body: Body, image: Image) -> None:
-        self.image, self.is_kernel = image, body.header.is_kernel
+        self.image, self.name, self.is_kernel = image, body.header.name, body.header.is_kernel
+        self.kernel_parameters = parameter_regions(body.header) if self.is_kernel else {}
         self.variables = {v.name: v for v in (*body.header.results, *body.header.params)} | body.variables
         self.poison = {CARRY: _poison("pred")}  # what each register holds before it is written
         self.written: set[str] = set()
@@ -69,20 +70,18 @@ class Scope:
             if variable.space == "reg" and variable.type in DTYPES:
                 for suffix in _COMPONENTS[: variable.vector] if variable.vector > 1 else ("",):
                     self.poison[name + suffix] = _poison(variable.type)
-            elif variable.space == "local" or (variable.space == "param" and not self._of_kernel(name)):
+            elif variable.space == "local" or (variable.space == "param" and name not in self.kernel_parameters):
                 self._frame(variable)
-
-    def _of_kernel(self, name: str) -> bool:
-        return self.is_kernel and name in self.image.parameters
 
     def _frame(self, variable: Variable) -> None:
         """Place a variable at its declared alignment and at no better one, as ptxas may."""
         alignment = variable.alignment
         offset = aligned(self.size, alignment)
-        offset += alignment * (alignment < WIDEST // 2 and offset % (2 * alignment) == 0)
+        if alignment < WIDEST // 2 and offset % (2 * alignment) == 0:
+            offset += alignment
         start = aligned(self.span + GAP, max(GAP, alignment)) + offset % WIDEST
         self.framed[variable.name] = Region(
-            variable.name, "local", start, variable.size, offset, is_parameter=variable.space == "param"
+            variable.name, start, variable.size, "local", offset, is_parameter=variable.space == "param"
         )
         self.span, self.size = start + variable.size, offset + variable.size
 
@@ -101,11 +100,11 @@ class Scope:
         """A variable in memory, or the address of a function."""
         if name in self.framed:
             return self.framed[name]
-        if self._of_kernel(name):
-            return self.image.parameters[name]
+        if name in self.kernel_parameters:
+            return self.kernel_parameters[name]
         if name in self.variables:
-            return self.image.variable(self.variables[name])
-        return self.image.symbol(name)
+            return self.image.variable(self.variables[name], self.name)
+        return self.image.symbol(name, self.name)
 
     def elements(self, operand: Operand) -> Operands:
         """The elements of a vector, be it a list or a register. A scalar is its own only element."""
@@ -159,7 +158,7 @@ class Scope:
         found, dtype = self.symbol(name), DTYPES[type]
         if isinstance(found, int):
             return _immediate(SINK, found, type)
-        start = found.start - (not generic) * WINDOWS[found.space]
+        start = found.address(generic)
         if name in self.framed:
             return lambda group: np.array([group.frame.address + start]).astype(dtype)
         return _immediate(SINK, start, type)

@@ -31,8 +31,8 @@ def _axis(axis: int) -> dict[str, Reader]:
     return {
         f"%tid.{name}": lambda group: group.batch.thread_index(group.slots)[axis],
         f"%ctaid.{name}": lambda group: group.batch.block_index(group.slots)[axis],
-        f"%ntid.{name}": lambda group: np.array([group.batch.image.launch.block[axis]]),
-        f"%nctaid.{name}": lambda group: np.array([group.batch.image.launch.grid[axis]]),
+        f"%ntid.{name}": lambda group: np.array([group.batch.launch.block[axis]]),
+        f"%nctaid.{name}": lambda group: np.array([group.batch.launch.grid[axis]]),
     }
 
 
@@ -47,7 +47,7 @@ SPECIAL: dict[str, Reader] = {
     "%lanemask_le": lambda group: 2 * _own_bit(group) - 1,
     "%lanemask_ge": lambda group: ~(_own_bit(group) - 1),
     "%lanemask_gt": lambda group: ~(2 * _own_bit(group) - 1),
-    "%dynamic_smem_size": lambda group: np.array([group.batch.image.launch.shared]),
+    "%dynamic_smem_size": lambda group: np.array([group.batch.launch.shared]),
     "WARP_SZ": _fixed(WARP),
     "%nwarpid": _fixed(_MAX_WARPS),
     "%smid": _fixed(0),

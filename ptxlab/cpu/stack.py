@@ -23,7 +23,7 @@ def allocate(m: Modifiers, scope: Scope, operands: Operands) -> Step:
         frame, size = group.frame, int(read(group).max())
         start, offset = aligned(frame.span + GAP, GAP), aligned(frame.size, WIDEST)
         frame.grow(group, start + size, offset + size)
-        frame.regions = [*frame.regions, Region("an alloca", "local", start, size, offset)]
+        frame.regions = [*frame.regions, Region("an alloca", start, size, "local", offset)]
         frame.holders[start] = group.slots
         write(group, np.array([frame.address + start - WINDOWS["local"]]))
 

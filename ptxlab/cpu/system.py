@@ -18,12 +18,21 @@ _HEAP_BYTES = 8 << 20
 
 
 def _allocate(group: Group, slot: int, size: int) -> int:
-    image = group.batch.image
-    return image.allocate(size) if image.heap_bytes + size <= _HEAP_BYTES else 0
+    memory = group.batch.memory
+    if memory.heap_bytes + size > _HEAP_BYTES:
+        return 0
+    region = memory.allocate("a block from malloc", "global", size)
+    memory.heap[region.start] = region
+    memory.heap_bytes += size
+    return region.start
 
 
 def _free(group: Group, slot: int, address: int) -> int:
-    if address and not group.batch.image.free(address):
+    memory = group.batch.memory
+    if region := memory.heap.pop(address, None):
+        memory.unmap(region)
+        memory.heap_bytes -= region.size
+    elif address:
         raise Violation(f"free of {address:#x}, which is not from malloc or is already free", slot)
     return 0
 

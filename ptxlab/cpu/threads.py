@@ -1,21 +1,20 @@
-"""The state of running threads: a batch of blocks, call frames, and groups that step together."""
+"""Running threads (a batch of blocks, call frames, groups that step together) and the code that they run."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from math import prod
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ptxlab.cpu.image import Image
-from ptxlab.cpu.memory import GAP, ORIGINS, POISON, WIDEST, WINDOWS, Region, Storage, Violation, aligned
+from ptxlab.arguments import Dimensions
+from ptxlab.cpu.memory import GAP, ORIGINS, POISON, WIDEST, WINDOWS, Memory, Region, Storage, Violation, aligned
+from ptxlab.cpu.semantics import forms
 from ptxlab.cpu.semantics.forms import Array
 from ptxlab.cpu.semantics.warps import WARP
-
-if TYPE_CHECKING:
-    from ptxlab.cpu.program import Block, Routine
+from ptxlab.ptx import Body, Function, Instruction
+from ptxlab.ptx.types import MEMORY_SPACES
 
 # CUDA's limit on a thread's local memory, and a depth of calls that no GPU's default stack would hold.
 MAX_STACK_BYTES = 512 << 10
@@ -23,23 +22,93 @@ MAX_DEPTH = 2048
 STACK_START = WINDOWS["local"] + ORIGINS["local"]
 
 
+@dataclass(slots=True)
+class SyncPoint:
+    """A barrier, or a collective instruction of a warp.
+
+    A warp's instruction has its member mask as the last source, unless it `waits` for nobody. A barrier's
+    sources are its number, its thread count or 0, and a predicate. `bar.arrive` does not wait.
+    """
+
+    kind: str
+    sources: list[Reader]
+    results: list[Writer]
+    function: forms.Function | None
+    waits: bool = True
+
+
+@dataclass(slots=True)
+class Linkage:
+    """How one call hands its arguments to one callee, and takes the results back."""
+
+    arguments: list[Transfer]
+    results: list[Transfer]
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Block:
+    """Steps, and then an `ending`: a control opcode, `sync`, `latch`, or `next` for none.
+
+    Threads for which `guard` fails skip the ending and go to `next`. Each kind of ending has its own fields.
+    """
+
+    instructions: list[Instruction] = field(default_factory=list)
+    steps: list[Step] = field(default_factory=list)
+    ending: str = "next"
+    guard: Reader | None = None
+    next: Block = field(init=False)
+    targets: list[Block] = field(default_factory=list)
+    selector: Reader = field(init=False)  # the index of a brx, or the address that a call goes to
+    linkage: Callable[[Function, int], Linkage] = field(init=False)  # from a callee and a calling thread
+    sync: SyncPoint = field(init=False)
+    polls: bool = False  # of a latch: its loop may be waiting for another thread
+    rank: int = 0
+    work: int = 1
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Routine:
+    """A decoded function. Its blocks are in the order of their ranks, and Scope explains the rest."""
+
+    function: Function
+    body: Body
+    blocks: list[Block]
+    poison: dict[str, Array]
+    lasting: set[str]
+    regions: list[Region]
+    span: int
+    size: int
+
+
+@dataclass(slots=True)
+class RunningLaunch:
+    """What the batches of a launch share: its shape, and the counts that they add to."""
+
+    grid: Dimensions
+    block: Dimensions
+    shared: int
+    traffic: dict[str, int] = field(default_factory=lambda: dict.fromkeys(MEMORY_SPACES, 0))
+    instructions: int = 0
+    calls: int = 0
+
+
 class Batch:
     """Blocks that run together. A thread is known by its slot; each block has whole warps of slots."""
 
-    def __init__(self, image: Image, blocks: range, traffic: dict[str, int]) -> None:
-        self.image, self.blocks, self.traffic = image, blocks, traffic
-        threads = prod(image.launch.block)
+    def __init__(self, memory: Memory, launch: RunningLaunch, blocks: range, shared_bytes: int) -> None:
+        self.memory, self.launch, self.blocks, self.traffic = memory, launch, blocks, launch.traffic
+        threads = prod(launch.block)
         self.block_slots = aligned(threads, WARP)
         self.live = np.tile(np.arange(self.block_slots) < threads, len(blocks))
-        self.shared = Storage(len(blocks), image.shared_bytes)
+        self.shared = Storage(len(blocks), shared_bytes)
         self.stack = Storage(self.live.size, 0)
         self.clock = 0  # ticks when it is read
 
     def thread_index(self, slots: Array) -> tuple[Array, ...]:
-        return np.unravel_index(slots % self.block_slots, self.image.launch.block[::-1])[::-1]
+        return np.unravel_index(slots % self.block_slots, self.launch.block[::-1])[::-1]
 
     def block_index(self, slots: Array) -> tuple[Array, ...]:
-        x, y, _ = self.image.launch.grid
+        x, y, _ = self.launch.grid
         number = self.blocks.start + slots // self.block_slots
         return number % x, number // x % y, number // (x * y)
 
@@ -106,7 +175,7 @@ class Group(dict[str, Array]):
             offset = aligned(outer.offset + outer.size, WIDEST)
             frame = Frame(routine, caller, (*outer.path, caller.block.rank), address, offset, routine.regions)
         group = cls(batch, frame, slots)
-        group.block = routine.entry
+        group.block = routine.blocks[0]
         frame.grow(group, routine.span, routine.size)
         return group
 
@@ -170,3 +239,5 @@ def merged(groups: list[Group]) -> Group:
 Step = Callable[[Group], None]
 Reader = Callable[[Group], Array]
 Writer = Callable[[Group, Array], None]
+# Copies one value from the first group's frame to the second's. They are the same threads.
+Transfer = Callable[[Group, Group], None]

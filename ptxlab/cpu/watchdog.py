@@ -8,12 +8,13 @@ both proofs runs until it has used up the limit on work.
 from __future__ import annotations
 
 import hashlib
+import os
 from collections.abc import Iterator
 from functools import cached_property
 
-from ptxlab.cpu.program import Block, Routine
 from ptxlab.cpu.semantics.forms import CARRY
-from ptxlab.cpu.threads import Batch, Group
+from ptxlab.cpu.threads import Batch, Block, Group, Routine
+from ptxlab.errors import UsageError
 from ptxlab.ptx import isa
 from ptxlab.ptx.flow.symbols import reachable
 
@@ -26,6 +27,13 @@ STEP_WORK = 1024
 _LOOK_WORK = 20_000 * STEP_WORK
 _WORK_PER_BYTE = 16
 _PURE = frozenset({"arithmetic", "logic", "compare", "move", "convert"})
+
+
+def step_limit() -> int:
+    text = os.environ.get(LIMIT_VARIABLE, str(DEFAULT_LIMIT))
+    if not text.isdecimal():
+        raise UsageError(f"{LIMIT_VARIABLE} must be a whole number of steps, not {text!r}")
+    return int(text)
 
 
 class _Facts:
@@ -98,7 +106,7 @@ class Watchdog:
     def _state(self, groups: list[Group]) -> Iterator[bytes]:
         batch = self.batch
         yield str(batch.clock).encode()
-        own = (region.storage for region in batch.image.regions if region.storage and not region.read_only)
+        own = (region.storage for region in batch.memory.regions if region.storage and not region.read_only)
         for storage in (batch.shared, batch.stack, *own):
             yield storage.rows.tobytes()
         for innermost in sorted(groups, key=lambda group: int(group.slots[0])):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from ptxlab.gpu.records import LAUNCH_TIMEOUT, Card, NoGpu
@@ -26,11 +27,13 @@ def available() -> bool:
     return True
 
 
-def run(ptx_text: str, launch: Launch, timeout: float = LAUNCH_TIMEOUT) -> None:
-    """Run a launch once, and update its buffers in place. After an error they are as they were."""
+def run(ptx_text: str, launches: Sequence[Launch], timeout: float = LAUNCH_TIMEOUT) -> None:
+    """Run launches in order on one memory, and update their buffers. After an error these are as they were."""
+    from ptxlab.arguments import buffers_of
     from ptxlab.gpu.once import run_once
 
-    for buffer, data in zip(launch.buffers(), WORKER.call(run_once, ptx_text, launch, timeout), strict=True):
+    results = WORKER.call(run_once, ptx_text, launches, timeout)
+    for buffer, data in zip(buffers_of(launches), results, strict=True):
         if data is not None:
             buffer.data[:] = data
 

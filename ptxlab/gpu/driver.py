@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from cuda.bindings import driver as cu
@@ -10,7 +10,7 @@ from cuda.bindings import driver as cu
 from ptxlab.errors import CompileError, Error, Unsupported
 from ptxlab.gpu.records import DeviceLost, GpuError
 
-__all__ = ["call", "cu", "error_for"]
+__all__ = ["call", "cu", "error_for", "text_of"]
 
 _KINDS: dict[int, type[Error]] = {
     # An illegal address, the watchdog, an assertion, a stack overflow, an illegal instruction, a misaligned
@@ -23,16 +23,21 @@ _KINDS: dict[int, type[Error]] = {
 }
 
 
-def call(function: Callable[..., tuple[Any, ...]], *arguments: Any) -> Any:
-    """What a driver function returns besides its status: nothing, a value, or a list of them."""
+def call(function: Callable[..., tuple[Any, ...]], *arguments: object) -> Any:
+    """What a driver function returns besides its status, for which cuda-bindings declares no type."""
     status, *values = function(*arguments)
     if status:
         raise error_for(status, function)
     return values[0] if len(values) == 1 else values
 
 
-def error_for(status: Any, function: Callable[..., Any]) -> Error:
+def error_for(status: cu.CUresult, function: Callable[..., object]) -> Error:
     failed, meaning = cu.cuGetErrorString(status)
     text = f"{'an unknown error' if failed else meaning.decode()} ({status.name})"
     kind = _KINDS.get(int(status), GpuError)
     return kind(f"{function.__name__}: {text}" if kind is GpuError else text)
+
+
+def text_of(buffer: Sequence[int]) -> str:
+    """A C string that the driver wrote."""
+    return bytes(buffer).partition(b"\0")[0].decode(errors="replace").strip()

@@ -3,19 +3,16 @@
 from __future__ import annotations
 
 import ctypes
-from collections.abc import Sequence
-from contextlib import ExitStack
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ptxlab.gpu.device import Device
+from ptxlab.gpu.context import Context
+from ptxlab.gpu.device import CHUNK, GpuDevice
 from ptxlab.gpu.driver import call, cu
 
-# The bytes that one thread of the flush or of a comparison reads.
-CHUNK = 16
 # Samples queued behind one gate. The driver blocks a host that queues about a thousand commands.
 BATCH = 16
 _BLOCK = 256
@@ -24,19 +21,14 @@ _GATE_LIMIT_NS = 250_000_000
 _CLOCK_SPAN_NS = 4000
 # The cache does not evict in strict order, so one pass of its own size would leave some lines behind.
 _FLUSH_FACTOR = 2
-_MAX_WORDS = 4
 
 
 class Instruments:
-    def __init__(self, device: Device) -> None:
-        self._device = device
-        module = device.load(Path(__file__).with_suffix(".ptx").read_text(encoding="utf-8"), ExitStack())
-        names = ("gate", "clock", "flush", "differ")
-        self._kernels = {name: module.kernel(f"ptxlab_{name}") for name in names}
-        self._words = (ctypes.c_uint64 * _MAX_WORDS)()
-        first = ctypes.addressof(self._words)
-        self._parameters = (ctypes.c_uint64 * _MAX_WORDS)(*range(first, first + 8 * _MAX_WORDS, 8))
-
+    def __init__(self, context: Context) -> None:
+        self._device = GpuDevice(context)
+        module = self._device.load(Path(__file__).with_suffix(".ptx").read_text(encoding="utf-8"))
+        self._kernels = {name: module.kernel(f"ptxlab_{name}") for name in ("gate", "clock", "flush", "differ")}
+        self._flag = self._device.allocate(1)
         # Host memory that the GPU sees, in pairs of words: a clock reading for each sample, then the gate.
         size = CHUNK * (BATCH + 1)
         host = call(cu.cuMemHostAlloc, size, cu.CU_MEMHOSTALLOC_DEVICEMAP)
@@ -44,9 +36,8 @@ class Instruments:
         self._shared = np.frombuffer((ctypes.c_char * size).from_address(host), np.uint64).reshape(-1, 2)
 
     def _launch(self, name: str, *words: int, chunks: int = 0) -> None:
-        self._words[: len(words)] = list(words)
         blocks, threads = (-(-chunks // _BLOCK), _BLOCK) if chunks else (1, 1)
-        self._kernels[name].enqueue((blocks, 1, 1), (threads, 1, 1), 0, ctypes.addressof(self._parameters))
+        self._kernels[name].launch((blocks, 1, 1), (threads, 1, 1), 0, [w.to_bytes(8, "little") for w in words])
 
     def close_gate(self) -> None:
         """Work queued from now on waits, and so does not depend on how fast the host queues it."""
@@ -67,8 +58,8 @@ class Instruments:
 
     @cached_property
     def _zeros(self) -> tuple[int, int]:
-        chunks = -(-_FLUSH_FACTOR * self._device.card.l2_bytes // (CHUNK * _BLOCK)) * _BLOCK
-        address = int(call(cu.cuMemAlloc, CHUNK * chunks))
+        chunks = -(-_FLUSH_FACTOR * self._device.context.card.l2_bytes // (CHUNK * _BLOCK)) * _BLOCK
+        address = self._device.allocate(CHUNK * chunks)
         call(cu.cuMemsetD8, address, 0, CHUNK * chunks)
         return address, chunks
 
@@ -76,14 +67,15 @@ class Instruments:
         address, chunks = self._zeros
         self._launch("flush", address, chunks=chunks)
 
-    def differ(self, pairs: Sequence[tuple[int, int, int]], flags: int) -> list[bool]:
-        """Whether the two ranges differ, for each (address, address, size). `flags` has a byte for each."""
-        if not pairs:
-            return []
-        found = np.empty(len(pairs), np.uint8)
-        call(cu.cuMemsetD8, flags, 0, len(pairs))
-        for index, (first, second, size) in enumerate(pairs):
-            if size:
-                self._launch("differ", first, second, size, flags + index, chunks=size // CHUNK)
-        call(cu.cuMemcpyDtoH, found.ctypes.data, flags, len(pairs))
-        return found.astype(bool).tolist()
+    def differ(self, first: int, second: int, size: int) -> bool:
+        """Whether two ranges of whole chunks differ."""
+        call(cu.cuMemsetD8, self._flag, 0, 1)
+        if size:
+            self._launch("differ", first, second, size, self._flag, chunks=size // CHUNK)
+        return bool(self._device.read(self._flag, 1)[0])
+
+
+@cache
+def instruments_of(context: Context) -> Instruments:
+    """They are loaded once, and stay as long as the worker."""
+    return Instruments(context)

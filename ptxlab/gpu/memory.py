@@ -1,148 +1,112 @@
-"""A launch's buffers on the card, each with an untouched copy to restore it from and to compare it with."""
+"""Buffers on the card, each with an untouched copy to restore it from and to compare it with."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from contextlib import ExitStack
+import ctypes
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ptxlab.arguments import Blob, Launch
+from ptxlab.arguments import Blob, Launch, buffers_of
+from ptxlab.devices import Placement
 from ptxlab.errors import Fault
-from ptxlab.gpu.device import Device, Kernel
+from ptxlab.gpu.device import GUARD_BYTES, GpuDevice, padded
 from ptxlab.gpu.driver import call, cu
-from ptxlab.gpu.instruments import CHUNK
-
-Bytes = NDArray[np.uint8]
-
-# The GPU faults only on pages that are not mapped, so a store just past a buffer would land in its neighbour.
-# This covers a whole surplus block of 1,024 threads that store 16 bytes each.
-_GUARD_BYTES = 1 << 14
-_GUARD_FILL = 0xA5
+from ptxlab.gpu.instruments import instruments_of
 
 
-@dataclass(frozen=True, eq=False)
-class Buffer:
-    """`size` is that of the data, rounded up to whole chunks. A guard zone follows it at both addresses."""
+@dataclass(frozen=True)
+class Copy:
+    """`size` bytes at `address`, and a second place on the card that keeps what they once were."""
 
     address: int
-    pristine: int
+    kept: int
     size: int
 
 
 class Memory:
-    """Allocations that live until `owner` closes.
+    """Placements share a buffer where they give it the same name and bytes.
 
-    Launches share a buffer where they give it the same name and bytes: where data lie in memory changes a
-    kernel's time, and must not tell variants apart.
+    Where data lie in memory changes a kernel's time, and must not tell variants apart.
     """
 
-    def __init__(self, device: Device, owner: ExitStack) -> None:
-        self._device, self._owner = device, owner
-        self._plain: list[tuple[Blob, Buffer]] = []
-        self._flags = (0, 0)
+    def __init__(self, device: GpuDevice) -> None:
+        self._device = device
+        self._blobs: dict[int, Blob] = {}  # by address
+        self._pristine: dict[int, Copy] = {}
 
-    def _allocate(self, size: int) -> int:
-        address = call(cu.cuMemAlloc, size)
-        self._owner.callback(cu.cuMemFree, address)
-        return int(address)
+    def place(self, launches: Sequence[Launch]) -> Placement:
+        present: dict[Blob, int] = {}
+        for blob in buffers_of(launches):
+            free = (address for address in self._blobs if address not in present.values())
+            if equal := next((address for address in free if _same(blob, self._blobs[address])), None):
+                present[blob] = equal
+        placement = Placement(self._device, launches, present)
+        for blob, address in placement.addresses.items():
+            if blob not in present:
+                self._blobs[address] = blob
+                self._pristine[address] = self.keep(address, padded(blob.data.size))
+        return placement
 
-    def place(self, launch: Launch) -> Placed:
-        buffers: dict[Blob, Buffer] = {}
-        fresh = []
-        for blob in launch.buffers():
-            taken = buffers.values()
-            equal = (held for other, held in self._plain if held not in taken and _same(blob, other))
-            if (buffer := next(equal, None)) is None:
-                size = -(-blob.data.size // CHUNK) * CHUNK
-                buffer = Buffer(
-                    self._allocate(size + _GUARD_BYTES), self._allocate(size + _GUARD_BYTES), size
-                )
-                fresh.append(blob)
-            buffers[blob] = buffer
-        for blob in fresh:
-            buffer, image = buffers[blob], _image(blob, buffers)
-            call(cu.cuMemsetD8, buffer.pristine, _GUARD_FILL, buffer.size + _GUARD_BYTES)
-            if image.size:
-                call(cu.cuMemcpyHtoD, buffer.pristine, image.ctypes.data, image.size)
-            self.restore([buffer], guards=True)
-            self._plain.append((blob, buffer))
-        images = [_image(parameter, buffers) for parameter in launch.parameters]
-        return Placed(launch, buffers, images, np.array([image.ctypes.data for image in images], np.uint64))
+    def keep(self, address: int, size: int) -> Copy:
+        """Copy some memory as it is now."""
+        copy = Copy(address, self._device.allocate(size), size)
+        self._device.copy(copy.kept, address, size)
+        return copy
 
-    def restore(self, buffers: Iterable[Buffer], guards: bool = False) -> None:
-        for buffer in buffers:
-            if size := buffer.size + guards * _GUARD_BYTES:
-                call(cu.cuMemcpyDtoDAsync, buffer.address, buffer.pristine, size, self._device.stream)
+    def pristine(self, placement: Placement, blobs: Iterable[Blob]) -> list[Copy]:
+        return [self._pristine[placement.addresses[blob]] for blob in blobs]
 
-    def changed(self, placed: Placed) -> list[Blob]:
-        """The buffers that a launch wrote to. Raises Fault for a store where none may go."""
-        ranges = []
-        for buffer in placed.buffers.values():
-            ranges.append((buffer.address, buffer.pristine, buffer.size))
-            ranges.append((buffer.address + buffer.size, buffer.pristine + buffer.size, _GUARD_BYTES))
-        found = self._differ(ranges)
-        for blob, written, overrun in zip(placed.buffers, found[::2], found[1::2], strict=True):
-            if overrun:
-                raise Fault(f"{placed.launch.kernel} stores past the end of {blob.name}")
-            if written and blob.read_only:
-                raise Fault(f"{placed.launch.kernel} stores to {blob.name}, a copy that all threads share")
-        return [blob for blob, written in zip(placed.buffers, found[::2], strict=True) if written]
+    def restore(self, copies: Iterable[Copy]) -> None:
+        for copy in copies:
+            self._device.copy(copy.address, copy.kept, copy.size)
 
-    def snapshot(self, buffers: Iterable[Buffer]) -> dict[Buffer, int]:
-        """Copies on the card of the buffers as they are now."""
-        copies = {buffer: self._allocate(buffer.size) for buffer in buffers}
-        for buffer, copy in copies.items():
-            call(cu.cuMemcpyDtoDAsync, copy, buffer.address, buffer.size, self._device.stream)
-        return copies
+    def reset(self, placement: Placement) -> None:
+        """Make all the buffers, and their guard zones, as they were when they were placed."""
+        for copy in self.pristine(placement, placement.addresses):
+            self._device.copy(copy.address, copy.kept, copy.size + GUARD_BYTES)
 
-    def matches(self, snapshot: dict[Buffer, int]) -> bool:
-        return not any(
-            self._differ([(buffer.address, copy, buffer.size) for buffer, copy in snapshot.items()])
-        )
+    def changed(self, placement: Placement, launches: Sequence[Launch]) -> list[Blob]:
+        """The buffers that the launches wrote to. Raises Fault for a store where none may go."""
+        blobs = list(placement.addresses)
+        buffers = self.pristine(placement, blobs)
+        guards = [Copy(copy.address + copy.size, copy.kept + copy.size, GUARD_BYTES) for copy in buffers]
+        written, overrun, kernels = self.differ(buffers), self.differ(guards), kernels_of(launches)
+        for blob, inside, beyond in zip(blobs, written, overrun, strict=True):
+            if beyond:
+                raise Fault(f"{kernels} stores past the end of {blob.name}")
+            if inside and blob.read_only:
+                raise Fault(f"{kernels} stores to {blob.name}, a copy that all threads share")
+        return [blob for blob, inside in zip(blobs, written, strict=True) if inside]
 
-    def _differ(self, ranges: Sequence[tuple[int, int, int]]) -> list[bool]:
-        if len(ranges) > self._flags[1]:
-            self._flags = self._allocate(len(ranges)), len(ranges)
-        return self._device.instruments.differ(ranges, self._flags[0])
+    def differ(self, copies: Sequence[Copy]) -> list[bool]:
+        """Whether each has changed since it was kept. Sizes and addresses are in whole chunks."""
+        instruments = instruments_of(self._device.context)
+        return [instruments.differ(copy.address, copy.kept, copy.size) for copy in copies]
+
+    def uploader(self, placement: Placement, blobs: Sequence[Blob]) -> Callable[[], None]:
+        """A function that queues copies of these buffers to the card, from pinned memory."""
+        copies = []
+        for blob in blobs:
+            image = np.ascontiguousarray(placement.image(blob))
+            host = call(cu.cuMemHostAlloc, image.size, 0)
+            self._device.callback(cu.cuMemFreeHost, host)
+            ctypes.memmove(host, image.ctypes.data, image.size)
+            copies.append((placement.addresses[blob], host, image.size))
+
+        def upload() -> None:
+            for address, host, size in copies:
+                call(cu.cuMemcpyHtoDAsync, address, host, size, self._device.context.stream)
+
+        return upload
 
 
-@dataclass(frozen=True, eq=False)
-class Placed:
-    """A launch whose buffers are on the card. `images` are its parameters, and `addresses` point at those."""
-
-    launch: Launch
-    buffers: dict[Blob, Buffer]
-    images: list[Bytes]
-    addresses: NDArray[np.uint64]
-
-    def fit(self, kernel: Kernel) -> None:
-        """Check the parameters against the driver's view of the kernel, and claim its shared memory."""
-        self.launch.check_sizes(kernel.parameter_sizes())
-        kernel.allow_shared(self.launch.shared)
-
-    def enqueue(self, kernel: Kernel) -> None:
-        launch = self.launch
-        kernel.enqueue(launch.grid, launch.block, launch.shared, self.addresses.ctypes.data)
-
-    def download(self, blob: Blob) -> Bytes:
-        """A buffer's bytes now, without the addresses that were filled in."""
-        data = np.empty(blob.data.size, np.uint8)
-        call(cu.cuMemcpyDtoH, data.ctypes.data, self.buffers[blob].address, data.size)
-        for offset in blob.pointers:
-            data[offset : offset + 8] = blob.data[offset : offset + 8]
-        return data
+def kernels_of(launches: Sequence[Launch]) -> str:
+    """Their kernels' names, for a message about one of them."""
+    return " or ".join(dict.fromkeys(launch.kernel for launch in launches))
 
 
 def _same(blob: Blob, other: Blob) -> bool:
     alike = blob.name == other.name and not blob.pointers and not other.pointers
     return alike and (blob.data is other.data or np.array_equal(blob.data, other.data))
-
-
-def _image(blob: Blob, buffers: dict[Blob, Buffer]) -> Bytes:
-    image = blob.data.copy() if blob.pointers else np.ascontiguousarray(blob.data)
-    for offset, target in blob.pointers.items():
-        image[offset : offset + 8] = np.array([buffers[target].address], "<u8").view(np.uint8)
-    return image

@@ -1,32 +1,27 @@
-"""The worker's job for one launch."""
+"""The worker's job for `gpu.run`."""
 
-from __future__ import annotations
+from collections.abc import Sequence
 
-from contextlib import ExitStack
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from ptxlab.arguments import Launch
-    from ptxlab.gpu.device import Device
-    from ptxlab.gpu.memory import Bytes
-    from ptxlab.gpu.records import Announce
+from ptxlab.arguments import Bytes, Launch
+from ptxlab.gpu.context import Context
+from ptxlab.gpu.device import GpuDevice
+from ptxlab.gpu.memory import Memory, kernels_of
+from ptxlab.gpu.records import Announce
 
 
 def run_once(
-    device: Device, announce: Announce, ptx: str, launch: Launch, timeout: float
+    context: Context, announce: Announce, ptx: str, launches: Sequence[Launch], timeout: float
 ) -> list[Bytes | None]:
-    """The new bytes of each of the launch's buffers, or None for one that is unchanged."""
-    from ptxlab.gpu.memory import Memory
-
-    with ExitStack() as owner:
-        announce(f"compiling {launch.kernel}")
-        kernel = device.load(ptx, owner).kernel(launch.kernel)
-        memory = Memory(device, owner)
-        placed = memory.place(launch)
-        placed.fit(kernel)
-        announce(f"running {launch.kernel}", timeout)
-        placed.enqueue(kernel)
-        device.wait()
+    """The new bytes of each of the launches' buffers, or None for one that is unchanged."""
+    with GpuDevice(context) as device:
+        announce(f"compiling {kernels_of(launches)}")
+        module, memory = device.load(ptx), Memory(device)
+        placement = memory.place(launches)
+        launchers = [placement.launcher(module.kernel(launch.kernel), launch) for launch in launches]
+        for launch, launcher in zip(launches, launchers, strict=True):
+            announce(f"running {launch.kernel}", timeout)
+            launcher()
+            context.wait()
         announce("reading the results")
-        changed = memory.changed(placed)
-        return [placed.download(blob) if blob in changed else None for blob in placed.buffers]
+        changed = memory.changed(placement, launches)
+        return [placement.download(blob) if blob in changed else None for blob in placement.addresses]

@@ -47,6 +47,11 @@ class Throttled(GpuError):
     """Too few samples were taken at a proper clock."""
 
 
+def net(readings: Floats, overhead_us: float) -> Floats:
+    """Readings less the timer's overhead. Jitter must not turn the shortest of them negative."""
+    return np.maximum(readings - overhead_us, readings / 10)
+
+
 @dataclass(frozen=True)
 class Samples:
     """Every sample as the timer gave it, in matrices with a row for each round, in the order taken.
@@ -63,8 +68,7 @@ class Samples:
 
     @property
     def times(self) -> Floats:
-        # Jitter must not turn the shortest of kernels negative.
-        return np.maximum(self.readings - self.overhead_us, self.readings / 10)
+        return net(self.readings, self.overhead_us)
 
     @property
     def kept(self) -> NDArray[np.bool_]:

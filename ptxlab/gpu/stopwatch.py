@@ -2,25 +2,23 @@
 
 Samples are queued in batches behind a gate, which opens only when the whole batch is there:
 
-    gate | restore inputs, flush L2, event, kernel, event, read clock | restore inputs, ...
+    gate | restore memory, flush L2, event, kernels, event, read clock | restore memory, ...
 
-With a hot cache, an untimed launch of the same kernel takes the place of the flush.
+With a hot cache, an untimed run of the same kernels takes the place of the flush.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from dataclasses import dataclass
 
 import numpy as np
 
-from ptxlab.gpu.device import Device
+from ptxlab.gpu.device import GpuDevice
 from ptxlab.gpu.driver import call, cu
-from ptxlab.gpu.instruments import BATCH
+from ptxlab.gpu.instruments import BATCH, instruments_of
 from ptxlab.gpu.records import GpuError
 from ptxlab.statistics import TRIM, Floats
-
-Enqueue = Callable[[], None]
 
 # A gate gives up when the host is held up, or the queue is full. Each retry halves the batch.
 _ATTEMPTS = 8
@@ -29,65 +27,74 @@ _CALIBRATION_SAMPLES = 12 * BATCH
 _COARSEST_TICK = 1.024
 
 
+@dataclass(frozen=True)
+class Timed:
+    """`run` queues the work to time. `restore` queues what must come before it each time."""
+
+    run: Callable[[], None]
+    restore: Callable[[], None] = lambda: None
+
+
 class Stopwatch:
-    def __init__(self, device: Device, owner: ExitStack, restore: Enqueue, cold: bool) -> None:
-        self._device, self._restore, self._cold = device, restore, cold
-        self._events = [(self._event(owner), self._event(owner)) for _ in range(BATCH)]
+    def __init__(self, device: GpuDevice, cold: bool) -> None:
+        self._device, self._cold = device, cold
+        self._instruments = instruments_of(device.context)
+        self._events = [(self._event(), self._event()) for _ in range(BATCH)]
         self.batch = BATCH
         # The first flush allocates, which must not happen behind a gate.
-        device.instruments.flush()
+        self._instruments.flush()
 
-    @staticmethod
-    def _event(owner: ExitStack) -> object:
+    def _event(self) -> cu.CUevent:
         event = call(cu.cuEventCreate, 0)
-        owner.callback(cu.cuEventDestroy, event)
+        self._device.callback(cu.cuEventDestroy, event)
         return event
 
-    def time(self, launches: Sequence[Enqueue], before: Callable[[slice], None]) -> tuple[Floats, Floats]:
-        """Microseconds and clock for each launch. `before` hears of each batch. Each must have run before."""
-        times, clocks = np.empty(len(launches)), np.empty(len(launches))
+    def time(self, samples: Sequence[Timed], before: Callable[[slice], None]) -> tuple[Floats, Floats]:
+        """Microseconds and clock for each. `before` hears of each batch. Each kernel must have run before."""
+        times, clocks = np.empty(len(samples)), np.empty(len(samples))
         start = failures = 0
-        while start < len(launches):
+        while start < len(samples):
             part = slice(start, start + self.batch)
             before(part)
-            if found := self._batch(launches[part]):
+            if found := self._batch(samples[part]):
                 times[part], clocks[part] = found
                 start, failures = part.stop, 0
             else:
                 self.batch, failures = max(self.batch // 2, 1), failures + 1
                 if failures == _ATTEMPTS:
                     raise GpuError(
-                        "launches cannot be queued ahead: is CUDA_LAUNCH_BLOCKING set, or a profiler on?"
+                        "launches cannot be queued ahead: is CUDA_LAUNCH_BLOCKING set, a profiler on, "
+"or the case made of many hundreds of launches?"
                     )
         return times, clocks
 
-    def _batch(self, launches: Sequence[Enqueue]) -> tuple[Floats, Floats] | None:
-        instruments, stream = self._device.instruments, self._device.stream
-        events = self._events[: len(launches)]
+    def _batch(self, samples: Sequence[Timed]) -> tuple[Floats, Floats] | None:
+        instruments, stream = self._instruments, self._device.context.stream
+        events = self._events[: len(samples)]
         instruments.close_gate()
         try:
-            for slot, (launch, (start, end)) in enumerate(zip(launches, events, strict=True)):
+            for slot, (sample, (start, end)) in enumerate(zip(samples, events, strict=True)):
                 if not self._cold:
-                    self._restore()
-                    launch()
-                self._restore()
+                    sample.restore()
+                    sample.run()
+                sample.restore()
                 if self._cold:
                     instruments.flush()
                 call(cu.cuEventRecord, start, stream)
-                launch()
+                sample.run()
                 call(cu.cuEventRecord, end, stream)
                 instruments.read_clock(slot)
         finally:
             held = instruments.open_gate()
-        self._device.wait()
+        self._device.context.wait()
         if not held:
             return None
         times = 1000 * np.array([call(cu.cuEventElapsedTime, *pair) for pair in events])
-        return times, instruments.clocks_mhz(len(launches))
+        return times, instruments.clocks_mhz(len(samples))
 
-    def overhead_us(self) -> float:
-        """What the two events read with nothing between them: a trimmed mean, like the times it comes off."""
-        readings = np.sort(self.time([lambda: None] * _CALIBRATION_SAMPLES, lambda _: None)[0])
+    def typical_us(self, sample: Timed) -> float:
+        """A trimmed mean of many readings. For no work at all, it is the timer's overhead."""
+        readings = np.sort(self.time([sample] * _CALIBRATION_SAMPLES, lambda _: None)[0])
         cut = int(len(readings) * TRIM)
         return round(float(readings[cut:-cut].mean()), 3)
 

@@ -48,8 +48,8 @@ class Worker:
         with self.lock:
             return self._started()[2]
 
-    def call(self, job: Callable[..., T], *arguments: Any) -> T:
-        """The result of `job(device, announce, *arguments)` in the worker."""
+    def call(self, job: Callable[..., T], *arguments: object) -> T:
+        """The result of `job(context, announce, *arguments)` in the worker."""
         with self.lock:
             self.culprit = None
             process, pipe, _ = self._started()
@@ -123,7 +123,7 @@ def _end(process: subprocess.Popen[bytes], pipe: Connection) -> None:
 
 def serve(descriptor: int, parent: int) -> None:
     """The worker's main loop. It greets with its Card, then answers each job with a result or an Error."""
-    from ptxlab.gpu.device import Device
+    from ptxlab.gpu.context import Context
 
     threading.Thread(target=_die_with, args=[parent], daemon=True).start()
     pipe = Connection(descriptor)
@@ -132,16 +132,16 @@ def serve(descriptor: int, parent: int) -> None:
         pipe.send((False, (doing, seconds, culprit)))
 
     try:
-        device = _attempt(Device)
-        pipe.send((True, device if isinstance(device, Error) else device.card))
+        context = _attempt(Context)
+        pipe.send((True, context if isinstance(context, Error) else context.card))
         while True:
             job, arguments = pipe.recv()
-            pipe.send((True, _attempt(job, device, announce, *arguments)))
+            pipe.send((True, _attempt(job, context, announce, *arguments)))
     except (EOFError, ConnectionError):
         os._exit(0)
 
 
-def _attempt(function: Callable[..., T], *arguments: Any) -> T | Error:
+def _attempt(function: Callable[..., T], *arguments: object) -> T | Error:
     try:
         return function(*arguments)
     except Error as error:

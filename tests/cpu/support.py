@@ -1,9 +1,11 @@
 """Launching hand-written PTX on either executor."""
 
+from dataclasses import asdict
+
 import numpy as np
 import pytest
 
-from ptxlab import cpu, gpu, ptx
+from ptxlab import cpu, gpu
 from ptxlab.arguments import Blob, Launch, dimensions
 from tests.gpu.support import has_real_gpu
 
@@ -25,7 +27,7 @@ def launch(text, *arguments, on="cpu", grid=1, block=1, shared=0):
 
     blobs = [blob(index, argument) for index, argument in enumerate(arguments)]
     request = Launch("k", blobs, dimensions("grid", grid), dimensions("block", block), shared)
-    return cpu.run(ptx.parse(text), request) if on == "cpu" else gpu.run(text, request)
+    return asdict(cpu.run(text, [request])[0].per_thread()) if on == "cpu" else gpu.run(text, [request])
 
 
 def kernel(body, before="", parameters=""):

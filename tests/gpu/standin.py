@@ -1,34 +1,38 @@
 """The driver API that ptxlab uses, for tests on a machine with no GPU. It runs inside the worker process.
 
-Device memory is host memory, and kernels run on ptxlab's CPU executor. The times are made up: 20 µs plus 1 µs
+Device memory and kernels are those of ptxlab's CPU executor. The times are made up: 20 µs plus 1 µs
 for each instruction that a thread executes. STANDIN in the environment holds JSON that overrides KNOBS.
 """
 
 import ctypes
-import hashlib
 import json
 import os
 import random
 import time
 import traceback
+import zlib
 from ctypes import c_char_p, c_float, c_int, c_size_t, c_uint, c_uint64, c_void_p
+from pathlib import Path
 
 import numpy as np
 
 from ptxlab import ptx
-from ptxlab.arguments import Blob, Launch
+from ptxlab.cpu import CpuDevice
 from ptxlab.errors import Error, Fault, Timeout
 
 KNOBS = {
     "name": "Stand-in",
     "uuid": "stand-in-0000001",
     "init": 0,  # the status of cuInit
+    "cuda": 13000,
+    "capability": [9, 0],
+    "max_stack": 1 << 19,
     "clock_mhz": 1500,
     "late_gates": 0,  # how many gates give up before the host opens them
     "memory": 1 << 30,
     "registers": 16,
     "flaky": None,  # a module with this in its text faults on its fifth launch
-    "log": None,  # a file that gets the name of each kernel launched
+    "log": None,  # a file that gets the name of each kernel launched, and each stack limit
 } | json.loads(os.environ.get("STANDIN", "{}"))
 
 INVALID_VALUE, OUT_OF_MEMORY, INVALID_PTX, NEWER_PTX, NOT_FOUND, ILLEGAL_ADDRESS, UNKNOWN = (
@@ -40,11 +44,17 @@ INVALID_VALUE, OUT_OF_MEMORY, INVALID_PTX, NEWER_PTX, NOT_FOUND, ILLEGAL_ADDRESS
     700,
     999,
 )
-ATTRIBUTES = {13: 1_500_000, 16: 4, 32: 0, 36: 2_000_000, 38: 1 << 12, 75: 9, 76: 0}
+ATTRIBUTES = {13: 1_500_000, 16: 4, 32: 0, 36: 2_000_000, 38: 1 << 12, 75: KNOBS["capability"][0], 76: KNOBS["capability"][1]}
 TICK_US = 0.032
 MAX_SHARED = 100_000
 
-functions, memory, handles, results = {}, {}, [None], {}
+# Functions that older drivers lack, with the CUDA version at which cuda-bindings asks for them.
+SINCE = {"cuEventElapsedTime": 12080, "cuFuncGetParamInfo": 12040}
+UPLOAD_US = 3
+
+device = CpuDevice()
+functions, handles, results = {}, [None], {}
+memory, pinned = {}, {}  # the size of each allocation, and each block of host memory, by address
 noise = random.Random(0)
 
 
@@ -55,7 +65,14 @@ class State:
 
 
 def address_of(name):
-    return ctypes.cast(functions[name], c_void_p).value if name in functions else 0
+    known = name in functions and SINCE.get(name, 0) <= KNOBS["cuda"]
+    return ctypes.cast(functions[name], c_void_p).value if known else 0
+
+
+def log(line):
+    if KNOBS["log"]:
+        with Path(KNOBS["log"]).open("a") as file:
+            print(line, file=file)
 
 
 def api(*types, sticky=True):
@@ -98,7 +115,7 @@ for name in ("cuCtxSetCurrent", "cuStreamSynchronize", "cuModuleUnload", "cuEven
 constant("cuDeviceGet", c_int, 0, c_int)
 constant("cuDevicePrimaryCtxRetain", c_void_p, 1, c_int)
 constant("cuStreamCreate", c_void_p, 7, c_uint)
-constant("cuDriverGetVersion", c_int, 13000)
+constant("cuDriverGetVersion", c_int, KNOBS["cuda"])
 constant("cuDeviceTotalMem", c_size_t, KNOBS["memory"], c_int)
 
 
@@ -129,24 +146,34 @@ def cuDeviceGetAttribute(out, attribute, device):
     put(out, c_int, ATTRIBUTES[attribute])
 
 
-def allocate(out, size):
-    if not size:
-        return INVALID_VALUE
-    if size + sum(block.size for block in memory.values()) > KNOBS["memory"]:
+@api(c_int, c_size_t)
+def cuCtxSetLimit(limit, value):
+    assert limit == 0  # the stack
+    if value > KNOBS["max_stack"]:
         return OUT_OF_MEMORY
-    block = np.full(size, 0xCD, np.uint8)
-    memory[block.ctypes.data] = block
-    put(out, c_uint64, block.ctypes.data)
+    log(f"stack={value}")
 
 
 @api(c_void_p, c_size_t)
 def cuMemAlloc(out, size):
-    return allocate(out, size)
+    if not size:
+        return INVALID_VALUE
+    if size + sum(memory.values()) > KNOBS["memory"]:
+        return OUT_OF_MEMORY
+    memory[address := device.allocate(size)] = size
+    put(out, c_uint64, address)
 
 
 @api(c_void_p, c_size_t, c_uint)
 def cuMemHostAlloc(out, size, flags):
-    return allocate(out, size)
+    block = np.full(size, 0xCD, np.uint8)
+    pinned[block.ctypes.data] = block
+    put(out, c_uint64, block.ctypes.data)
+
+
+@api(c_void_p)
+def cuMemFreeHost(address):
+    del pinned[address]
 
 
 @api(c_void_p, c_void_p, c_uint)
@@ -157,31 +184,33 @@ def cuMemHostGetDevicePointer(out, host, flags):
 @api(c_uint64)
 def cuMemFree(address):
     del memory[address]
-
-
-def on_device(address, size):
-    assert any(base <= address and address + size <= base + block.size for base, block in memory.items())
-    return view(address, size)
+    device.free(address)
 
 
 @api(c_uint64, ctypes.c_ubyte, c_size_t)
 def cuMemsetD8(address, value, size):
-    on_device(address, size)[:] = value
+    device.write(address, np.full(size, value, np.uint8))
 
 
 @api(c_uint64, c_void_p, c_size_t)
 def cuMemcpyHtoD(to, source, size):
-    on_device(to, size)[:] = view(source, size)
+    device.write(to, view(source, size))
+
+
+@api(c_uint64, c_void_p, c_size_t, c_void_p)
+def cuMemcpyHtoDAsync(to, source, size, stream):
+    device.write(to, pinned[source][:size])
+    State.now_us += UPLOAD_US
 
 
 @api(c_void_p, c_uint64, c_size_t)
 def cuMemcpyDtoH(to, source, size):
-    view(to, size)[:] = on_device(source, size)
+    view(to, size)[:] = device.read(source, size)
 
 
 @api(c_uint64, c_uint64, c_size_t, c_void_p)
 def cuMemcpyDtoDAsync(to, source, size, stream):
-    on_device(to, size)[:] = on_device(source, size)
+    device.write(to, device.read(source, size))
 
 
 @api(c_void_p, c_char_p, c_uint, c_void_p, c_void_p)
@@ -190,7 +219,7 @@ def cuModuleLoadDataEx(out, image, count, options, values):
         zip((c_int * count).from_address(options), (c_uint64 * count).from_address(values), strict=True)
     )
     info_log, error_log = given[3], given[5]
-    if b".version 99" in image:
+    if b".version 99" in image or (b".version 9" in image and KNOBS["cuda"] < 13000):
         return NEWER_PTX
     try:
         module = ptx.parse(image.decode())
@@ -199,17 +228,26 @@ def cuModuleLoadDataEx(out, image, count, options, values):
         ctypes.memmove(error_log, message, len(message))
         return INVALID_PTX
     ctypes.memmove(info_log, b"Used 16 registers", 17)
-    new_handle(out, (image, module))
+    loaded = device.load(module)
+    variables = {v.name: region for v in module.variables if (region := loaded.variable(v.name))}
+    new_handle(out, {"text": image, "module": module, "loaded": loaded, "variables": variables})
+
+
+@api(c_void_p, c_void_p, c_void_p, c_char_p)
+def cuModuleGetGlobal(address, size, handle, name):
+    if not (variable := handles[handle]["variables"].get(name.decode())):
+        return NOT_FOUND
+    put(address, c_uint64, variable.start)
+    put(size, c_size_t, variable.size)
 
 
 @api(c_void_p, c_void_p, c_char_p)
 def cuModuleGetFunction(out, handle, name):
-    text, module = handles[handle]
-    for function in module.functions:
+    for function in handles[handle]["module"].functions:
         if function.name == name.decode() and function.body is not None:
             sizes = [parameter.size for parameter in function.params]
             return new_handle(
-                out, {"text": text, "module": module, "name": function.name, "sizes": sizes, "launches": 0}
+                out, handles[handle] | {"name": function.name, "sizes": sizes, "launches": 0}
             )
     return NOT_FOUND
 
@@ -252,9 +290,7 @@ def cuEventElapsedTime(out, start, end):
 @api(c_void_p, *[c_uint] * 7, c_void_p, c_void_p, c_void_p)
 def cuLaunchKernel(handle, gx, gy, gz, bx, by, bz, shared, stream, parameters, extra):
     kernel = handles[handle]
-    if KNOBS["log"]:
-        with open(KNOBS["log"], "a") as log:  # noqa: PTH123
-            print(kernel["name"], file=log)
+    log(kernel["name"])
     values = [view(c_uint64.from_address(parameters + 8 * i).value, n) for i, n in enumerate(kernel["sizes"])]
     if kernel["name"].startswith("ptxlab_"):
         return instrument(kernel["name"], *(int(value.view(np.uint64)[0]) for value in values))
@@ -282,37 +318,24 @@ def instrument(name, *words):
             State.gate.value = 0
     elif name == "ptxlab_clock":
         view(words[0], 16).view(np.uint64)[:] = 4 * KNOBS["clock_mhz"], 4000
-    elif name == "ptxlab_differ" and not np.array_equal(*(on_device(at, words[2]) for at in words[:2])):
-        on_device(words[3], 1)[0] = 1
+    elif name == "ptxlab_differ" and not np.array_equal(*(device.read(at, words[2]) for at in words[:2])):
+        device.write(words[3], np.ones(1, np.uint8))
     State.now_us += 1
 
 
 def execute(kernel, values, grid, block, shared):
     """Run a kernel, or replay what it did the last time that it had these very inputs."""
-    from ptxlab import cpu
-
-    buffers = {}
-
-    def blob(data):
-        made = Blob("data", data.copy())
-        words = data[: data.size // 8 * 8].view(np.uint64)
-        for index in np.flatnonzero(np.isin(words, np.array(list(memory), np.uint64))):
-            address = int(words[index])
-            if address not in buffers:
-                buffers[address] = blob(memory[address])
-            made.pointers[8 * int(index)] = buffers[address]
-        return made
-
-    launch = Launch(kernel["name"], [blob(value) for value in values], grid, block, shared)
-    inputs = [kernel["text"], *(part.data.tobytes() for part in (*launch.parameters, *buffers.values()))]
-    key = hashlib.sha1(b"".join(inputs)).digest(), kernel["name"], grid, block
+    parameters = [value.tobytes() for value in values]
+    extents = [*memory.items(), *((v.start, v.size) for v in kernel["variables"].values())]
+    before = [(address, device.read(address, size)) for address, size in extents]
+    state = [kernel["name"], id(kernel["loaded"]), grid, block, parameters, [address for address, _ in before]]
+    key = repr(state), *(zlib.crc32(data) for _, data in before)
     if key not in results:
-        instructions = cpu.run(kernel["module"], launch)["dyn_instructions"]
-        for address, buffer in buffers.items():  # the executor has filled in addresses of its own
-            for offset in buffer.pointers:
-                buffer.data[offset : offset + 8] = memory[address][offset : offset + 8]
-        results[key] = instructions, {address: buffer.data for address, buffer in buffers.items()}
-    instructions, contents = results[key]
-    for address, data in contents.items():
-        memory[address][:] = data
+        counts = kernel["loaded"].kernel(kernel["name"]).launch(grid, block, shared, parameters)
+        after = [(address, device.read(address, data.size)) for address, data in before]
+        changed = [new for old, new in zip(before, after, strict=True) if not np.array_equal(old[1], new[1])]
+        results[key] = counts.per_thread().dyn_instructions, changed
+    instructions, changed = results[key]
+    for address, data in changed:
+        device.write(address, data)
     return instructions

@@ -59,7 +59,7 @@ def kernel(body):
     """`k(unsigned *x, unsigned *y, unsigned n)`. The body gets x[i] in %v, whose value then goes to y[i]."""
     return f"""
 .version 7.0
-.target sm_70
+.target sm_75
 .address_size 64
 .visible .entry k(.param .u64 x, .param .u64 y, .param .u32 n)
 {{
@@ -118,9 +118,9 @@ class Doubling:
         self.n = n
 
     def __call__(self, index):
-        if not hasattr(self, "launch"):
-            self.launch, _, self.y = doubling(self.n)
-            self.outputs = {self.y}
+        if not hasattr(self, "launches"):
+            launch, _, self.y = doubling(self.n)
+            self.launches, self.outputs = [launch], {self.y}
         return self
 
     def check(self):

@@ -21,7 +21,7 @@ pytestmark = [pytest.mark.gpu, pytest.mark.usefixtures("device")]
 
 def doubles():
     launch, x, y = doubling(300)
-    gpu.run(support.RIGHT, launch)
+    gpu.run(support.RIGHT, [launch])
     return np.array_equal(y.data.view(np.uint32), 2 * x.data.view(np.uint32))
 
 
@@ -37,7 +37,7 @@ def test_describes_the_card():
 
 
 def test_follows_pointers_in_structs_and_in_buffers():
-    text = """.version 7.0\n.target sm_70\n.address_size 64
+    text = """.version 7.0\n.target sm_75\n.address_size 64
     .visible .entry k(.param .u8 c, .param .align 16 .b8 s[32]) {
         .reg .b64 %p; .reg .b32 %v;
         ld.param.u8 %v, [c]; ld.param.u64 %p, [s+16]; st.u32 [%p], %v; ld.u64 %p, [%p+8]; st.u32 [%p], %v;
@@ -49,7 +49,7 @@ def test_follows_pointers_in_structs_and_in_buffers():
     struct = Blob("s", np.zeros(32, np.uint8), {0: empty, 16: node})
     table = Blob("table", np.zeros(8, np.uint8), {0: leaf}, read_only=True)
     struct.pointers[8] = table
-    gpu.run(text, Launch("k", [Blob("c", np.array([7], np.uint8)), struct]))
+    gpu.run(text, [Launch("k", [Blob("c", np.array([7], np.uint8)), struct])])
     assert leaf.data.tolist() == [7, 0, 0, 0]
     assert node.data.tolist() == [7] + [0] * 15
 
@@ -58,10 +58,10 @@ def test_checks_arguments_against_the_driver():
     launch, *_ = doubling()
     launch.parameters[2] = Blob("n", np.zeros(2, np.uint8))
     with pytest.raises(UsageError, match="takes 4 bytes for n, not 2"):
-        gpu.run(support.RIGHT, launch)
+        gpu.run(support.RIGHT, [launch])
     del launch.parameters[2]
     with pytest.raises(UsageError, match="takes 3 arguments, not 2"):
-        gpu.run(support.RIGHT, launch)
+        gpu.run(support.RIGHT, [launch])
 
 
 @pytest.mark.parametrize(
@@ -76,32 +76,32 @@ def test_checks_arguments_against_the_driver():
 )
 def test_errors_say_why(text, error, message):
     with pytest.raises(error, match=message):
-        gpu.run(text, doubling()[0])
+        gpu.run(text, doubling()[:1])
 
 
 def test_dynamic_shared_memory_goes_past_48_kb_up_to_the_limit():
     launch, _, y = doubling()
     launch.shared = 60_000
-    gpu.run(support.RIGHT, launch)
+    gpu.run(support.RIGHT, [launch])
     assert y.data.view(np.uint32)[3] == 6
     launch.shared = 1 << 24
     with pytest.raises(Unsupported, match="shared memory"):
-        gpu.run(support.RIGHT, launch)
+        gpu.run(support.RIGHT, [launch])
 
 
 def test_a_store_to_a_shared_copy_is_a_fault():
     launch, x, _ = doubling()
     x.read_only = True
     with pytest.raises(Fault, match="stores to x"):
-        gpu.run(support.IN_PLACE, launch)
+        gpu.run(support.IN_PLACE, [launch])
     assert x.data.view(np.uint32)[0] == 0
 
 
 def test_goes_on_after_a_fault_and_after_a_hang():
     with pytest.raises(Fault, match="CUDA_ERROR_ILLEGAL_ADDRESS"):
-        gpu.run(support.FAULTS, doubling()[0])
+        gpu.run(support.FAULTS, doubling()[:1])
     with pytest.raises(Timeout, match=r"running k took more than 0\.5 s"):
-        gpu.run(support.HANGS, doubling()[0], timeout=0.5)
+        gpu.run(support.HANGS, doubling()[:1], timeout=0.5)
     assert doubles()
 
 
@@ -112,7 +112,7 @@ def test_works_without_a_main_guard_and_dies_with_its_parent(tmp_path):
         "from tests.gpu import support\n"
         "gpu.card()\n"
         "print(flush=True)\n"
-        "gpu.run(support.HANGS, support.doubling()[0], timeout=60)\n"
+        "gpu.run(support.HANGS, support.doubling()[:1], timeout=60)\n"
     )
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     with subprocess.Popen([sys.executable, script], stdout=subprocess.PIPE, env=environment) as parent:

@@ -1,12 +1,10 @@
 """Instructions at which threads wait for each other: barriers, and the collective operations of a warp.
 
-Threads that have exited are not waited for, as on the GPU. The threads that meet may come from different
-instructions and frames, provided that the instructions are of one `kind`.
+Threads that have exited are not waited for, as on the GPU. Threads may wait for each other at different
+instructions and in different frames, provided that the instructions are of one `kind`.
 """
 
 from __future__ import annotations
-
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -15,7 +13,7 @@ from ptxlab.cpu.scope import Scope, expect_operands
 from ptxlab.cpu.semantics import warps
 from ptxlab.cpu.semantics.forms import Array, Function, Modifiers
 from ptxlab.cpu.semantics.warps import LANE_BITS, WARP
-from ptxlab.cpu.threads import Batch, Group, Reader, Writer
+from ptxlab.cpu.threads import Batch, Group, SyncPoint
 from ptxlab.ptx import Instruction, Number
 
 OPCODES = frozenset({*warps.TABLE, "barrier"})
@@ -31,21 +29,7 @@ _REDUCTIONS: dict[str, Function] = {
 }
 
 
-@dataclass(slots=True)
-class Meeting:
-    """A warp's instruction has its member mask as the last source, unless it `waits` for nobody.
-
-    A barrier's sources are its number, its thread count or 0, and a predicate. `bar.arrive` does not wait.
-    """
-
-    kind: str
-    sources: list[Reader]
-    results: list[Writer]
-    function: Function | None
-    waits: bool = True
-
-
-def decode(instruction: Instruction, scope: Scope) -> Meeting:
+def decode(instruction: Instruction, scope: Scope) -> SyncPoint:
     m, operands = Modifiers(instruction.opcode, instruction.modifiers), instruction.operands
     if m.opcode in ("bar", "barrier") and "warp" not in m.left:
         _, _, action = m.take("cta"), m.take("aligned"), m.need("sync", "arrive", "red")
@@ -57,20 +41,15 @@ def decode(instruction: Instruction, scope: Scope) -> Meeting:
         sources = [scope.reader(number, "s32"), scope.reader(count[0] if count else Number("0"), "s32")]
         sources.append(scope.reader(operands[-1] if reduction else Number("0"), "pred"))
         results = [scope.writer(operands[0], type)] if reduction else []
-        return Meeting(BARRIER, sources, results, _REDUCTIONS.get(reduction), waits=action != "arrive")
+        return SyncPoint(BARRIER, sources, results, _REDUCTIONS.get(reduction), waits=action != "arrive")
     synchronised = bool(m.take("sync"))
     form = warps.TABLE[m.opcode.removesuffix("rier")](m)
     m.finish()
-    types = (*form.sources, *["u32"] * synchronised)
+    types = (*form.sources, "u32") if synchronised else form.sources
     expect_operands(operands, bool(form.results) + len(types))
     sources = list(map(scope.reader, operands[bool(form.results) :], types))
     results = scope.writers(operands[0], form.results) if form.results else []
-    return Meeting(instruction.mnemonic, sources, results, form.function, synchronised)
-
-
-def _meeting(group: Group) -> Meeting:
-    assert group.block.meeting
-    return group.block.meeting
+    return SyncPoint(instruction.mnemonic, sources, results, form.function, synchronised)
 
 
 def _by_slot(batch: Batch, groups: list[Group]) -> tuple[Array, list[Array]]:
@@ -79,7 +58,7 @@ def _by_slot(batch: Batch, groups: list[Group]) -> tuple[Array, list[Array]]:
     columns: list[Array] = []
     for group in groups:
         here[group.slots] = True
-        for index, read in enumerate(_meeting(group).sources):
+        for index, read in enumerate(group.block.sync.sources):
             value = read(group)
             if index == len(columns):
                 columns.append(np.full(here.size, _NONE).astype(value.dtype))
@@ -99,14 +78,14 @@ def _let_go(groups: list[Group], ready: Array) -> tuple[list[Group], list[Group]
     return going, staying
 
 
-def meet_in_warps(batch: Batch, groups: list[Group]) -> tuple[list[Group], list[Group]]:
+def complete_in_warps(batch: Batch, groups: list[Group]) -> tuple[list[Group], list[Group]]:
     """Carry out one kind of instruction wherever all members have come. Gives who goes on, and who stays."""
-    meeting = _meeting(groups[0])
-    assert meeting.function
+    sync = groups[0].block.sync
+    assert sync.function
     here, columns = _by_slot(batch, groups)
     here, *sources = (column.reshape(-1, WARP) for column in (here, *columns))
     parties = [here]
-    if meeting.waits:
+    if sync.waits:
         masks, live = sources.pop(), warps.ballot(batch.live.reshape(-1, WARP))
         if (outside := here & (masks & LANE_BITS == 0)).any():
             raise Violation("the thread is not in its own member mask", outside.argmax())
@@ -119,13 +98,13 @@ def meet_in_warps(batch: Batch, groups: list[Group]) -> tuple[list[Group], list[
     ready = np.zeros(here.shape, bool)
     results: list[Array] = []
     for party in parties:
-        values = meeting.function(party, *sources)
+        values = sync.function(party, *sources)
         values = values if isinstance(values, tuple) else (values,)
         results = [np.where(party, new, old) for new, old in zip(values, results or values, strict=True)]
         ready |= party
     going, staying = _let_go(groups, ready.reshape(-1))
     for group in going:
-        for write, result in zip(_meeting(group).results, results, strict=False):
+        for write, result in zip(group.block.sync.results, results, strict=False):
             write(group, result.reshape(-1)[group.slots])
     return going, staying
 
@@ -139,25 +118,25 @@ class Barriers:
         self.arrivals: dict[int, Array] = {}
 
     def check(self, group: Group) -> None:
-        number, count, _ = (read(group) for read in _meeting(group).sources)
+        number, count, _ = (read(group) for read in group.block.sync.sources)
         if np.count_nonzero(wrong := (number.view(np.uint32) >= BARRIERS) | (count & WARP - 1 != 0)):
             reason = f"barriers are numbered below {BARRIERS}, and count threads in multiples of {WARP}"
             raise Violation(reason, group.slots[wrong.argmax()])
 
     def arrive(self, group: Group) -> None:
-        numbers, counts, _ = (group.full(read(group)) for read in _meeting(group).sources)
+        numbers, counts, _ = (group.full(read(group)) for read in group.block.sync.sources)
         for number in np.unique(numbers).tolist():
             arrived = self.arrivals.setdefault(number, np.zeros(self.batch.live.size, np.int32))
             arrived[group.slots[numbers == number]] = counts[numbers == number]
 
     def is_everyone(self, group: Group) -> bool:
         """Whether a group needs no other threads for its barrier, and no result from it."""
-        meeting = _meeting(group)
-        number, count = meeting.sources[0](group), meeting.sources[1](group)
-        plain = not meeting.results and number.size == count.size == 1 and not count.item()
+        sync = group.block.sync
+        number, count = sync.sources[0](group), sync.sources[1](group)
+        plain = not sync.results and number.size == count.size == 1 and not count.item()
         return plain and not self.arrivals and group.slots.size == np.count_nonzero(self.batch.live)
 
-    def meet(self, groups: list[Group]) -> tuple[list[Group], list[Group]]:
+    def complete(self, groups: list[Group]) -> tuple[list[Group], list[Group]]:
         """Complete each barrier that can be. Gives who goes on, and who stays."""
         batch = self.batch
         here, columns = _by_slot(batch, groups)
@@ -180,8 +159,8 @@ class Barriers:
             ready |= party
         going, staying = _let_go(groups, ready.reshape(-1))
         for group in going:
-            meeting = _meeting(group)
-            if meeting.function:
+            sync = group.block.sync
+            if sync.function:
                 totals = (total.reshape(-1)[group.slots] for total in (true, all))
-                meeting.results[0](group, meeting.function(*totals))
+                sync.results[0](group, sync.function(*totals))
         return going, staying
