@@ -7,11 +7,12 @@ from collections.abc import Callable
 import numpy as np
 
 from ptxlab.cpu.addressing import Access, Place, frame_words
-from ptxlab.cpu.memory import ORIGINS, WIDEST, WINDOWS, Violation
+from ptxlab.cpu.memory import ORIGINS, WINDOWS, Violation
 from ptxlab.cpu.scope import Operands, Scope, expect_operands
 from ptxlab.cpu.semantics.forms import DTYPES, SCALARS, UNSIGNED, Array, Modifiers, Refusal
 from ptxlab.cpu.threads import Group, Step
 from ptxlab.ptx import Address, Operand
+from ptxlab.ptx.isa import WIDEST_ACCESS
 
 Locator = Callable[[Group], list[Place]]
 
@@ -73,7 +74,7 @@ def _shape(m: Modifiers, scope: Scope, data: Operand, verb: str) -> tuple[Access
     if type == "b128":
         type, count = "b64", 2 * count
     elements, width = scope.elements(data), DTYPES[type].itemsize
-    if len(elements) != count or width * count > WIDEST:
+    if len(elements) != count or width * count > WIDEST_ACCESS:
         raise Refusal(f"{data} is not {count} of .{type}")
     return Access(space, width, width * count, verb), type, elements
 

@@ -85,7 +85,9 @@ def _update(function: Function, place: Place, values: list[Array]) -> Array:
     return seen
 
 
-def _on_pairs(function: Function, scope: Scope, result: Operand, locate: Locator, sources: list[Operand]) -> Step:
+def _on_pairs(
+    function: Function, scope: Scope, result: Operand, locate: Locator, sources: list[Operand]
+) -> Step:
     """`cas` and `exch` of 128 bits."""
 
     def halves(operand: Operand) -> Operands:
@@ -98,8 +100,12 @@ def _on_pairs(function: Function, scope: Scope, result: Operand, locate: Locator
     writers = [scope.writer(half, "u64") for half in halves(result)]
 
     def step(group: Group) -> None:
-        values = [np.stack([group.full(read(group)) for read in pair], 1).view(_PAIR)[:, 0] for pair in readers]
-        places = [(lanes, words.view(_PAIR), index >> 1, space) for lanes, words, index, space in locate(group)]
+        values = [
+            np.stack([group.full(read(group)) for read in pair], 1).view(_PAIR)[:, 0] for pair in readers
+        ]
+        places = [
+            (lanes, words.view(_PAIR), index >> 1, space) for lanes, words, index, space in locate(group)
+        ]
         seen = gathered(group, places, [_update(function, place, values) for place in places]).view(np.uint64)
         for half, write in enumerate(writers):
             write(group, seen[half::2])

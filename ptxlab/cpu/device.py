@@ -82,7 +82,11 @@ class CpuModule:
 
     def variable(self, name: str) -> Region | None:
         found = self._program.image.declared.get(name)
-        if not isinstance(found, Variable) or found.space not in ("global", "const") or found.linkage == "extern":
+        if (
+            not isinstance(found, Variable)
+            or found.space not in ("global", "const")
+            or found.linkage == "extern"
+        ):
             return None
         try:
             with np.errstate(all="ignore"):
@@ -103,7 +107,10 @@ class CpuKernel:
     def launch(self, grid: Dimensions, block: Dimensions, shared: int, parameters: Sequence[bytes]) -> Counts:
         """Raises Fault for an illegal action, and Timeout for an endless loop."""
         check_sizes(self._function.name, self.parameter_sizes, list(enumerate(map(len, parameters))))
-        launch, image = RunningLaunch(dimensions("grid", grid), dimensions("block", block), shared), self._program.image
+        launch, image = (
+            RunningLaunch(dimensions("grid", grid), dimensions("block", block), shared),
+            self._program.image,
+        )
         self._check(launch)
         for region, value in zip(self._parameters, parameters, strict=True):
             region.data[:] = np.frombuffer(value, np.uint8)

@@ -7,12 +7,26 @@ from math import prod
 
 import numpy as np
 
-from ptxlab.cpu.memory import CODE_WINDOW, ORIGINS, WIDEST, WINDOWS, Addresses, Memory, Region, Storage, aligned
+from ptxlab.cpu.memory import CODE_WINDOW, ORIGINS, WINDOWS, Addresses, Memory, Region, Storage
 from ptxlab.cpu.semantics.forms import DTYPES, Array, Refusal
 from ptxlab.cpu.semantics.rounding import narrow
-from ptxlab.ptx import Address, Apply, Function, Group, Module, Name, Number, Operand, Operation, Variable
+from ptxlab.ptx import (
+    Address,
+    Apply,
+    Function,
+    Group,
+    Module,
+    Name,
+    Number,
+    Operand,
+    Operation,
+    Variable,
+    parameter_offsets,
+)
 from ptxlab.ptx.flow.symbols import aliases
+from ptxlab.ptx.isa import WIDEST_ACCESS
 from ptxlab.ptx.syntax.operands import constant
+from ptxlab.ptx.types import aligned
 
 MAX_SHARED = 227 << 10  # the most that any GPU gives a block
 _CODE_SPAN = 1 << 24  # addresses for the functions of one module
@@ -36,16 +50,12 @@ def literal(operand: Operand, value: int | float, type: str) -> Array:
 
 def parameter_regions(kernel: Function) -> dict[str, Region]:
     """A kernel's parameters, at the offsets that the driver gives them."""
-    regions, offset = {}, 0
-    storage = Storage(1, sum(p.size + p.alignment for p in kernel.params))
-    for parameter in kernel.params:
-        offset = aligned(offset, parameter.alignment)
-        start = WINDOWS["param"] + ORIGINS["param"] + offset
-        regions[parameter.name] = Region(
-            parameter.name, start, parameter.size, "param", offset, storage, "a parameter of the kernel"
-        )
-        offset += parameter.size
-    return regions
+    offsets, size = parameter_offsets(kernel.params)
+    start, storage = WINDOWS["param"] + ORIGINS["param"], Storage(1, size)
+    return {
+        p.name: Region(p.name, start + offset, p.size, "param", offset, storage, "a parameter of the kernel")
+        for p, offset in zip(kernel.params, offsets, strict=True)
+    }
 
 
 class Image:
@@ -84,12 +94,12 @@ class Image:
         if isinstance(declared, Variable):
             return self.variable(declared, declared.name)
         if declared.name not in self._code:
-            self._code[declared.name] = self._code_start + WIDEST * len(self.functions)
+            self._code[declared.name] = self._code_start + WIDEST_ACCESS * len(self.functions)
             self.functions.append(declared)
         return self._code[declared.name]
 
     def function_at(self, address: int) -> Function | None:
-        index, rest = divmod(address - self._code_start, WIDEST)
+        index, rest = divmod(address - self._code_start, WIDEST_ACCESS)
         known = not rest and 0 <= index < len(self.functions)
         return self.functions[index] if known and not self.functions[index].is_kernel else None
 
@@ -109,7 +119,7 @@ class Image:
             region = self._placed[id(variable)] = Region(name, start, variable.size, space)
             self.static_shared.append(region)
             region.offset = self.dynamic_shared.offset  # which follows all the static variables
-            self.dynamic_shared.offset = aligned(region.offset + region.size, WIDEST)
+            self.dynamic_shared.offset = aligned(region.offset + region.size, WIDEST_ACCESS)
             return region
         region = self.memory.allocate(name, space, variable.size, variable.alignment)
         self._placed[id(variable)] = region  # first, for an initialiser that points to its own variable
@@ -127,7 +137,9 @@ class Image:
                 raise
         return region
 
-    def _initialise(self, elements: Array, shape: list[int], initialiser: Operand, type: str, user: str) -> None:
+    def _initialise(
+        self, elements: Array, shape: list[int], initialiser: Operand, type: str, user: str
+    ) -> None:
         items = initialiser.items if isinstance(initialiser, Group) else (initialiser,)
         nested = any(isinstance(item, Group) and item.bracket == "{" for item in items)
         stride = prod(shape[1:]) if nested else 1

@@ -14,6 +14,8 @@ import numpy as np
 
 from ptxlab.cpu.semantics.forms import UNSIGNED, Array
 from ptxlab.devices import START, Extent
+from ptxlab.ptx.isa import WIDEST_ACCESS
+from ptxlab.ptx.types import aligned
 
 # Every byte of a register or of memory that nothing has written. As a float of any width it is a NaN, as
 # an integer it is far from what a forgotten zero would give, and as an address it leads nowhere.
@@ -25,11 +27,6 @@ CODE_WINDOW = 5 << 40
 ORIGINS = {"shared": 1 << 24, "param": 1 << 28, "const": 1 << 29, "local": 1 << 30, "global": 1 << 44}
 GAP = 1 << 16
 GLOBAL_GAP = 1 << 36  # no 32-bit index reaches the next buffer
-WIDEST = 32  # bytes of the widest access; storage and addresses agree modulo this
-
-
-def aligned(offset: int, alignment: int) -> int:
-    return -(-offset // alignment) * alignment
 
 
 class Violation(Exception):
@@ -41,12 +38,15 @@ class Violation(Exception):
 
 
 class Storage:
-    """Bytes that start poisoned, in one row, or in one for each block or thread."""
+    """Bytes that start poisoned, in one row, or in one for each block or thread.
+
+    A byte's index here and its address agree modulo the widest access, so either shows a misalignment.
+    """
 
     __slots__ = ("rows", "width", "words")
 
     def __init__(self, rows: int, width: int) -> None:
-        self._hold(np.full((rows, aligned(max(width, 1), WIDEST)), POISON, np.uint8))
+        self._hold(np.full((rows, aligned(max(width, 1), WIDEST_ACCESS)), POISON, np.uint8))
 
     def _hold(self, rows: Array) -> None:
         self.rows, self.width = rows, rows.shape[1]
@@ -54,7 +54,7 @@ class Storage:
 
     def reserve(self, width: int) -> None:
         if width > self.width:
-            grown = np.empty((len(self.rows), aligned(max(width, 2 * self.width), WIDEST)), np.uint8)
+            grown = np.empty((len(self.rows), aligned(max(width, 2 * self.width), WIDEST_ACCESS)), np.uint8)
             grown[:, : self.width], grown[:, self.width :] = self.rows, POISON
             self._hold(grown)
 

@@ -19,6 +19,7 @@ from ptxlab.cpu.threads import Block, Routine
 from ptxlab.errors import Unsupported
 from ptxlab.ptx import Body, Function, Instruction, Label, Name, isa
 from ptxlab.ptx.flow import blocks as flow
+from ptxlab.ptx.flow.loops import loop_bodies
 from ptxlab.ptx.flow.symbols import reachable
 from ptxlab.ptx.syntax.operands import names
 
@@ -44,19 +45,6 @@ def _work(instruction: Instruction) -> int:
     return _FUSED_STEPS if opcode == "fma" and "f64" in modifiers else _STEPS.get(opcode, 1)
 
 
-def _loops(graph: list[flow.BasicBlock], rank: dict[int, int]) -> dict[int, set[int]]:
-    """The blocks of each loop, by its header."""
-    loops = {}
-    for header in sorted(flow.loop_headers(graph), key=rank.__getitem__):
-        inside, pending = {header}, [header]
-        while pending:
-            new = {p for p in graph[pending.pop()].predecessors if rank.get(p, -1) > rank[header]} - inside
-            inside |= new
-            pending += new
-        loops[header] = inside
-    return loops
-
-
 class _Decoder:
     """Decodes one function, and adds its scope to `scopes`, those of its module."""
 
@@ -72,7 +60,9 @@ class _Decoder:
         for result in function.results:
             self._keep(result.name)
         regions = list(scope.framed.values())
-        return Routine(function, self.body, blocks, scope.poison, scope.lasting, regions, scope.span, scope.size)
+        return Routine(
+            function, self.body, blocks, scope.poison, scope.lasting, regions, scope.span, scope.size
+        )
 
     def _keep(self, name: str) -> None:
         """Make a register last that is read by no step, but by a call or a return."""
@@ -80,7 +70,7 @@ class _Decoder:
 
     def _decode(self, graph: list[flow.BasicBlock]) -> list[Block]:
         rank = {number: place for place, number in enumerate(flow.reverse_postorder(graph))}
-        loops = _loops(graph, rank)
+        loops = loop_bodies(graph)
         chains = [self._chain(basic.instructions) for basic in graph]
         end = Block(ending="ret")
         latches = {header: Block(ending="latch") for header in loops}

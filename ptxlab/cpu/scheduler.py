@@ -80,9 +80,7 @@ class Scheduler:
     def _error(
         self, kind: type[RowError], instruction: Instruction | None, slot: int, reason: str
     ) -> RowError:
-        where = (
-            f"PTX line {instruction.line}, `{instruction}`" if instruction else self.kernel.function.name
-        )
+        where = f"PTX line {instruction.line}, `{instruction}`" if instruction else self.kernel.function.name
         return kind(f"{where}, {self.batch.describe(slot)}: {reason}")
 
     def _timeout(self, group: Group, reason: str) -> RowError:

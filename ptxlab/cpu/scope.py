@@ -8,14 +8,15 @@ from functools import cache, lru_cache
 import numpy as np
 
 from ptxlab.cpu.image import Image, literal, parameter_regions
-from ptxlab.cpu.memory import GAP, POISON, WIDEST, WINDOWS, Region, aligned
+from ptxlab.cpu.memory import GAP, POISON, Region
 from ptxlab.cpu.semantics.forms import CARRY, DTYPES, SIGNED, UNSIGNED, Array, Refusal
 from ptxlab.cpu.special import SPECIAL
 from ptxlab.cpu.threads import Group, Reader, Writer
 from ptxlab.ptx import Address, Apply, Body, Name, Number, Operand, Operation, Variable
 from ptxlab.ptx import Group as Listed
+from ptxlab.ptx.isa import WIDEST_ACCESS
 from ptxlab.ptx.syntax.operands import constant
-from ptxlab.ptx.types import TYPE_BYTES
+from ptxlab.ptx.types import TYPE_BYTES, aligned
 
 Operands = tuple[Operand, ...]
 
@@ -70,16 +71,18 @@ class Scope:
             if variable.space == "reg" and variable.type in DTYPES:
                 for suffix in _COMPONENTS[: variable.vector] if variable.vector > 1 else ("",):
                     self.poison[name + suffix] = _poison(variable.type)
-            elif variable.space == "local" or (variable.space == "param" and name not in self.kernel_parameters):
+            elif variable.space == "local" or (
+                variable.space == "param" and name not in self.kernel_parameters
+            ):
                 self._frame(variable)
 
     def _frame(self, variable: Variable) -> None:
         """Place a variable at its declared alignment and at no better one, as ptxas may."""
         alignment = variable.alignment
         offset = aligned(self.size, alignment)
-        if alignment < WIDEST // 2 and offset % (2 * alignment) == 0:
+        if alignment < WIDEST_ACCESS // 2 and offset % (2 * alignment) == 0:
             offset += alignment
-        start = aligned(self.span + GAP, max(GAP, alignment)) + offset % WIDEST
+        start = aligned(self.span + GAP, max(GAP, alignment)) + offset % WIDEST_ACCESS
         self.framed[variable.name] = Region(
             variable.name, start, variable.size, "local", offset, is_parameter=variable.space == "param"
         )

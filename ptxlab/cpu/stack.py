@@ -8,10 +8,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from ptxlab.cpu.memory import GAP, WIDEST, WINDOWS, Region, aligned
+from ptxlab.cpu.memory import GAP, WINDOWS, Region
 from ptxlab.cpu.scope import Operands, Scope, expect_operands
 from ptxlab.cpu.semantics.forms import Modifiers
 from ptxlab.cpu.threads import Group, Step
+from ptxlab.ptx.isa import WIDEST_ACCESS
+from ptxlab.ptx.types import aligned
 
 
 def allocate(m: Modifiers, scope: Scope, operands: Operands) -> Step:
@@ -21,7 +23,7 @@ def allocate(m: Modifiers, scope: Scope, operands: Operands) -> Step:
 
     def step(group: Group) -> None:
         frame, size = group.frame, int(read(group).max())
-        start, offset = aligned(frame.span + GAP, GAP), aligned(frame.size, WIDEST)
+        start, offset = aligned(frame.span + GAP, GAP), aligned(frame.size, WIDEST_ACCESS)
         frame.grow(group, start + size, offset + size)
         frame.regions = [*frame.regions, Region("an alloca", start, size, "local", offset)]
         frame.holders[start] = group.slots

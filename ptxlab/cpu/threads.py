@@ -9,12 +9,13 @@ from math import prod
 import numpy as np
 
 from ptxlab.arguments import Dimensions
-from ptxlab.cpu.memory import GAP, ORIGINS, POISON, WIDEST, WINDOWS, Memory, Region, Storage, Violation, aligned
+from ptxlab.cpu.memory import GAP, ORIGINS, POISON, WINDOWS, Memory, Region, Storage, Violation
 from ptxlab.cpu.semantics import forms
 from ptxlab.cpu.semantics.forms import Array
 from ptxlab.cpu.semantics.warps import WARP
 from ptxlab.ptx import Body, Function, Instruction
-from ptxlab.ptx.types import MEMORY_SPACES
+from ptxlab.ptx.isa import WIDEST_ACCESS
+from ptxlab.ptx.types import MEMORY_SPACES, aligned
 
 # CUDA's limit on a thread's local memory, and a depth of calls that no GPU's default stack would hold.
 MAX_STACK_BYTES = 512 << 10
@@ -172,7 +173,7 @@ class Group(dict[str, Array]):
         else:
             outer, slots = caller.frame, caller.slots
             address = aligned(outer.address + outer.span, GAP)
-            offset = aligned(outer.offset + outer.size, WIDEST)
+            offset = aligned(outer.offset + outer.size, WIDEST_ACCESS)
             frame = Frame(routine, caller, (*outer.path, caller.block.rank), address, offset, routine.regions)
         group = cls(batch, frame, slots)
         group.block = routine.blocks[0]

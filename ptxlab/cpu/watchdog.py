@@ -26,7 +26,6 @@ STEP_WORK = 1024
 # Looking at the state takes at most a tenth or so of a run: this much work between looks, and more by memory.
 _LOOK_WORK = 20_000 * STEP_WORK
 _WORK_PER_BYTE = 16
-_PURE = frozenset({"arithmetic", "logic", "compare", "move", "convert"})
 
 
 def step_limit() -> int:
@@ -59,7 +58,7 @@ class _Facts:
         sources: dict[str, set[str]] = {}
         roots = {CARRY, *(result.name for result in self.routine.function.results)}
         for instruction in self.routine.body.instructions():
-            if isa.class_of(instruction) in _PURE and "cc" not in instruction.modifiers:
+            if isa.computes(instruction) and isa.is_pure(instruction):
                 for name in isa.writes(instruction):
                     sources.setdefault(name, set()).update(isa.reads(instruction))
             else:

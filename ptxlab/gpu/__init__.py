@@ -28,7 +28,7 @@ def available() -> bool:
 
 
 def run(ptx_text: str, launches: Sequence[Launch], timeout: float = LAUNCH_TIMEOUT) -> None:
-    """Run launches in order on one memory, and update their buffers. After an error these are as they were."""
+    """Run launches in order on one memory, and update their buffers. An error leaves these as they were."""
     from ptxlab.arguments import buffers_of
     from ptxlab.gpu.once import run_once
 

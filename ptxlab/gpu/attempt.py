@@ -43,7 +43,9 @@ class _Checked:
     seconds: float
 
 
-def attempt(context: Context, announce: Announce, contest: Contest, indices: list[int], singly: bool) -> Outcome:
+def attempt(
+    context: Context, announce: Announce, contest: Contest, indices: list[int], singly: bool
+) -> Outcome:
     """With `singly`, each timed launch is announced by itself, so that a rare fault finds its variant."""
     with _turn(context, announce), GpuDevice(context) as device:
         bench = _Bench(device, announce, contest)
@@ -102,7 +104,9 @@ class _Bench:
         self._announce(f"compiling {kernels_of(trial.launches)}", culprit=index)
         module = self._device.load(self._contest.ptx[index])
         kernels = {name: module.kernel(name) for name in {launch.kernel for launch in trial.launches}}
-        figures = (max(k.attribute(name) for k in kernels.values()) for name in ("NUM_REGS", "LOCAL_SIZE_BYTES"))
+        figures = (
+            max(k.attribute(name) for k in kernels.values()) for name in ("NUM_REGS", "LOCAL_SIZE_BYTES")
+        )
         self.outcome.loaded.setdefault(index, Loaded(module.jit_ms, module.log, *figures))
         launchers = [placement.launcher(kernels[launch.kernel], launch) for launch in trial.launches]
         initial = {name: self._device.read(v.start, v.size) for name, v in module.variables.items()}
@@ -128,7 +132,9 @@ class _Bench:
             for launcher in launchers:
                 launcher()
 
-        return _Checked(index, trial, Timed(run, lambda: memory.restore([*self._changed_inputs, *variables])), seconds)
+        return _Checked(
+            index, trial, Timed(run, lambda: memory.restore([*self._changed_inputs, *variables])), seconds
+        )
 
     def _changed_variables(self, module: GpuModule, initial: dict[str, Bytes]) -> list[Copy]:
         """Copies of the initial values of those variables that the kernels have changed."""
@@ -155,7 +161,9 @@ class _Bench:
             for blob, data in before.items():
                 blob.data = data
         if len(right) < _SNAPSHOTS:
-            right.append([self._memory.keep(placement.addresses[blob], padded(blob.data.size)) for blob in changed])
+            right.append(
+                [self._memory.keep(placement.addresses[blob], padded(blob.data.size)) for blob in changed]
+            )
 
     def time(self, right: list[_Checked], twin: _Checked, singly: bool) -> Timing:
         settings, variants = self._contest.settings, [*right, twin]
@@ -188,4 +196,6 @@ class _Bench:
                 reading = watch.typical_us(Timed(self._memory.uploader(placement, copies)))
                 uploads[trial] = float(net(np.array(reading), overhead))
         upload_us = {variant.index: uploads[variant.trial] for variant in right if variant.trial in uploads}
-        return Timing([variant.index for variant in right], samples, settled, tick(samples.readings), upload_us)
+        return Timing(
+            [variant.index for variant in right], samples, settled, tick(samples.readings), upload_us
+        )

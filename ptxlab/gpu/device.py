@@ -21,7 +21,7 @@ from ptxlab.gpu.driver import call, cu, error_for, text_of
 from ptxlab.gpu.records import JIT_OPTIONS
 from ptxlab.ptx.flow.symbols import reachable, references
 from ptxlab.ptx.isa import Call
-from ptxlab.ptx.types import OPAQUE_TYPES
+from ptxlab.ptx.types import OPAQUE_TYPES, aligned
 
 # The bytes that one thread reads to compare two buffers, or to flush the cache.
 CHUNK = 16
@@ -40,7 +40,7 @@ _MAX_THREADS_PER_MULTIPROCESSOR = 2048
 
 def padded(size: int) -> int:
     """Where the guard zone of an allocation starts."""
-    return -(-size // CHUNK) * CHUNK
+    return aligned(size, CHUNK)
 
 
 class GpuDevice(ExitStack):
@@ -198,10 +198,14 @@ class GpuKernel:
         if shared > self._max_shared:  # more than 48 KB of dynamic shared memory is there for the asking
             limit = cu.CUfunction_attribute.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
             if cu.cuFuncSetAttribute(self._handle, limit, shared)[0]:
-                raise Unsupported(f"{self._context.card.name} has no {shared} bytes of shared memory for a block")
+                raise Unsupported(
+                    f"{self._context.card.name} has no {shared} bytes of shared memory for a block"
+                )
             self._max_shared = shared
         addresses, stream = (ctypes.c_char_p * len(parameters))(*parameters), self._context.stream
-        (status,) = cu.cuLaunchKernel(self._handle, *grid, *block, shared, stream, ctypes.addressof(addresses), 0)
+        (status,) = cu.cuLaunchKernel(
+            self._handle, *grid, *block, shared, stream, ctypes.addressof(addresses), 0
+        )
         if status in (cu.CUresult.CUDA_ERROR_INVALID_VALUE, cu.CUresult.CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES):
             raise Unsupported(
                 f"the driver refuses to launch {self._name} in blocks of {block} ({status.name}); "

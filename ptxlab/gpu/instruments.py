@@ -27,7 +27,9 @@ class Instruments:
     def __init__(self, context: Context) -> None:
         self._device = GpuDevice(context)
         module = self._device.load(Path(__file__).with_suffix(".ptx").read_text(encoding="utf-8"))
-        self._kernels = {name: module.kernel(f"ptxlab_{name}") for name in ("gate", "clock", "flush", "differ")}
+        self._kernels = {
+            name: module.kernel(f"ptxlab_{name}") for name in ("gate", "clock", "flush", "differ")
+        }
         self._flag = self._device.allocate(1)
         # Host memory that the GPU sees, in pairs of words: a clock reading for each sample, then the gate.
         size = CHUNK * (BATCH + 1)
@@ -37,7 +39,9 @@ class Instruments:
 
     def _launch(self, name: str, *words: int, chunks: int = 0) -> None:
         blocks, threads = (-(-chunks // _BLOCK), _BLOCK) if chunks else (1, 1)
-        self._kernels[name].launch((blocks, 1, 1), (threads, 1, 1), 0, [w.to_bytes(8, "little") for w in words])
+        self._kernels[name].launch(
+            (blocks, 1, 1), (threads, 1, 1), 0, [w.to_bytes(8, "little") for w in words]
+        )
 
     def close_gate(self) -> None:
         """Work queued from now on waits, and so does not depend on how fast the host queues it."""

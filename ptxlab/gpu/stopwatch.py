@@ -64,7 +64,7 @@ class Stopwatch:
                 if failures == _ATTEMPTS:
                     raise GpuError(
                         "launches cannot be queued ahead: is CUDA_LAUNCH_BLOCKING set, a profiler on, "
-"or the case made of many hundreds of launches?"
+                        "or the case made of many hundreds of launches?"
                     )
         return times, clocks
 

@@ -44,7 +44,15 @@ INVALID_VALUE, OUT_OF_MEMORY, INVALID_PTX, NEWER_PTX, NOT_FOUND, ILLEGAL_ADDRESS
     700,
     999,
 )
-ATTRIBUTES = {13: 1_500_000, 16: 4, 32: 0, 36: 2_000_000, 38: 1 << 12, 75: KNOBS["capability"][0], 76: KNOBS["capability"][1]}
+ATTRIBUTES = {
+    13: 1_500_000,
+    16: 4,
+    32: 0,
+    36: 2_000_000,
+    38: 1 << 12,
+    75: KNOBS["capability"][0],
+    76: KNOBS["capability"][1],
+}
 TICK_US = 0.032
 MAX_SHARED = 100_000
 
@@ -246,9 +254,7 @@ def cuModuleGetFunction(out, handle, name):
     for function in handles[handle]["module"].functions:
         if function.name == name.decode() and function.body is not None:
             sizes = [parameter.size for parameter in function.params]
-            return new_handle(
-                out, handles[handle] | {"name": function.name, "sizes": sizes, "launches": 0}
-            )
+            return new_handle(out, handles[handle] | {"name": function.name, "sizes": sizes, "launches": 0})
     return NOT_FOUND
 
 
@@ -328,7 +334,14 @@ def execute(kernel, values, grid, block, shared):
     parameters = [value.tobytes() for value in values]
     extents = [*memory.items(), *((v.start, v.size) for v in kernel["variables"].values())]
     before = [(address, device.read(address, size)) for address, size in extents]
-    state = [kernel["name"], id(kernel["loaded"]), grid, block, parameters, [address for address, _ in before]]
+    state = [
+        kernel["name"],
+        id(kernel["loaded"]),
+        grid,
+        block,
+        parameters,
+        [address for address, _ in before],
+    ]
     key = repr(state), *(zlib.crc32(data) for _, data in before)
     if key not in results:
         counts = kernel["loaded"].kernel(kernel["name"]).launch(grid, block, shared, parameters)

@@ -13,6 +13,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ptxlab.ptx.types import TYPE_BYTES
+
 Array = NDArray[Any]
 Function = Callable[..., Any]
 
@@ -21,11 +23,9 @@ SIGNED = {size: np.dtype(f"i{size}") for size in (1, 2, 4, 8)}
 
 # How each PTX type is held. What NumPy has no type for is held as its bits.
 DTYPES: dict[str, np.dtype[Any]] = {
-    **{f"{kind}{8 * size}": dtype for kind in "bu" for size, dtype in UNSIGNED.items()},
-    **{f"s{8 * size}": dtype for size, dtype in SIGNED.items()},
-    **{f"f{8 * size}": np.dtype(f"f{size}") for size in (2, 4, 8)},
-    **dict.fromkeys(["bf16", "e4m3x2", "e5m2x2"], UNSIGNED[2]),
-    **dict.fromkeys(["f16x2", "bf16x2", "tf32", "u16x2", "s16x2"], UNSIGNED[4]),
+    **{type: UNSIGNED[size] for type, size in TYPE_BYTES.items() if size in UNSIGNED},
+    **{type: SIGNED[TYPE_BYTES[type]] for type in ("s8", "s16", "s32", "s64")},
+    **{type: np.dtype(f"f{TYPE_BYTES[type]}") for type in ("f16", "f32", "f64")},
     "pred": np.dtype(bool),
 }
 
