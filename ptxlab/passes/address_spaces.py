@@ -14,7 +14,7 @@ from dataclasses import replace
 
 from ptxlab.passes.analyses.contexts import InContext, in_context
 from ptxlab.passes.analyses.pointers import Pointers
-from ptxlab.passes.analyses.values import LOADED, NUMBER, Value
+from ptxlab.passes.analyses.values import LARGE, LOADED, NUMBER, Value
 from ptxlab.passes.driver import calling, spaces
 from ptxlab.passes.driver.program import Program
 from ptxlab.passes.driver.report import Report
@@ -57,7 +57,7 @@ def _why(pointers: Pointers, value: Value, access: Instruction) -> str:
         return "only a kernel can name the space of its parameters"
     if space:
         return f"PTX has no such {access.opcode} in .{space}"
-    if origins & LOADED or origins == NUMBER:
+    if origins & (LOADED | LARGE) or origins == NUMBER:
         return "the address comes from memory or from unknown code"
     return "the address may be in several spaces"
 

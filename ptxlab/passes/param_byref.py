@@ -7,21 +7,22 @@
 
 Sound where every store to the variable, in callees too, puts each byte of the parameter in its own place.
 The address must not escape, even if the parameter is `const`: the variable may be a second copy that is not.
+PTX does not show where one variable of a frame ends, so a frame that holds anything else stays.
 A site is a copy.
 """
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import replace
 
 from ptxlab.passes.analyses.copy_loops import idle_branches
 from ptxlab.passes.analyses.effects import Access, Effects, analyse
 from ptxlab.passes.analyses.provenance import Provenance
-from ptxlab.passes.driver import aggregates, depot, emit
+from ptxlab.passes.driver import aggregates, emit
 from ptxlab.passes.driver.deadcode import sweep
 from ptxlab.passes.driver.program import Program, draft
 from ptxlab.passes.driver.report import Report
 from ptxlab.ptx import Address, Body, Instruction, Name, Statement, Variable, isa
-from ptxlab.ptx.types import TYPE_BYTES
+from ptxlab.ptx.types import TYPE_BYTES, aligned
 
 Source = tuple[str, int]  # a parameter, and where in the variable its first byte would be
 
@@ -37,37 +38,30 @@ def run(program: Program, report: Report) -> None:
 
 
 def _remove_one(program: Program, kernel: Body, refused: dict[tuple[str, Source], str]) -> bool:
-    if all(variable.space != "local" for variable in kernel.variables.values()):
+    frames = {name: variable for name, variable in kernel.variables.items() if variable.space == "local"}
+    if not frames:
         return False
     effects = analyse(program)[kernel.header.name]
-    parameters = {parameter.name: parameter for parameter in kernel.header.params}
+    by_value = {parameter.name: parameter for parameter in kernel.header.params if parameter.shape}
     provenance = Provenance(effects.pointers)
-    for name, origin in list(effects.pointers.named.items()):
-        if name in parameters or kernel.variables[name].space != "local":
-            continue
-        sources = Counter(_source(kernel, provenance, a) for a in effects.touching(origin) if a.writer)
-        for source in sources:
-            if source is None or not parameters[source[0]].shape or (name, source) in refused:
+    for name, origin in effects.pointers.named.items():
+        writes = [access for access in effects.touching(origin) if access.writer and name in frames]
+        for source in dict.fromkeys(_source(provenance, write) for write in writes):
+            if source is None or source[0] not in by_value or (name, source) in refused:
                 continue
-            trial, variable, start = effects, kernel.variables[name], source[1]
-            if len(sources) > 1 and (
-                carved := depot.carve(kernel, variable, start, parameters[source[0]].size)
-            ):
-                trial, variable, start = Effects(program, carved[0], effects.consulted), carved[1], 0
-            reason = _obstacle(trial, variable, parameters[source[0]], start)
-            if reason or (reason := _replace(program, kernel, trial, variable, source[0], start)):
-                refused[name, source] = reason
-            else:
+            reason = _obstacle(effects, provenance, frames[name], by_value[source[0]], source[1])
+            if not (reason := reason or _replace(program, effects, frames[name], *source)):
                 return True
+            refused[name, source] = reason
     return False
 
 
-def _source(kernel: Body, provenance: Provenance, access: Access) -> Source | None:
+def _source(provenance: Provenance, access: Access) -> Source | None:
     """What a store copies, if it is a run of a parameter's bytes."""
     if access.at in provenance.loops:
         return provenance.loops[access.at]
-    store = kernel.code[access.at]
-    if access.address.step or not isinstance(store, Instruction) or store.opcode != "st":
+    store = access.instruction
+    if access.address.step or store.opcode != "st":
         return None
     type, data = isa.lanes(store)
     content = [byte for operand in data for byte in provenance.of(operand, TYPE_BYTES[type])]
@@ -78,39 +72,37 @@ def _source(kernel: Body, provenance: Provenance, access: Access) -> Source | No
     return (name, access.address.offset - first) if whole else None
 
 
-def _obstacle(effects: Effects, variable: Variable, parameter: Variable, start: int) -> str:
-    kernel, pointers = effects.body, effects.pointers
-    origin, provenance = pointers.named[variable.name], Provenance(pointers)
-    registers = kernel.registers()
+def _obstacle(
+    effects: Effects, provenance: Provenance, variable: Variable, parameter: Variable, start: int
+) -> str:
+    origin, registers = effects.pointers.named[variable.name], effects.body.registers()
     if origin in effects.escapes:
         return effects.escapes[origin]
     for access in effects.touching(origin):
-        instruction = kernel.code[access.at]
-        assert isinstance(instruction, Instruction)
         if access.writer:
-            if access.address.origins != origin or _source(kernel, provenance, access) != (
-                parameter.name,
-                start,
-            ):
+            if access.address.origins != origin or _source(provenance, access) != (parameter.name, start):
                 return f"the variable is also written in {access.writer}"
         elif start % min(access.alignment, parameter.alignment) or (
-            access.alignment > parameter.alignment and not emit.is_plain(instruction, registers)
+            access.alignment > parameter.alignment and not emit.is_plain(access.instruction, registers)
         ):
             return "it is read with more alignment than the parameter has"
-        elif (
-            not access.address.step and not 0 <= access.address.offset - start <= parameter.size - access.size
-        ):
-            return "it is read beyond the parameter"
-        elif "volatile" in instruction.modifiers:
+        elif not _is_within(access, variable, parameter, start):
+            return "it may be read beyond the parameter"
+        elif "volatile" in access.instruction.modifiers:
             return "it is volatile"
     return ""
 
 
-def _replace(
-    program: Program, kernel: Body, effects: Effects, variable: Variable, parameter: str, start: int
-) -> str:
+def _is_within(read: Access, variable: Variable, parameter: Variable, start: int) -> bool:
+    """A run-time index may reach all of the variable but the padding with which a compiler ends a frame."""
+    if read.address.step:
+        return start <= 0 and variable.size <= aligned(start + parameter.size, variable.alignment)
+    return 0 <= read.address.offset - start <= parameter.size - read.size
+
+
+def _replace(program: Program, effects: Effects, variable: Variable, parameter: str, start: int) -> str:
     """Make each address of the variable a generic one of the parameter, or return why that cannot be."""
-    origin = effects.pointers.named[variable.name]
+    kernel, origin = effects.body, effects.pointers.named[variable.name]
     edits: dict[str, dict[int, list[Statement]]] = defaultdict(dict)
     if reason := _untie(analyse(program), effects, origin, edits, set()):
         return reason
@@ -164,7 +156,7 @@ def _untie(
                         return reason
             continue
         sources = statement.operands[isa.has_result(statement) :]
-        used = [pointers.of(o) for o in sources if isinstance(o, Name | Address)]
+        used = [pointers.of(o).confined() for o in sources if isinstance(o, Name | Address)]
         if mine := [value for value in used if value.origins & origin]:
             local = isa.space(statement) == "local"
             adds = statement.opcode == "or" and pointers.of(statement.operands[0]).origins == origin

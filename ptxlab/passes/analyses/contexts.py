@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ptxlab.passes.analyses import values
 from ptxlab.passes.analyses.effects import Effects, analyse
 from ptxlab.passes.analyses.pointers import Pointers, Slot, memory_routine
-from ptxlab.passes.analyses.values import FIRST_OBJECT, GLOBAL, LOADED, NUMBER, Value
+from ptxlab.passes.analyses.values import FIRST_OBJECT, GLOBAL, LOADED, Value
 from ptxlab.passes.driver import calling
 from ptxlab.passes.driver.program import Program
 from ptxlab.ptx import Body
@@ -109,6 +109,6 @@ def _is_sealed(program: Program, effects: Mapping[str, Effects]) -> bool:
         if any(origin < FIRST_OBJECT or not pointers.objects[origin].slot for origin in found.escapes):
             return False
         returned = found.summary().results.values() if name in addressed else ()
-        if any(result.value.origins & ~(NUMBER | GLOBAL | LOADED) for result in returned):
+        if any(result.value.addresses for result in returned):
             return False
     return True

@@ -1,7 +1,8 @@
 """What each function does with the memory that it can reach, callees included.
 
-An address *escapes* when it goes where `Pointers` cannot follow: into memory, into a narrower register, or
-to code that is not in the module. An object that has not escaped is touched by its listed accesses only.
+An address *escapes* when it goes where `Pointers` cannot follow: into memory, into a narrower register, into
+arithmetic that does more than move it, into a comparison that tells where it is, or to code that is not in
+the module. An object that has not escaped is touched by its listed accesses only.
 """
 
 from __future__ import annotations
@@ -13,11 +14,12 @@ from typing import NamedTuple
 
 from ptxlab.passes.analyses import values
 from ptxlab.passes.analyses.pointers import Pointers, Returned, Slot, memory_routine
-from ptxlab.passes.analyses.values import FIRST_OBJECT, LOADED, NUMBER, PLAIN, Value
+from ptxlab.passes.analyses.values import FIRST_OBJECT, LARGE, LOADED, NUMBER, Value
 from ptxlab.passes.driver.program import Program
 from ptxlab.ptx import Address, Body, Instruction, Name, isa
+from ptxlab.ptx.syntax.operands import names
 
-_TESTS = frozenset({"setp", "set", "isspacep"})
+_TAKEN_APART = "its address is taken apart by arithmetic"
 _ROUNDS_BEFORE_WIDENING = 3  # a recursive function may move its pointer a little further each round
 
 
@@ -41,6 +43,7 @@ class Effect:
     escape: str = ""
     alignment: int = 1
     spaces: frozenset[str] = frozenset()  # the state spaces that the code takes the address to be in
+    compared: frozenset[Slot] = frozenset()  # it escapes unless these arguments point into the same object
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,7 @@ class Effects:
         self.accesses: list[Access] = []
         self.escapes: dict[int, str] = {}  # by origin, with the reason
         self.spaces: dict[int, set[str]] = defaultdict(set)
+        self._compared: dict[int, set[Slot]] = defaultdict(set)
         for at, statement in enumerate(body.code):
             if isinstance(statement, Instruction):
                 (self._call if at in calls else self._instruction)(at, statement)
@@ -73,6 +77,8 @@ class Effects:
             if self.pointers.declared[name].space == "param" and not body.header.is_kernel:
                 for holder in self.pointers.slots(Name(name)).values():
                     self._escape(self.pointers.values.get(holder), "its address is stored in memory")
+        self._escape(Value(self.pointers.dismantled), _TAKEN_APART)
+        self._confine()
         self._by_origin: dict[int, list[Access]] = defaultdict(list)
         for access in self.accesses:
             for origin in self.pointers.followed(access.address):
@@ -94,6 +100,7 @@ class Effects:
             self.escapes.get(origin, ""),
             max((access.alignment for access in accesses), default=1),
             frozenset(self.spaces[origin]),
+            frozenset(self._compared[origin]),
         )
 
     def summary(self) -> Summary:
@@ -110,16 +117,38 @@ class Effects:
         return Summary({slot: self.effect(origin) for origin, slot in slots.items()}, results)
 
     def _escape(self, value: Value | None, reason: str) -> None:
-        for origin in values.bits(value.origins & ~PLAIN if value else 0):
+        for origin in values.each_origin(value.addresses if value else 0):
             self.escapes.setdefault(origin, reason)
+
+    def _compare(self, a: Value, b: Value) -> None:
+        """Setting an address against anything outside its object tells where it is, if only bit by bit."""
+        if not (a.addresses or b.addresses) or values.same_object(a, b):
+            return
+        objects = self.pointers.objects
+        left, right = (objects.get(value.confined().origins) for value in (a, b))
+        if left and right and left.slot and right.slot and not self.body.header.is_kernel:
+            self._compared[a.addresses].add(right.slot)  # only a caller can tell
+        else:
+            for value in (a, b):
+                self._escape(value, "its address is compared with something outside it")
+
+    def _confine(self) -> None:
+        """Note that no index, however large, leads out of an object whose address has not escaped."""
+        pointers, kernel = self.pointers, self.body.header.is_kernel
+        own = sum(
+            bit for bit, o in pointers.objects.items() if bit not in self.escapes and (kernel or not o.slot)
+        )
+        for name, value in pointers.values.items():
+            if value.origins & LARGE and not value.addresses & ~own:
+                pointers.values[name] = value.confined()
 
     def _tie(self, value: Value, spaces: Iterable[str]) -> None:
         for origin in self.pointers.followed(value):
             self.spaces[origin].update(spaces)
 
-    def _escape_names(self, names: list[str], reason: str) -> None:
+    def _escape_names(self, named: list[str], reason: str) -> None:
         pointers = self.pointers
-        for name in names:
+        for name in named:
             variable = pointers.declared.get(name)
             if name in pointers.wide or variable is None or variable.space != "reg":
                 self._escape(pointers.value(Name(name)), reason)
@@ -133,11 +162,19 @@ class Effects:
         elif not isa.computes(instruction):
             if opcode not in (*isa.BRANCHES, "prefetch"):
                 self._escape_names(isa.reads(instruction), f"its address is an operand of {opcode}")
-        elif opcode not in _TESTS:
+        elif opcode in ("setp", "set"):
+            a, b = map(pointers.of, instruction.operands[1:3])
+            if instruction.modifiers[0] not in ("eq", "ne"):
+                self._compare(a, b)
+            elif NUMBER not in (a.origins, b.origins):  # a test for null tells nothing
+                self._compare(Value(a.addresses), Value(b.addresses))
+        elif opcode != "isspacep":
             target = instruction.operands[0]
             whole = isinstance(target, Name) and target.name in pointers.wide
             if not whole or (opcode == "cvt" and not instruction.modifiers[-1].endswith("64")):
                 self._escape_names(isa.reads(instruction), "its address is cut to 32 bits or fewer")
+            elif opcode == "sub" and (subtrahend := pointers.of(instruction.operands[2])).addresses:
+                self._compare(pointers.of(instruction.operands[1]), subtrahend)
 
     def _access(self, at: int, instruction: Instruction) -> None:
         pointers = self.pointers
@@ -152,7 +189,7 @@ class Effects:
         reads = instruction.opcode in ("ld", "ldu")
         for operand in instruction.operands[isa.has_result(instruction) :]:
             if isinstance(operand, Address):
-                address = pointers.of(operand)
+                address = pointers.of(operand).confined()
                 if address.origins >= FIRST_OBJECT:
                     width = isa.width(instruction)
                     self.accesses.append(
@@ -160,14 +197,16 @@ class Effects:
                     )
                     self._tie(address, {isa.space(instruction)} - {"generic"})
             else:
-                self._escape(pointers.value(operand), "its address is stored in memory")
+                self._escape_names([name.name for name in names(operand)], "its address is stored in memory")
 
     def _call(self, at: int, instruction: Instruction) -> None:
         call = isa.Call.of(instruction)
         passed = self.pointers.passed(call)
         for slot, effect in self.callee_effects(call, passed).items():
-            value = passed.get(slot)
-            if value and value.origins & ~PLAIN:
+            value = passed.get(slot, Value(LOADED)).confined()
+            for other in effect.compared:
+                self._compare(value, passed.get(other, Value(LOADED)))
+            if value.addresses:
                 self._tie(value, effect.spaces)
                 if effect.escape:
                     self._escape(value, effect.escape)
@@ -182,7 +221,8 @@ class Effects:
         known = self.consulted.get(call.target, Summary()).effects
         if routine := memory_routine(call):
             size = passed.get((2, 0), Value(NUMBER))
-            extent = (0, size.offset) if size.origins == NUMBER and not size.step else None
+            extent = None if size.number is None else (0, size.number)
+            self._escape(size, _TAKEN_APART)
             return {
                 slot: Effect(extent, writer, spaces=known.get(slot, Effect()).spaces)
                 for slot, writer in (((0, 0), routine), ((1, 0), ""))
@@ -224,7 +264,8 @@ def _widened(old: Summary, new: Summary) -> Summary:
         extent = effect.extent if effect.extent == before.extent else None
         writer, escape = before.writer or effect.writer, before.escape or effect.escape
         alignment = max(before.alignment, effect.alignment)
-        effects[slot] = Effect(extent, writer, escape, alignment, before.spaces | effect.spaces)
+        spaces, compared = before.spaces | effect.spaces, before.compared | effect.compared
+        effects[slot] = Effect(extent, writer, escape, alignment, spaces, compared)
     for slot, returned in new.results.items():
         earlier = results.get(slot, returned)
         value = values.join(earlier.value, returned.value)

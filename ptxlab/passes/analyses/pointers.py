@@ -10,12 +10,13 @@ from __future__ import annotations
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 
 from ptxlab.passes.analyses import transfer, values
-from ptxlab.passes.analyses.values import FIRST_OBJECT, GLOBAL, LOADED, NUMBER, SPACE_BITS, Value
+from ptxlab.passes.analyses.values import FIRST_OBJECT, GLOBAL, LARGE, LOADED, NUMBER, SPACE_BITS, Value
 from ptxlab.passes.driver.program import CLONE_MARK, Program
 from ptxlab.ptx import Address, Body, Instruction, Name, Number, Operand, Operation, Variable, isa
-from ptxlab.ptx.syntax.operands import constant
+from ptxlab.ptx.syntax.operands import constant, names
 from ptxlab.ptx.types import POINTER_BYTES
 
 Slot = tuple[int, int]  # a parameter's or a result's position, and an offset in it
@@ -81,6 +82,8 @@ class Pointers:
         self.values: dict[str, Value] = {}
         self.objects: dict[int, Object] = {}
         self.named: dict[str, int] = {}  # the origin of each variable whose address is used
+        self.dismantled = 0  # the origins of the addresses that go into arithmetic which is not followed
+        self._sealed = sealed
         self._outer, self._results, self._arguments, self._own = program.variables, results, arguments, own
         self._loaded = Value(GLOBAL if sealed else LOADED)
         self._positions = {v.name: position for position, v in enumerate(header.params)}
@@ -119,7 +122,7 @@ class Pointers:
         if isinstance(operand, Operation) and operand.operator == "+" and len(operand.items) == 2:
             left, right = map(self.value, operand.items)
             return left and right and values.add(left, right)
-        return self._blend([Name(name) for name in isa.mentions(Instruction("", (), (operand,)))], True)
+        return self._lose(Instruction("", (), (Name("_"), *names(operand))))
 
     def of(self, operand: Operand) -> Value:
         return self.value(operand) or Value(NUMBER)
@@ -160,7 +163,7 @@ class Pointers:
 
     def followed(self, value: Value) -> Iterator[int]:
         """The origins of a value that are `objects`."""
-        return values.bits(value.origins & -FIRST_OBJECT)
+        return values.each_origin(value.origins & -FIRST_OBJECT)
 
     def blurred(self, value: Value) -> Value:
         """A value with its objects replaced by their spaces, which other functions understand too."""
@@ -168,11 +171,14 @@ class Pointers:
         for bit in self.followed(value):
             origins |= SPACE_BITS.get(self.objects[bit].space, LOADED)
             step |= self.objects[bit].alignment
-        return values.make(origins, value.offset, step)
+        return values.make(origins, value.offset, step, value.bits)
 
     def space(self, value: Value) -> str | None:
-        """The one state space that an address is in. A number among its origins is a null pointer."""
-        origins = self.blurred(value).origins & ~NUMBER
+        """The one state space that an address is in. A small number among its origins is a null pointer."""
+        origins = self.blurred(value).origins
+        if self._sealed and not (origins & NUMBER and value.addresses):  # a large number is a global address
+            origins &= ~LARGE
+        origins &= ~NUMBER
         return (
             "global" if origins == GLOBAL else next((s for s, b in SPACE_BITS.items() if b == origins), None)
         )
@@ -193,6 +199,8 @@ class Pointers:
 
     def _narrow_value(self, name: str) -> Value:
         """A narrow register holds no address. Scaling by a literal still shows in its low bits."""
+        if self.declared[name].size > POINTER_BYTES:  # a vector, in which a whole address may hide
+            return self._loaded
         source = self._narrow.get(name)
         factor = constant(source.operands[-1]) if source else None
         if source and isinstance(factor, int) and "hi" not in source.modifiers:
@@ -259,18 +267,18 @@ class Pointers:
                     self._return(holder, returned, [holders.get(slot, "") for slot in returned.arguments])
 
     def _return(self, target: str, returned: Returned, sources: list[str]) -> None:
-        origins, offset, step = returned.value
+        origins, offset, step, bits = returned.value
         if origins & LOADED:
             origins = origins & ~LOADED | self._loaded.origins
         if origins:
-            self._rule(target, [], lambda: Value(origins, offset, step))
+            self._rule(target, [], lambda: Value(origins, offset, step, bits))
 
         def moved(source: str) -> Value | None:
             value = self.values.get(source) if source else self._loaded
-            return value and values.add(value, Value(NUMBER, offset, step))
+            return value and values.add(value, Value(NUMBER | origins & LARGE, offset, step))
 
         for source in sources:
-            self._rule(target, [source], lambda source=source: moved(source))  # type: ignore[misc]
+            self._rule(target, [source], partial(moved, source))
 
     def _solve(self) -> None:
         self._propagate(deque(range(len(self._rules))))
@@ -299,7 +307,7 @@ class Pointers:
                         pending.append(user)
 
     def _transfer(self, instruction: Instruction) -> Value | None:
-        opcode, modifiers, sources = instruction.opcode, instruction.modifiers, instruction.operands[1:]
+        opcode, sources = instruction.opcode, instruction.operands[1:]
         if opcode == "alloca":
             return Value(SPACE_BITS["local"])
         if not isa.computes(instruction):
@@ -315,19 +323,12 @@ class Pointers:
             return values.join(known[0], known[1])
         if opcode == "cvta":
             return transfer.converted(instruction, known[0])
-        if (
-            modifiers
-            and modifiers[-1][0] in "sub"
-            and (value := transfer.integer(instruction, known, self.alignment))
-        ):
-            return value
-        return self._blend(sources, opcode not in ("shr", "rem", "div", "neg", "not", "min", "max", "cvt"))
+        return transfer.integer(instruction, known, self.alignment(known[0])) or self._lose(instruction)
 
-    def _blend(self, operands: tuple[Operand, ...] | list[Name], joins_pieces: bool) -> Value | None:
-        """Any other arithmetic. Where it may put an address together from pieces, it is as good as a load."""
-        origins = self._loaded.origins if joins_pieces else NUMBER
-        for operand in operands:
-            if (value := self.value(operand)) is None:
-                return None
-            origins |= value.origins
-        return values.mixed(origins)
+    def _lose(self, instruction: Instruction) -> Value | None:
+        """The result of arithmetic that no address can be followed through."""
+        known = [value for source in instruction.operands[1:] if (value := self.value(source))]
+        for value in known:
+            self.dismantled |= value.addresses
+        waiting = len(known) < len(instruction.operands) - 1
+        return None if waiting else transfer.other(instruction, known, self._loaded)

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from ptxlab.passes.analyses.pointers import Pointers
-from ptxlab.passes.analyses.values import NUMBER
+from ptxlab.passes.analyses.values import LARGE, NUMBER
 from ptxlab.passes.driver import emit
 from ptxlab.passes.driver.deadcode import sweep
 from ptxlab.passes.driver.program import Program
@@ -156,7 +156,7 @@ class _Twins:
             return instruction
         left, right = map(self.pointers.of, pair)
         space = self.pointers.space(left)
-        if not space or left.origins != right.origins or left.origins & NUMBER:
+        if not space or (left.origins ^ right.origins) & ~LARGE or left.origins & NUMBER:
             return instruction
         twins = (self._twin(name, space) for name in names)
         return replace(instruction, operands=(instruction.operands[0], *twins, *instruction.operands[3:]))
