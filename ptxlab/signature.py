@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass
-from typing import Any
+from collections.abc import Mapping
+
+import msgspec
 
 
-@dataclass(frozen=True)
-class CType:
-    """`kind` is int, uint, bool, float, complex, pointer, array, struct, union or opaque (void, a function).
+class CType(msgspec.Struct, frozen=True, omit_defaults=True):
+    """`kind` is int, uint, bool, float, bfloat, complex, pointer, array, struct, union or opaque.
 
-    `element` is what an array holds or a pointer points to. A struct inside itself lists no members.
+    Void and functions are opaque, and a vector is an array. `element` is what an array holds or a pointer
+    points to. A struct inside itself lists no members.
     """
 
     kind: str
     size: int = 0
-    name: str = ""  # as C spells it, where it has a name
+    # As C spells it. The JSON, which a row's `run_key` covers, holds it even when it is empty.
+    name: str = msgspec.field(default_factory=str)
     element: CType | None = None
     count: int = 0
     members: tuple[Member, ...] = ()
@@ -24,18 +26,21 @@ class CType:
     def is_aggregate(self) -> bool:
         return self.kind in ("struct", "union")
 
+    @property
+    def is_compound(self) -> bool:
+        """Whether this is a vector, a complex number or a 128-bit scalar, which GCC passes by address."""
+        return not self.is_aggregate and (self.kind in ("array", "complex") or self.size == 16)
 
-@dataclass(frozen=True)
-class Member:
+
+class Member(msgspec.Struct, frozen=True, omit_defaults=True):
     name: str  # empty for an anonymous struct or union
     type: CType
     bit_offset: int
     bits: int = 0  # the width of a bit-field, else 0
 
 
-@dataclass(frozen=True)
-class Parameter:
-    """A parameter or a result. `align` is known for aggregates only."""
+class Parameter(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A parameter or a result. `align` is an aggregate's, or that of what a pointer points to."""
 
     name: str
     type: CType
@@ -44,28 +49,14 @@ class Parameter:
     restrict: bool = False  # a restrict pointer to something that has no volatile or atomic part
 
 
-@dataclass(frozen=True)
-class Signature:
+class Signature(msgspec.Struct, frozen=True, omit_defaults=True):
     name: str
     parameters: tuple[Parameter, ...]
     result: Parameter | None = None
 
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self, dict_factory=lambda items: {k: v for k, v in items if v or k in _REQUIRED})
+    def to_json(self) -> dict[str, object]:
+        return dict(msgspec.to_builtins(self))
 
     @classmethod
-    def from_json(cls, data: dict[str, Any]) -> Signature:
-        result = _parameter(data["result"]) if data.get("result") else None
-        return cls(data["name"], tuple(map(_parameter, data["parameters"])), result)
-
-
-_REQUIRED = ("name", "parameters", "bit_offset")
-
-
-def _parameter(data: dict[str, Any]) -> Parameter:
-    return Parameter(**{**data, "type": _type(data["type"])})
-
-
-def _type(data: dict[str, Any]) -> CType:
-    members = tuple(Member(**member | {"type": _type(member["type"])}) for member in data.get("members", ()))
-    return CType(**{**data, "members": members, "element": data.get("element") and _type(data["element"])})
+    def from_json(cls, data: Mapping[str, object]) -> Signature:
+        return msgspec.convert(data, cls)

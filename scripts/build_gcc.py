@@ -21,7 +21,7 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 from ptxlab import paths
 from ptxlab.errors import Error
-from ptxlab.toolchains import conda
+from ptxlab.toolchains import conda, tools
 
 GNU_RELEASES = "https://ftp.gnu.org/gnu/gcc/"
 CONFIGURE = (
@@ -60,7 +60,7 @@ class Log:
             self.progress.console.print(f"{step} ...", markup=False)
         # The environment's patch and xz serve where the machine has none.
         environment = os.environ | {"PATH": f"{os.environ['PATH']}:{sys.prefix}/bin"}
-        with self.path.open("ab", buffering=0) as log:
+        with self.path.open("ab", buffering=0) as log, tools.process_group() as group:
             log.write(f"\n$ cd {shlex.quote(str(folder))} && {shlex.join(words)}\n".encode())
             with subprocess.Popen(
                 words,
@@ -69,6 +69,7 @@ class Log:
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
+                process_group=group,
             ) as process:
                 for line in process.stdout or ():
                     log.write(line)

@@ -56,21 +56,37 @@ INLINE int global_id_y(void) { return block_id_y() * block_size_y() + thread_id_
 INLINE int global_id_z(void) { return block_id_z() * block_size_z() + thread_id_z(); }
 INLINE int global_size(void) { return grid_size() * block_size(); }
 
-/* Inside a function: `name` points to `count` elements of shared memory. GCC's offload route turns
- * __attribute__((shared)) into global memory, hence the inline PTX. */
+/* Inside a function: `name` points to `count` elements of shared memory, or with DYNAMIC_SHARED to the start of
+ * the bytes that the launch asks for. Each compiler gets its own kind of shared variable. */
+#define SHARED(type, name, count)                                                              \
+  PTXLAB_STATIC_SHARED PTXLAB_TYPE(type) ptxlab_shared_##name[count] PTXLAB_ALIGNED(type);     \
+  PTXLAB_TYPE(type) *name = (PTXLAB_TYPE(type) *)ptxlab_shared_##name
+#define DYNAMIC_SHARED(type, name)                                                             \
+  extern PTXLAB_SPACE char ptxlab_shared_[PTXLAB_ANY_SIZE] PTXLAB_ALIGNED(type);               \
+  PTXLAB_TYPE(type) *name = (PTXLAB_TYPE(type) *)ptxlab_shared_
+#define PTXLAB_ALIGNED(type) __attribute__((aligned(__alignof__(type) > 16 ? __alignof__(type) : 16)))
+
 #ifdef __CUDACC_RTC__
 #define PTXLAB_TYPE(T) typename ptxlab_value<T>::type
+#define PTXLAB_SPACE __shared__
+#define PTXLAB_STATIC_SHARED __shared__
+#define PTXLAB_ANY_SIZE
+#elif defined __clang__
+#define PTXLAB_TYPE(T) __typeof__(T)
+#define PTXLAB_SPACE __attribute__((address_space(3)))
+#define PTXLAB_STATIC_SHARED static __attribute__((loader_uninitialized)) PTXLAB_SPACE
+#define PTXLAB_ANY_SIZE
 #else
 #define PTXLAB_TYPE(T) __typeof__(T)
+#ifdef __nvptx__
+#define PTXLAB_SPACE __attribute__((shared))
+#else /* The offload route's host has no such attribute, so ptxlab moves these variables in the PTX. */
+#define PTXLAB_SPACE
 #endif
-#define SHARED(type, name, count) PTXLAB_SHARED(type, name, count, __COUNTER__)
-#define PTXLAB_SHARED(type, name, count, serial) PTXLAB_SHARED_AS(type, name, count, serial)
-#define PTXLAB_SHARED_AS(type, name, count, serial)                         \
-  PTXLAB_TYPE(type) *name;                                                  \
-  __asm__("{ .shared .align %2 .b8 ptxlab_shared_" #name #serial "[%1];"    \
-          " cvta.shared.u64 %0, ptxlab_shared_" #name #serial "; }"         \
-          : "=" REG_64(name)                                                \
-          : "n"((int)(sizeof(type) * (count))), "n"((int)(__alignof__(type) > 16 ? __alignof__(type) : 16)))
+/* Without `used`, GCC takes a call to a function that waits at a barrier to leave the array unchanged. */
+#define PTXLAB_STATIC_SHARED static __attribute__((used)) PTXLAB_SPACE
+#define PTXLAB_ANY_SIZE 1 << 20
+#endif
 
 /* Not `bar.sync`: GCC may copy a barrier into both arms of a branch, and only this form allows that. */
 INLINE void barrier(void) { __asm__ volatile("barrier.sync 0;" ::: "memory"); }

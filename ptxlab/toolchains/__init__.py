@@ -1,26 +1,28 @@
-"""The compilers, one to a file behind the protocol of base.py, and the assembler."""
+"""The compilers, one to a folder behind the protocol of base.py, and the assembler."""
 
 import re
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from ptxlab import paths
 from ptxlab.errors import RowError, UsageError, choose
+from ptxlab.modes import Aggregates, Level
 from ptxlab.toolchains import config, tools
-from ptxlab.toolchains.base import AGGREGATE_MODES, OPT_LEVELS, Code, Source, Toolchain
+from ptxlab.toolchains.base import Code, Source, Toolchain
 from ptxlab.toolchains.gcc.offload import OffloadGcc
 from ptxlab.toolchains.gcc.standalone import PROGRAM, StandaloneGcc
 from ptxlab.toolchains.llvm import clang
 from ptxlab.toolchains.llvm.clang import Clang
 from ptxlab.toolchains.nvidia.nvrtc import Nvrtc
+from ptxlab.toolchains.targets import OLDEST_ARCH
 
 __all__ = [
-    "AGGREGATE_MODES", "KINDS", "OPT_LEVELS", "Code", "Source", "Toolchain", "configured", "define",
-    "resolve",
+    "AGGREGATE_MODES", "KINDS", "OLDEST_ARCH", "OPT_LEVELS", "Code", "Source", "Toolchain", "configured",
+    "define", "resolve",
 ]  # fmt: skip
 
+OPT_LEVELS, AGGREGATE_MODES = tuple(map(str, Level)), tuple(Aggregates)
 KINDS: dict[str, type[Toolchain]] = {
     "gcc": OffloadGcc,
     "gcc-standalone": StandaloneGcc,
@@ -36,7 +38,7 @@ def resolve(name: str, named: Mapping[str, Toolchain] | None = None) -> Toolchai
     return known.get(chosen) or _create(chosen, chosen)
 
 
-def define(name: str, entry: Mapping[str, Any], base: Path) -> Toolchain:
+def define(name: str, entry: object, base: Path) -> Toolchain:
     """A named toolchain from its table in a TOML file in the folder `base`."""
     kind, path, flags = config.settings(name, entry, base)
     return _create(name, _choose("toolchain kind", kind, list(KINDS)), path, flags)

@@ -4,28 +4,22 @@ from __future__ import annotations
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
+from msgspec import structs
+
+from ptxlab import paths
 from ptxlab.errors import CompileError, RowError
 from ptxlab.files import digest, stamp
-from ptxlab.modes import Aggregates
+from ptxlab.modes import Aggregates, Level
 from ptxlab.ptx import Module
 from ptxlab.signature import CType, Parameter, Signature
-from ptxlab.toolchains import tools
+from ptxlab.toolchains import limits, targets, tools
 from ptxlab.toolchains.modes import Modes
-
-# The newest `.target` that every supported compiler knows. The assembler's architecture is another matter.
-TARGET = "sm_80"
-# Every row declares at least this, so that the same inline PTX assembles whichever compiler passed it on.
-_VERSION = (7, 8)
-# Kernel parameters beyond 4 KB came with PTX 8.1.
-_SMALL_PARAMS_BYTES, _LARGE_PARAMS_VERSION = 4096, (8, 1)
-OPT_LEVELS = ("O0", "O1", "O2", "O3", "Os")
-AGGREGATE_MODES = tuple(Aggregates)
 
 
 @dataclass(frozen=True)
@@ -59,9 +53,13 @@ class Code:
 
 
 @dataclass(frozen=True)
-class Linked:
+class Output:
+    """PTX on its way to becoming `Code`."""
+
     module: Module
-    libraries: tuple[str, ...]
+    commands: tuple[str, ...]
+    warnings: str = ""
+    libraries: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -69,7 +67,7 @@ class Description:
     """What a compiler's front end knows of a source's functions."""
 
     signatures: Mapping[str, Signature]
-    kernels: tuple[str, ...]
+    kernels: tuple[str, ...]  # in source order
     noinline: frozenset[str]
 
 
@@ -111,19 +109,53 @@ class Unit(ABC):
 
     def __init__(self, toolchain: Toolchain, source: Source, scratch: Path) -> None:
         self.toolchain, self.source, self.scratch = toolchain, source, scratch
+        self.target = targets.target(source.arch)
         self.extra_includes: set[Path] = set()  # inputs that no compiler's list of dependencies has
-        self._failures: dict[object, RowError] = {}
+        self._runs: dict[object, tools.Finished | RowError] = {}
 
     @abstractmethod
-    def compile(self, opt: str, aggregates: str) -> Code: ...
+    def translate(self, opt: Level) -> Output:
+        """The compiler's own PTX, not linked."""
 
     @abstractmethod
-    def translate(self, opt: str) -> tuple[Module, tuple[str, ...]]:
-        """The compiler's own PTX, not linked, and the commands that made it."""
+    def build(self, opt: Level, aggregates: Aggregates) -> tuple[Output, Modes]:
+        """The linked PTX, and the modes that its kernels' aggregates got."""
+
+    @abstractmethod
+    def preprocess(self) -> str: ...
 
     @abstractmethod
     def describe(self, epilogue: str = "") -> Description:
         """Of the source followed by `epilogue`. An alignment that the compiler does not volunteer is 0."""
+
+    def known_limits(self) -> limits.Limits:
+        """Those of this route alone."""
+        return {}
+
+    def compile(self, opt: str, aggregates: str) -> Code:
+        try:
+            kernels = tuple(kernel.name for kernel in self.kernels)
+            if limits.may_hold_pragmas(self._own_text):
+                limits.check_pragmas(self.preprocess(), self.toolchain.flags)
+            output, modes = self.build(Level(opt), Aggregates(aggregates))
+        except CompileError as error:
+            limits.check(f"{error}\n{self._own_text}", {**limits.EVERYWHERE, **self.known_limits()})
+            raise
+        limits.check(output.warnings, limits.IGNORED)
+        module = targets.versioned(output.module)
+        if re.search(r"\b_*asm_*\b", self._own_text):
+            module = targets.admitting_inline_ptx(module, self.source.arch)
+        return Code(
+            module, kernels, self.description.signatures, modes.effective, modes.detail, output.commands,
+            output.libraries, self.description.noinline, tools.without_scratch(output.warnings).strip(),
+        )  # fmt: skip
+
+    @cached_property
+    def _own_text(self) -> str:
+        """All that the user wrote: the source, its headers, its macros and the toolchain's flags."""
+        read = [path for path in self._dependencies() if not path.is_relative_to(paths.INCLUDE)]
+        texts = [path.read_text(errors="replace").replace("\\\n", "") for path in read if path.is_file()]
+        return "\n".join([*texts, *self.defines, *self.toolchain.flags])
 
     @cached_property
     def description(self) -> Description:
@@ -138,7 +170,7 @@ class Unit(ABC):
         known = {name: _aligned(p).count for name, p in zip(names, answers.parameters, strict=True)}
 
         def complete(parameter: Parameter) -> Parameter:
-            return replace(parameter, align=parameter.align or known.get(_aligned(parameter).name, 0))
+            return structs.replace(parameter, align=parameter.align or known.get(_aligned(parameter).name, 0))
 
         signatures = {
             name: Signature(name, tuple(map(complete, s.parameters)), s.result and complete(s.result))
@@ -146,25 +178,11 @@ class Unit(ABC):
         }
         return replace(first, signatures=signatures)
 
-    @property
-    def signature(self) -> Signature:
-        """The kernel's."""
-        names = self.description.kernels
-        if len(names) != 1:
-            found = f"has {len(names)} kernels ({', '.join(names)})" if names else "has no kernel"
-            raise CompileError(f"{self.source.path.name} {found}: mark exactly one function KERNEL")
-        return self.description.signatures[names[0]]
-
-    def compiled(self, linked: Linked, modes: Modes, commands: Iterable[str]) -> Code:
-        known, kernel = self.description, linked.module.function(self.signature.name)
-        end = 0
-        for parameter in kernel.params:
-            end += -end % parameter.alignment + parameter.size
-        module = linked.module.requiring(_LARGE_PARAMS_VERSION if end > _SMALL_PARAMS_BYTES else _VERSION)
-        return Code(
-            module, (kernel.name,), known.signatures, Aggregates(modes.effective), modes.detail,
-            tuple(commands), linked.libraries, known.noinline,
-        )  # fmt: skip
+    @cached_property
+    def kernels(self) -> list[Signature]:
+        if not self.description.kernels:
+            raise CompileError(f"{self.source.path.name} has no kernel: mark a function KERNEL")
+        return [self.description.signatures[name] for name in self.description.kernels]
 
     @property
     def included(self) -> str:
@@ -180,25 +198,30 @@ class Unit(ABC):
         return ["-MD", "-MF", self.scratch / "includes.d"]
 
     def includes(self) -> list[Path]:
+        """The files that the code so far depends on."""
+        return [*self._dependencies(), *sorted(self.extra_includes)]
+
+    def _dependencies(self) -> list[Path]:
         """The files that the commands with `dependency_flags` have read."""
         listing = self.scratch / "includes.d"
         text = listing.read_text().replace("\\\n", " ").partition(": ")[2] if listing.exists() else ""
         names = (re.sub(r"\\([ #])", r"\1", word) for word in re.findall(r"(?:\\ |\S)+", text))
-        return [
-            *(self.source.path.parent / n.replace("$$", "$") for n in names),
-            *sorted(self.extra_includes),
-        ]
+        return [self.source.path.parent / name.replace("$$", "$") for name in names]
 
-    def run(self, command: tools.Command, stdin: str = "") -> str:
-        """Run a compiler beside the source, so that its messages and `__FILE__` are the same anywhere."""
+    def run(self, command: tools.Command, stdin: str = "") -> tools.Finished:
+        """Run a compiler beside the source, so that its messages and `__FILE__` are the same anywhere.
+
+        Each command runs once, so the variants share their results, and a compiler that hangs does so once.
+        """
         key = tuple(command), stdin
-        if key in self._failures:  # a compiler that hangs should do so once, not once for each mode
-            raise self._failures[key]
-        try:
-            return tools.run(command, self.source.path.parent, stdin).stdout
-        except RowError as error:
-            self._failures[key] = error
-            raise
+        if key not in self._runs:
+            try:
+                self._runs[key] = tools.run(command, self.source.path.parent, stdin)
+            except RowError as error:
+                self._runs[key] = error
+        if isinstance(result := self._runs[key], RowError):
+            raise result
+        return result
 
     def shown(self, command: tools.Command) -> str:
         def local(word: str | Path) -> str | Path:

@@ -1,6 +1,5 @@
 """Programs from conda-forge, installed into ptxlab's cache the first time they are asked for."""
 
-import fcntl
 import os
 import shutil
 import subprocess
@@ -8,8 +7,10 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from filelock import FileLock
+
 from ptxlab import paths
-from ptxlab.toolchains.tools import MissingTool
+from ptxlab.toolchains.tools import MissingTool, process_group
 
 MANAGERS = ("micromamba", "mamba", "conda")
 _COMPLETE = ".complete"  # written last, so that an interrupted install is done again
@@ -37,13 +38,13 @@ def install(name: str, packages: Sequence[str]) -> Path:
         return prefix
     client = manager()
     prefix.parent.mkdir(parents=True, exist_ok=True)
-    with (prefix.parent / f"{name}.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with FileLock(prefix.parent / f"{name}.lock", fallback_to_soft=False), process_group() as group:
         if name not in installed():
             print(f"Installing {' '.join(packages)} from conda-forge into {prefix}", file=sys.stderr)
             shutil.rmtree(prefix, ignore_errors=True)
             command = [client, "create", "-y", "-q", "-p", str(prefix), "--override-channels"]
-            done = subprocess.run([*command, "-c", "conda-forge", *packages], capture_output=True, text=True)
+            command += ["-c", "conda-forge", *packages]
+            done = subprocess.run(command, input="", capture_output=True, text=True, process_group=group)
             if done.returncode:
                 raise MissingTool(f"{client} could not install {' '.join(packages)}:\n{done.stderr.strip()}")
             (prefix / _COMPLETE).touch()

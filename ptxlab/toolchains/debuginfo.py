@@ -55,7 +55,7 @@ def _unaliased(entry: Entry | None) -> list[Entry]:
 
 def _parameter(name: str, entry: Entry | None, align: int) -> Parameter:
     type, chain = c_type(entry), _unaliased(entry)
-    if type.element and type.element.kind in ("int", "uint", "bool", "float", "pointer"):
+    if type.element and type.element.kind in ("int", "uint", "bool", "float", "bfloat", "pointer"):
         stated = [alias.align for alias in _unaliased(chain[-1].type) if alias.align]
         align = min([type.element.size, *stated])
     elif not type.is_aggregate:
@@ -94,4 +94,5 @@ def c_type(entry: Entry | None, alias: str = "", within: tuple[Entry, ...] = ())
             if m.tag == "member"
         )
         return CType(kind, entry.size, alias or (entry.name and f"{kind} {entry.name}"), members=members)
-    return CType(entry.kind or "opaque", entry.size, alias or entry.name)
+    kind = "bfloat" if entry.name == "__bf16" else entry.kind  # DWARF has one encoding for all floats
+    return CType(kind or "opaque", entry.size, alias or entry.name)

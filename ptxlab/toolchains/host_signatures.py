@@ -4,20 +4,18 @@ Another compiler describes the source. The compiler under study is then made to 
 alignment and offset that a launch relies on, so a difference costs the row and never gives a wrong argument.
 """
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
 
-from ptxlab.errors import CompileError, Unsupported
 from ptxlab.signature import CType, Signature
 from ptxlab.toolchains import tools
 from ptxlab.toolchains.base import Description, Toolchain, Unit
 from ptxlab.toolchains.gcc.offload import OffloadGcc
+from ptxlab.toolchains.limits import LAYOUT_ASSERTION
 from ptxlab.toolchains.llvm.clang import Clang
 
-_DENIED = "layout: "
 _PREPROCESSOR = ("-D", "-U", "-I")
 
 
@@ -31,33 +29,27 @@ def _describer(names: tuple[str, ...], flags: tuple[str, ...]) -> Toolchain:
     raise tools.MissingTool("reading a kernel's argument types takes clang or the host's gcc: install either")
 
 
-class BorrowingUnit(Unit):
+class HostDescribedUnit(Unit):
+    """A unit whose source another compiler describes."""
+
     describers: tuple[str, ...]  # the nearest in dialect first
 
     @cached_property
-    def _lender(self) -> Unit:
+    def _described(self) -> Unit:
         flags = tuple(flag for flag in self.toolchain.flags if flag.startswith(_PREPROCESSOR))
         return _describer(self.describers, flags).unit(self.source, self.scratch)
 
     def describe(self, epilogue: str = "") -> Description:
-        return self._lender.describe(epilogue)
+        return self._described.describe(epilogue)
 
-    def checked(self, command: tools.Command, stdin: str) -> str:
-        """Run the compiler on text that holds `assertions`."""
-        try:
-            return self.run(command, stdin)
-        except CompileError as error:
-            if denied := re.search(rf'{_DENIED}([^"]*)"', str(error).partition("\n")[0]):
-                lender = self._lender.toolchain.name
-                raise Unsupported(
-                    f"this compiler's layouts differ from {lender}'s, where {denied[1]}"
-                ) from None
-            raise
+    def preprocess(self) -> str:
+        return self._described.preprocess()
 
 
-def assertions(kernel: Signature) -> str:
-    """C that compiles only where the kernel's arguments are laid out as described."""
-    return "".join(f'_Static_assert({fact}, "{_DENIED}{fact}");\n' for fact in dict.fromkeys(_facts(kernel)))
+def assertions(kernels: Iterable[Signature]) -> str:
+    """C that compiles only where the kernels' arguments are laid out as described."""
+    facts = dict.fromkeys(fact for kernel in kernels for fact in _facts(kernel))
+    return "".join(f'_Static_assert({fact}, "{LAYOUT_ASSERTION}{fact}");\n' for fact in facts)
 
 
 def _facts(signature: Signature) -> Iterator[str]:
@@ -65,7 +57,8 @@ def _facts(signature: Signature) -> Iterator[str]:
         type = parameter.type
         while type.element:
             type = type.element
-        if type.members and type.name:
+        # The host's long double is wider than a double, and the device's is not.
+        if type.name and (type.members or (type.kind == "float" and type.size > 8)):
             yield f"sizeof({type.name}) == {type.size}"
             if parameter.type.is_aggregate:
                 yield f"__alignof__({type.name}) == {parameter.align}"

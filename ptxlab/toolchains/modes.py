@@ -1,31 +1,45 @@
-"""Which aggregate mode each of a kernel's parameters really gets."""
+"""Which aggregate mode each parameter of each kernel really gets."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
+from ptxlab.modes import Aggregates
 from ptxlab.signature import Signature
 
 
 @dataclass(frozen=True)
 class Modes:
-    """`changed` holds `copy` or `byref` for each parameter that is not left as the compiler made it."""
+    """`changed` holds, by kernel and position, the parameters that are not left as the compiler made them."""
 
-    changed: dict[int, str]
-    effective: str
-    detail: str = ""
+    changed: dict[Signature, dict[int, Aggregates]]
+    effective: Aggregates
+    detail: str
 
-    def notes(self, action: str, signature: Signature) -> list[str]:
+    def notes(self, action: str) -> list[str]:
         """Shell comments that say, among a row's commands, what ptxlab did between them."""
-        return [f"# ptxlab {action}: {signature.parameters[i].name} {m}" for i, m in self.changed.items()]
+        return [
+            f"# ptxlab {action}: {kernel.parameters[index].name} {mode}"
+            for kernel, modes in self.changed.items()
+            for index, mode in modes.items()
+        ]
 
 
-def choose_modes(signature: Signature, asked: str, must_copy: Callable[[], dict[int, str]]) -> Modes:
+def aggregate_positions(kernel: Signature) -> list[int]:
+    return [index for index, parameter in enumerate(kernel.parameters) if parameter.type.is_aggregate]
+
+
+def choose_modes(
+    kernels: Iterable[Signature], asked: Aggregates, must_copy: Callable[[Signature], dict[int, str]] | None
+) -> Modes:
     """Give each aggregate the mode asked for, or a copy where `must_copy` has a reason for one.
 
-    A kernel with any such copy counts as `copy`, so that no mean by mode credits `byref` with it.
+    Code with any such copy counts as `copy`, so that no mean by mode credits `byref` with it.
     """
-    aggregates = [index for index, p in enumerate(signature.parameters) if p.type.is_aggregate]
-    reasons = must_copy() if aggregates and asked != "copy" else {}
-    changed = {index: "copy" if index in reasons else asked for index in aggregates}
-    detail = "; ".join(f"copied, since {why}" for why in reasons.values())
-    return Modes({i: m for i, m in changed.items() if m != "default"}, "copy" if reasons else asked, detail)
+    changed, details = {}, list[str]()
+    for kernel in kernels:
+        positions = aggregate_positions(kernel)
+        reasons = must_copy(kernel) if must_copy and positions and asked != Aggregates.COPY else {}
+        modes = {index: Aggregates.COPY if index in reasons else asked for index in positions}
+        changed[kernel] = {index: mode for index, mode in modes.items() if mode != Aggregates.DEFAULT}
+        details += [f"copied, since {why}" for why in reasons.values()]
+    return Modes(changed, Aggregates.COPY if details else asked, "; ".join(details))

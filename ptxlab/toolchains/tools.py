@@ -18,6 +18,7 @@ from ptxlab.errors import CompileError, Error, RowError, Timeout
 from ptxlab.files import write_atomically
 
 Command = Sequence[str | Path]
+Finished = subprocess.CompletedProcess[str]
 
 # Far above any real compile, yet short enough that a hung compiler costs only a pause.
 TIME_LIMIT_S = float(os.environ.get("PTXLAB_TOOL_SECONDS") or 120)
@@ -58,6 +59,27 @@ def scratch() -> Iterator[Path]:
             _SCRATCH.remove(Path(name))
 
 
+def without_scratch(text: str) -> str:
+    """A tool's output without the names of temporary folders, so that it is the same on every run."""
+    for folder in _SCRATCH.copy():
+        text = text.replace(f"{folder}/", "")
+    return text
+
+
+@contextmanager
+def process_group() -> Iterator[int]:
+    """A process group whose members all die when the block ends, or when this process does, however killed.
+
+    Its leader is a shell that waits for the end of a pipe which only this process holds open.
+    """
+    watcher = ["/bin/sh", "-c", "read line; kill -s KILL 0"]
+    with subprocess.Popen(watcher, stdin=subprocess.PIPE, process_group=0) as leader:
+        try:
+            yield leader.pid
+        finally:
+            os.killpg(leader.pid, signal.SIGKILL)
+
+
 def inside(place: Path, candidates: Iterable[str]) -> Path:
     """The program that a user's `place` means: itself, one of that name on PATH, or one in that folder."""
     if not place.is_dir():
@@ -69,37 +91,31 @@ def inside(place: Path, candidates: Iterable[str]) -> Path:
     return found
 
 
-def run(command: Command, cwd: Path | None = None, stdin: str = "") -> subprocess.CompletedProcess[str]:
+def run(command: Command, cwd: Path | None = None, stdin: str = "", check: bool = True) -> Finished:
     """Run a tool to its end. A failure is a CompileError or a Timeout with its output and the command."""
     words = [str(word) for word in command]
+    name = Path(words[2 if words[0] == "env" else 0]).name
     environment = {name: value for name, value in os.environ.items() if name not in _LEAKS} | {"LC_ALL": "C"}
     try:
-        process = subprocess.Popen(
-            words, cwd=cwd, env=environment, start_new_session=True, encoding="utf-8", errors="replace",
-            stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
-        )  # fmt: skip
+        with process_group() as group:
+            done = subprocess.run(
+                words, cwd=cwd, env=environment, process_group=group, input=stdin, capture_output=True,
+                encoding="utf-8", errors="replace", timeout=TIME_LIMIT_S,
+            )  # fmt: skip
     except OSError as error:
         raise MissingTool(f"cannot start {words[0]}: {error.strerror}") from error
-    name = Path(words[2 if words[0] == "env" else 0]).name
-    with process:
-        try:
-            stdout, stderr = process.communicate(stdin, TIME_LIMIT_S)
-        except subprocess.TimeoutExpired as expired:
-            said = (expired.stderr or b"").decode(errors="replace").splitlines()[:_OUTPUT_LINES]
-            headline = f"{name} did not finish in {TIME_LIMIT_S:g} s"
-            raise Timeout("\n".join([headline, *said, _reproducer(words, cwd, stdin)])) from None
-        finally:
-            if process.returncode is None:  # a driver's children must go too
-                with suppress(ProcessLookupError):
-                    os.killpg(process.pid, signal.SIGKILL)
-    if process.returncode:
-        output = (stderr.strip() or stdout.strip()).splitlines()
+    except subprocess.TimeoutExpired as expired:
+        said = (expired.stderr or b"").decode(errors="replace").splitlines()[:_OUTPUT_LINES]
+        headline = f"{name} did not finish in {TIME_LIMIT_S:g} s"
+        raise Timeout("\n".join([headline, *said, _reproducer(words, cwd, stdin)])) from None
+    if check and done.returncode:
+        output = (done.stderr.strip() or done.stdout.strip()).splitlines()
         cause = next((line for line in output if "error" in line.lower()), "")
-        ending = signal.strsignal(-process.returncode) if process.returncode < 0 else None
-        headline = cause or f"{name} failed ({ending or f'exit status {process.returncode}'})"
+        ending = signal.strsignal(-done.returncode) if done.returncode < 0 else None
+        headline = cause or f"{name} failed ({ending or f'exit status {done.returncode}'})"
         rest = [line for line in output[:_OUTPUT_LINES] if line != cause]
         raise CompileError("\n".join([headline, *rest, _reproducer(words, cwd, stdin)]))
-    return subprocess.CompletedProcess(words, 0, stdout, stderr)
+    return done
 
 
 def _reproducer(words: list[str], cwd: Path | None, stdin: str) -> str:
@@ -112,7 +128,7 @@ def _reproducer(words: list[str], cwd: Path | None, stdin: str) -> str:
         parts = [part.replace(str(folder), str(copy)) for part in parts]
         with suppress(OSError):  # a full disk must not hide the compiler's message
             shutil.copytree(folder, copy)
-    line = f"cd {shlex.quote(parts[0])} && " * bool(cwd) + shlex.join(parts[1:])
+    line = f"cd {shlex.quote(parts[0])} && {shlex.join(parts[1:])}" if cwd else shlex.join(parts[1:])
     if stdin:
         with suppress(Error):
             write_atomically(kept / "stdin", stdin)
@@ -122,8 +138,10 @@ def _reproducer(words: list[str], cwd: Path | None, stdin: str) -> str:
 
 def shown(command: Command) -> str:
     """A command for a shell, without the paths that differ from one installation to the next."""
-    places = {"$PTXLAB_CACHE": paths.cache(), "$CONDA_PREFIX": Path(sys.prefix), "$PTXLAB_DATA": paths.DATA}
-    places = {"$PTXLAB_PACKAGE": paths.PACKAGE, **places}
+    places = {
+        "$PTXLAB_PACKAGE": paths.PACKAGE, "$PTXLAB_CACHE": paths.cache(), "$CONDA_PREFIX": Path(sys.prefix),
+        "$PTXLAB_DATA": paths.DATA,
+    }  # fmt: skip
 
     def word(part: str | Path) -> str:
         if isinstance(part, Path):

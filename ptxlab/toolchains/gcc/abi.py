@@ -1,17 +1,27 @@
-"""From GCC's PTX, by either route, to a kernel in an aggregate mode."""
+"""From GCC's PTX, by either route, to linked kernels in an aggregate mode."""
 
 import re
+from abc import abstractmethod
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
+from msgspec import structs
+
 from ptxlab.errors import Unsupported
-from ptxlab.passes.driver import aggregates as analysis
+from ptxlab.modes import Aggregates, Level
+from ptxlab.passes.driver.aggregates import lower, must_copy
 from ptxlab.ptx import Comment, Function, Instruction, Statement, isa
-from ptxlab.signature import Signature
-from ptxlab.toolchains.base import Code, Linked, Source, Toolchain, Unit
-from ptxlab.toolchains.link.linker import link
-from ptxlab.toolchains.modes import choose_modes
+from ptxlab.signature import CType, Parameter, Signature
+from ptxlab.toolchains.base import Output, Source, Toolchain, Unit
+from ptxlab.toolchains.gcc.shared import in_shared_memory
+from ptxlab.toolchains.link import libm, runtime
+from ptxlab.toolchains.link.archives import Archive
+from ptxlab.toolchains.link.library import Library
+from ptxlab.toolchains.link.linker import SYSTEM_CALLS, link
+from ptxlab.toolchains.modes import Modes, choose_modes
+from ptxlab.toolchains.tools import MissingTool
 
 LANGUAGE_FLAGS = (
     "-std=gnu17", "-ffreestanding", "-fbuiltin", "-fsigned-char", "-ffp-contract=fast", "-fno-math-errno",
@@ -20,32 +30,68 @@ LANGUAGE_FLAGS = (
 _PLACE = re.compile(r'// \d+ "')
 
 
+class Gcc(Toolchain):
+    @property
+    @abstractmethod
+    def archives(self) -> Sequence[Archive]:
+        """The libraries that this compiler's users link."""
+
+
 class GccUnit(Unit):
     """The modes of one level share GCC's output and the write analysis."""
 
-    def __init__(self, toolchain: Toolchain, source: Source, scratch: Path) -> None:
+    toolchain: Gcc
+
+    def __init__(self, toolchain: Gcc, source: Source, scratch: Path) -> None:
         super().__init__(toolchain, source, scratch)
-        self._program = cache(self._link)
+        self._linked = cache(self._link)
         # The default mode needs this too: all threads share the device copy, and GCC writes through it.
-        self._must_copy = cache(lambda opt: analysis.must_copy(self._program(opt)[0].module, self.signature))
+        self._must_copy = cache(lambda opt, kernel: must_copy(self._linked(opt).module, kernel))
 
-    def compile(self, opt: str, aggregates: str) -> Code:
-        (linked, commands), signature = self._program(opt), self.signature
-        modes = choose_modes(signature, aggregates, lambda: self._must_copy(opt))
-        module = linked.module
-        if modes.changed:
-            module = module.replacing([_narrowed(module.function(signature.name), signature)])
-            module = analysis.lower(module, signature, modes.changed)
-        notes = modes.notes("rewrites the PTX", signature)
-        return self.compiled(replace(linked, module=module), modes, (*commands, *notes))
+    def build(self, opt: Level, aggregates: Aggregates) -> tuple[Output, Modes]:
+        output = self._linked(opt)
+        kernels = [Signature(k.name, tuple(map(_as_passed, k.parameters))) for k in self.kernels]
+        modes, module = choose_modes(kernels, aggregates, partial(self._must_copy, opt)), output.module
+        for kernel, changed in modes.changed.items():
+            if changed:
+                module = lower(
+                    module.replacing([_narrowed(module.function(kernel.name), kernel)]), kernel, changed
+                )
+        commands = (*output.commands, *modes.notes("rewrites the PTX"))
+        return replace(output, module=module, commands=commands), modes
 
-    def _link(self, opt: str) -> tuple[Linked, tuple[str, ...]]:
-        module, commands = self.translate(opt)
-        module = module.replacing(map(_without_places, module.functions))
-        kernel = module.function(self.signature.name)
-        if kernel.results or len(kernel.params) != len(self.signature.parameters):
-            raise Unsupported(f"GCC does not give {kernel.name} one .param for each argument and no result")
-        return link(self, module.replacing([replace(kernel, kind="entry", linkage="visible")])), commands
+    def _link(self, opt: Level) -> Output:
+        output = self.translate(opt)
+        module = in_shared_memory(output.module.replacing(map(_without_places, output.module.functions)))
+        for signature in self.kernels:
+            kernel = module.function(signature.name)
+            if kernel.results or len(kernel.params) != len(signature.parameters):
+                raise Unsupported(
+                    f"GCC does not give {kernel.name} one .param for each argument and no result"
+                )
+            module = module.replacing([replace(kernel, kind="entry", linkage="visible")])
+        return link(self, replace(output, module=module), self._members)
+
+    def _members(self, wanted: Collection[str]) -> Iterator[Library]:
+        """The members of GCC's archives that define what is `wanted`, and what those want in turn."""
+        tried = set(SYSTEM_CALLS | libm.names())
+        while name := min(set(wanted) - tried, default=None):
+            tried.add(name)
+            archives = self.toolchain.archives
+            self.extra_includes.update(archive.path for archive in archives)
+            if member := next(filter(None, (archive.find(name) for archive in archives)), None):
+                yield member
+            elif not archives and name not in runtime.strings().origins:
+                raise MissingTool(f"{name} needs GCC's libraries for nvptx: install gcc-offload-nvptx")
+
+
+def _as_passed(parameter: Parameter) -> Parameter:
+    """GCC passes a vector, a complex number or an __int128 as it does a struct that holds one."""
+    type = parameter.type
+    if not type.is_compound:
+        return parameter
+    align = type.size // 2 if type.kind == "complex" else type.size
+    return structs.replace(parameter, type=CType("struct", type.size, type.name), align=align)
 
 
 def _without_places(function: Function) -> Function:

@@ -6,12 +6,13 @@ from pathlib import Path
 
 from ptxlab import paths, ptx
 from ptxlab.files import digest, stamp
-from ptxlab.ptx import Module
-from ptxlab.toolchains import tools
-from ptxlab.toolchains.base import TARGET, Description, Identity, Source, Toolchain, Unit
-from ptxlab.toolchains.gcc import signatures as gcc_signatures
-from ptxlab.toolchains.gcc.abi import LANGUAGE_FLAGS, GccUnit
+from ptxlab.modes import Level
+from ptxlab.toolchains import limits, tools
+from ptxlab.toolchains.base import Description, Identity, Output, Source, Unit
+from ptxlab.toolchains.gcc import signatures
+from ptxlab.toolchains.gcc.abi import LANGUAGE_FLAGS, Gcc, GccUnit
 from ptxlab.toolchains.gcc.repairs import repaired
+from ptxlab.toolchains.link.archives import FILES, Archive
 
 _INSTALLED = "lib*/gcc/*/*/accel/nvptx-none/lto1"
 _CURE = "install your distribution's package, such as gcc-offload-nvptx, or run `make env` or `make gcc`"
@@ -24,12 +25,11 @@ _NO_HOST_FLAGS = (
 )  # fmt: skip
 # -flto keeps the host from assembling inline PTX.
 _OFFLOAD_FLAGS = ("-flto", "-fopenmp", "-foffload=nvptx-none", "-DPTXLAB_KERNEL=__attribute__((noipa))")
-_LTO1_FLAGS = ("-quiet", "-m64", f"-misa={TARGET}", "-fopenmp")
 # From GCC 13, lto1 insists on a file in which to leave OpenMP's requirements for its usual caller.
 _LTO1_SETTING = ("env", "GCC_OFFLOAD_OMP_REQUIRES_FILE=/dev/null")
 
 
-class OffloadGcc(Toolchain):
+class OffloadGcc(Gcc):
     """`path` is the host's gcc. Without one, the newest that has an offload compiler for nvptx is taken."""
 
     @staticmethod
@@ -57,6 +57,11 @@ class OffloadGcc(Toolchain):
     def headers(self) -> str:
         return self._ask("-print-file-name=include")
 
+    @cached_property
+    def archives(self) -> list[Archive]:
+        found = (Path(self._ask(f"-print-file-name=accel/nvptx-none/{file}")) for file in FILES)
+        return [Archive(path, self.identity.label) for path in found if path.is_absolute()]
+
     def _ask(self, question: str) -> str:
         return tools.run([self.host, question]).stdout.strip()
 
@@ -72,37 +77,28 @@ class OffloadGcc(Toolchain):
 class _OffloadUnit(GccUnit):
     toolchain: OffloadGcc
 
-    def describe(self, epilogue: str = "") -> Description:
-        command = [
-            *self._host,
-            *self._flags[0],
-            *gcc_signatures.PROBE_FLAGS,
-            *self.dependency_flags,
-            "-o",
-            "-",
-        ]
-        return gcc_signatures.describe(self.run(command, self.included + epilogue))
+    def known_limits(self) -> limits.Limits:
+        return limits.GCC_OFFLOAD
 
-    def translate(self, opt: str) -> tuple[Module, tuple[str, ...]]:
-        built, text = self.scratch / "kernel.o", self.scratch / "kernel.ptx"
+    def preprocess(self) -> str:
+        return self.run([*self._host, *self._flags[0], "-E"], self.included).stdout
+
+    def describe(self, epilogue: str = "") -> Description:
+        command = [*self._host, *self._flags[0], *signatures.PROBE_FLAGS, *self.dependency_flags, "-o", "-"]
+        return signatures.describe(self.run(command, self.included + epilogue).stdout)
+
+    def translate(self, opt: Level) -> Output:
+        built, text = self.scratch / f"kernel.{opt}.o", self.scratch / f"kernel.{opt}.ptx"
         wrapper = f"#pragma omp declare target\n{self.included}#pragma omp end declare target\n"
         host_flags, target_flags = self._flags
         front = [*self._host, *_NO_HOST_FLAGS, *_OFFLOAD_FLAGS, f"-{opt}", *host_flags, "-c", "-o", built]
-        back: tools.Command = [
-            *_LTO1_SETTING,
-            self.toolchain.lto1,
-            *_LTO1_FLAGS,
-            f"-{opt}",
-            *target_flags,
-            built,
-            "-o",
-            text,
-        ]
-        self.run(front, wrapper)
-        self.run(back)
+        options = ["-quiet", "-m64", f"-misa={self.target}", "-fopenmp", f"-{opt}", *target_flags]
+        back: tools.Command = [*_LTO1_SETTING, self.toolchain.lto1, *options, built, "-o", text]
+        said = self.run(front, wrapper).stderr + self.run(back).stderr
         feed = tools.shown(["printf", r"%s\n", *wrapper.splitlines()])
         module, repairs = repaired(ptx.read(text))
-        return module, (f"{feed} | {self.shown(front)}", self.shown(back), *repairs)
+        commands = (f"{feed} | {self.shown(front)}", self.shown(back), *repairs)
+        return Output(module, commands, re.sub(r"(?m)^.* from <stdin>:\d+:\n", "", said))
 
     @property
     def _flags(self) -> tuple[list[str], list[str]]:
@@ -114,13 +110,5 @@ class _OffloadUnit(GccUnit):
     def _host(self) -> tools.Command:
         # _LIBC_LIMITS_H_ keeps GCC's limits.h from looking for the C library's.
         headers: tools.Command = ["-nostdinc", "-isystem", paths.INCLUDE, "-isystem", self.toolchain.headers]
-        return [
-            self.toolchain.host,
-            *LANGUAGE_FLAGS,
-            *headers,
-            "-D_LIBC_LIMITS_H_",
-            *self.defines,
-            "-x",
-            "c",
-            "-",
-        ]
+        macros = ["-D_LIBC_LIMITS_H_", *self.defines]
+        return [self.toolchain.host, *LANGUAGE_FLAGS, *headers, *macros, "-x", "c", "-"]

@@ -45,11 +45,10 @@ def _repair(access: Instruction, types: dict[str, str]) -> tuple[list[Statement]
         return [bits], "an integer access to a float register becomes untyped"
     if access.mnemonic == f"st.u{8 * width}" and address.base == Name("%frame") and address.offset % width:
         piece, bits_held = address.offset & -address.offset, types[value.name][1:]
-        guard = f"@{'!' * access.negated}{access.guard} " if access.guard else ""
-        stores = "".join(
-            f"shr.b{bits_held} %piece, {value}, {8 * at}; " * (at > 0)
-            + f"{guard}st.u{8 * piece} [%frame+{address.offset + at}], {'%piece' if at else value}; "
-            for at in range(0, width, piece)
+        store = f"{str(access).partition(access.mnemonic)[0]}st.u{8 * piece}"  # under the same guard
+        stores = f"{store} [%frame+{address.offset}], {value}; " + "".join(
+            f"shr.b{bits_held} %piece, {value}, {8 * at}; {store} [%frame+{address.offset + at}], %piece; "
+            for at in range(piece, width, piece)
         )
         return parse_statements(f"{{ .reg .u{bits_held} %piece; {stores}}}"), "a misaligned store is split"
     return None

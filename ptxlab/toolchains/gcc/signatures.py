@@ -34,7 +34,8 @@ def describe(assembly: str) -> Description:
     functions = [entry for entry in _entries(assembly) if entry.tag == "subprogram" and entry.name]
     return Description(
         {found.name: found for found in map(signature, functions)},
-        tuple(function.name for function in functions if function.align == _KERNEL_MARK),
+        # GCC lists functions from the last to the first.
+        tuple(function.name for function in reversed(functions) if function.align == _KERNEL_MARK),
         frozenset(function.name for function in functions if function.noreturn),
     )
 
@@ -50,7 +51,8 @@ def _entries(assembly: str) -> Iterator[Entry]:
             entries[int(match["offset"], 16)] = entry = Entry(match["tag"])
             if stack[-1].tag != "subprogram" or entry.tag == "formal_parameter":
                 stack[-1].children.append(entry)
-            stack += [entry] * (match["offset"] in parents)
+            if match["offset"] in parents:
+                stack.append(entry)
         elif not (attribute := match["attribute"]):
             stack.pop()
         elif attribute == "name":

@@ -6,11 +6,14 @@ from pathlib import Path
 from ptxlab import paths, ptx
 from ptxlab.errors import Unsupported
 from ptxlab.files import digest, stamp
+from ptxlab.modes import Level
 from ptxlab.signature import CType, Signature
-from ptxlab.toolchains import tools
-from ptxlab.toolchains.base import TARGET, Identity, Source, Toolchain, Unit
-from ptxlab.toolchains.gcc.abi import LANGUAGE_FLAGS, GccUnit
-from ptxlab.toolchains.host_signatures import BorrowingUnit, assertions
+from ptxlab.toolchains import limits, tools
+from ptxlab.toolchains.base import Identity, Output, Source, Unit
+from ptxlab.toolchains.gcc.abi import LANGUAGE_FLAGS, Gcc, GccUnit
+from ptxlab.toolchains.gcc.offload import OffloadGcc
+from ptxlab.toolchains.host_signatures import HostDescribedUnit, assertions
+from ptxlab.toolchains.link.archives import FILES, Archive
 
 PROGRAM = "nvptx-none-gcc"
 MACHINE = "nvptx-none"
@@ -19,7 +22,7 @@ _CURE = "build one with `make gcc`, or give a toolchain its path"
 _INSIDE = ("gcc/xgcc", "xgcc", f"bin/{PROGRAM}", PROGRAM)
 
 
-class StandaloneGcc(Toolchain):
+class StandaloneGcc(Gcc):
     """`path` is the driver, a build tree or a prefix. Without one: what `make gcc` built, or else PATH's."""
 
     @cached_property
@@ -29,54 +32,62 @@ class StandaloneGcc(Toolchain):
         program = tools.inside(place, _INSIDE)
         return [program, "-B", program.parent] if program.name == "xgcc" else [program]
 
-    def identify(self) -> Identity:
-        def ask(question: str) -> str:
-            return tools.run([*self.driver, *self.flags, question]).stdout.strip()
+    @cached_property
+    def archives(self) -> list[Archive]:
+        """Each of its own where it has one, else the distribution's: `make gcc` builds no libraries."""
+        others = OffloadGcc("gcc").archives if OffloadGcc.installed() else []
+        found = {archive.path.name: archive for archive in others}
+        for file in FILES:
+            if (path := Path(self._ask(f"-print-file-name={file}"))).is_absolute():
+                found[file] = Archive(path, self.identity.label)
+        return [found[file] for file in FILES if file in found]
 
-        if not (machine := ask("-dumpmachine")).startswith("nvptx"):
+    def _ask(self, question: str) -> str:
+        return tools.run([*self.driver, *self.flags, question]).stdout.strip()
+
+    def identify(self) -> Identity:
+        if not (machine := self._ask("-dumpmachine")).startswith("nvptx"):
             raise tools.MissingTool(f"{self.driver[0]} compiles for {machine}, not {MACHINE}: {_CURE}")
-        version = ask("-dumpfullversion")
-        stamps = stamp(self.driver[0]), stamp(ask("-print-prog-name=cc1"))
+        version = self._ask("-dumpfullversion")
+        stamps = stamp(self.driver[0]), stamp(self._ask("-print-prog-name=cc1"))
         return Identity(f"GCC {version} standalone", digest(version, stamps))
 
     def unit(self, source: Source, scratch: Path) -> Unit:
         return _StandaloneUnit(self, source, scratch)
 
 
-class _StandaloneUnit(BorrowingUnit, GccUnit):
+class _StandaloneUnit(HostDescribedUnit, GccUnit):
     toolchain: StandaloneGcc
     describers = ("gcc", "clang")
 
-    def translate(self, opt: str) -> tuple[ptx.Module, tuple[str, ...]]:
-        command = [
-            *self._compiler,
-            f"-{opt}",
-            *self.toolchain.flags,
-            "-S",
-            "-x",
-            "c",
-            self.source.path.name,
-            "-o",
-            "-",
-        ]
-        return ptx.parse(self.run(command)), (self.shown(command),)
+    def known_limits(self) -> limits.Limits:
+        return limits.HOST_LAYOUTS
+
+    def translate(self, opt: Level) -> Output:
+        source = ["-x", "c", self.source.path.name]
+        command = [*self._compiler, f"-{opt}", *self.toolchain.flags, "-S", *source, "-o", "-"]
+        done = self.run(command)
+        return Output(ptx.parse(done.stdout), (self.shown(command),), done.stderr)
+
+    def preprocess(self) -> str:
+        return self.run([*self._compiler, *self.toolchain.flags, "-E", "-x", "c", "-"], self.included).stdout
 
     @cached_property
-    def signature(self) -> Signature:
-        signature = super().signature
-        if loose := next(filter(None, (loose_bit_field(p.type) for p in signature.parameters)), None):
+    def kernels(self) -> list[Signature]:
+        kernels = super().kernels
+        if loose := next(
+            filter(None, (loose_bit_field(p.type) for k in kernels for p in k.parameters)), None
+        ):
             raise Unsupported(f"GCC for nvptx leaves no gap before the bit-field {loose}, and the host does")
-        if text := assertions(signature):
-            self.checked(
-                [*self._compiler, *self.toolchain.flags, "-fsyntax-only", "-x", "c", "-"],
-                self.included + text,
-            )
-        return signature
+        if text := assertions(kernels):
+            command = [*self._compiler, *self.toolchain.flags, "-fsyntax-only", "-x", "c", "-"]
+            self.run(command, self.included + text)
+        return kernels
 
     @property
     def _compiler(self) -> tools.Command:
         return [
-            *self.toolchain.driver, *LANGUAGE_FLAGS, f"-misa={TARGET}", "-isystem", paths.INCLUDE,
+            *self.toolchain.driver, *LANGUAGE_FLAGS, f"-misa={self.target}", "-isystem", paths.INCLUDE,
             "-DPTXLAB_KERNEL=__attribute__((kernel))", *self.defines,
         ]  # fmt: skip
 

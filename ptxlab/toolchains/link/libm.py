@@ -9,7 +9,7 @@ from ptxlab.files import stamp
 from ptxlab.ptx import Module
 from ptxlab.toolchains import tools
 from ptxlab.toolchains.link.library import Library, private, remembered
-from ptxlab.toolchains.nvidia import libraries as nvidia
+from ptxlab.toolchains.nvidia.libraries import NVRTC, nvrtc_command, release
 
 _HEADER = paths.INCLUDE / "math.h"
 _PREFIX = "libm_"
@@ -32,13 +32,13 @@ def names() -> frozenset[str]:
 
 
 @cache
-def library() -> Library:
-    nvrtc = nvidia.NVRTC.find()
-    command = [*nvidia.nvrtc_command(nvrtc), "-rdc=true"]
+def library(target: str) -> Library:
+    nvrtc = NVRTC.find()
+    command = [*nvrtc_command(nvrtc, target), "-rdc=true"]
     text = remembered(
         lambda: tools.run(command, stdin=_SOURCE).stdout, stamp(nvrtc), command, _SOURCE, _HEADER.read_text()
     )
-    origin = f"libdevice {nvidia.release(text)}"
+    origin = f"libdevice {release(text)}"
     module = private(re.sub(r"\.version \S+", _VERSION, text), {name: name for name in names()}, "libm")
     plain = [replace(f, name=f.name.removeprefix(_PREFIX)) for f in module.functions if f.name in names()]
     origins = {name: f"{name.removeprefix(_PREFIX)} ({origin})" for name in names()}

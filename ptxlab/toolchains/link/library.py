@@ -28,14 +28,22 @@ class Library:
         return major, minor
 
 
+def declarations(module: Module) -> list[Variable | Function]:
+    """What a module may leave to others. An `.extern` in shared memory is the launch's dynamic part."""
+    return [
+        *(v for v in module.variables if v.linkage == "extern" and v.space != "shared"),
+        *module.prototypes,
+    ]
+
+
 def definitions(module: Module) -> list[Variable | Function]:
-    return [*module.variables, *module.functions]
+    return [*(v for v in module.variables if v.linkage != "extern" or v.space == "shared"), *module.functions]
 
 
 def private(text: str, exported: Mapping[str, str], prefix: str) -> Module:
     """A module whose names cannot clash: each is renamed as `exported` says, or else given `prefix`."""
     module = ptx.parse(text)
-    defined = {item.name for item in definitions(module)}
+    defined = {item.name for item in definitions(module) if item.linkage != "extern"}
     names = {name: exported.get(name, prefix + name) for name in defined}
 
     def renamed(match: re.Match[str]) -> str:

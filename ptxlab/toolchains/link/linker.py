@@ -1,46 +1,48 @@
 """Making a compiler's PTX a whole program that ptxas accepts."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 
 from ptxlab.errors import CompileError, Unsupported
-from ptxlab.ptx import Block, Comment, Function, Module, Statement, Variable
+from ptxlab.ptx import Comment, Function, Module, Statement, Variable
 from ptxlab.ptx.flow import symbols
-from ptxlab.toolchains.base import Linked, Unit
+from ptxlab.toolchains.base import Output, Unit
 from ptxlab.toolchains.link import libm, runtime
-from ptxlab.toolchains.link.library import Library, definitions
-from ptxlab.toolchains.numba import functions as numba_functions
-from ptxlab.toolchains.nvidia import libraries as nvidia
+from ptxlab.toolchains.link.library import Library, declarations, definitions
+from ptxlab.toolchains.numba.functions import device_functions
+from ptxlab.toolchains.nvidia.libraries import NVRTC
 
 # The driver supplies these.
-_SYSTEM_CALLS = frozenset({"vprintf", "malloc", "free", "__assertfail"})
-_SHARED_PREFIX = "ptxlab_shared_"
+SYSTEM_CALLS = frozenset({"vprintf", "malloc", "free", "__assertfail"})
+# A compiler's own libraries. The collection holds what is still undefined, and changes as they are linked.
+Supplier = Callable[[Collection[str]], Iterable[Library]]
 
 
-def link(unit: Unit, module: Module) -> Linked:
-    """What the kernel can reach, declared before use, with the functions that it needs from libraries."""
-    kernel = unit.signature.name
-    module = _hoist_shared(module)
+def link(unit: Unit, output: Output, own_libraries: Supplier = lambda wanted: ()) -> Output:
+    """What the kernels can reach, declared before use, with all that they need from libraries."""
+    module, kernels = output.module, [kernel.name for kernel in unit.kernels]
     graph = symbols.references(module)
-    used = symbols.reachable(graph, [kernel, *symbols.aliases(module)])
-    defined = {function.name for function in module.functions} | symbols.aliases(module).keys()
-    external = {p.name: p for p in module.prototypes if p.name in used - defined}
+    used = symbols.reachable(graph, [*kernels, *symbols.aliases(module)])
+    defined = {item.name for item in definitions(module)} | symbols.aliases(module).keys()
+    external = {item.name: item for item in declarations(module) if item.name in used - defined}
     origins = []
-    for library in _libraries(unit, external):
+    for library in _libraries(unit, external, own_libraries):
         found = sorted(library.origins.keys() & external.keys())
         for name in found:
-            _check_call(external.pop(name), library.module.function(name), library.origins[name])
-        needed = symbols.reachable(library.references, found)
+            if isinstance(declared := external.pop(name), Function):
+                _check_call(declared, library.module.function(name), library.origins[name])
+        needed = symbols.reachable(library.references, found) - defined
         items = [item for item in definitions(library.module) if item.name in needed]
         module = Module([*module.items, *items]).requiring(library.version) if found else module
         graph |= {name: library.references[name] for name in needed}
         used |= needed
         defined |= {item.name for item in items}
-        external |= {p.name: p for p in library.module.prototypes if p.name in needed - defined}
+        external |= {i.name: i for i in declarations(library.module) if i.name in needed - defined}
         origins += [library.origins[name] for name in found]
-    if missing := sorted(external.keys() - _SYSTEM_CALLS):
-        raise CompileError(f"{kernel} calls {', '.join(missing)}, which nothing defines")
+    if missing := sorted(external.keys() - SYSTEM_CALLS):
+        verb = "calls" if isinstance(external[missing[0]], Function) else "uses"
+        raise CompileError(f"{' or '.join(kernels)} {verb} {', '.join(missing)}, which nothing defines")
     functions = [function for function in module.functions if function.name in used]
     # GCC declares variables and library functions after their use, which ptxas rejects.
     prototypes = [replace(f, body=None) for f in functions if not f.is_kernel]
@@ -50,20 +52,19 @@ def link(unit: Unit, module: Module) -> Linked:
     head = [item for item in module.items[:start] if not _is_marker(item)]
     tail = [item for item in module.items[start:] if not isinstance(item, Function | Variable | Comment)]
     linked = Module([*head, *external.values(), *prototypes, *variables, *functions, *tail])
-    return Linked(linked, tuple(dict.fromkeys(origins)))
+    return replace(output, module=linked, libraries=tuple(dict.fromkeys(origins)))
 
 
-def _libraries(unit: Unit, wanted: dict[str, Function]) -> Iterator[Library]:
+def _libraries(unit: Unit, wanted: Collection[str], own_libraries: Supplier) -> Iterator[Library]:
     """Those that can supply something still `wanted`, which changes as they do."""
     if wanted:
-        yield from numba_functions.libraries(unit, set(wanted))
-    if wanted.keys() & runtime.names():
-        yield runtime.arithmetic(unit.toolchain)
-    if wanted.keys() & libm.names():
-        unit.extra_includes.add(nvidia.NVRTC.find())
-        yield libm.library()
+        yield from device_functions(unit, set(wanted))
+        yield from own_libraries(wanted)
+    if libm.names().intersection(wanted):
+        unit.extra_includes.add(NVRTC.find())
+        yield libm.library(unit.target)
     if wanted:
-        yield from map(runtime.written, ("string.ptx", "heap.ptx"))
+        yield runtime.strings()
 
 
 def _check_call(declared: Function, defined: Function, origin: str) -> None:
@@ -90,20 +91,3 @@ def _in_order(variables: dict[str, Variable], graph: dict[str, set[str]]) -> lis
         raise CompileError(
             f"PTX cannot declare variables that point to each other: {error.args[1]}"
         ) from None
-
-
-def _hoist_shared(module: Module) -> Module:
-    """Move the arrays of SHARED to the module, so that each stays one if a compiler repeats its code."""
-    arrays: dict[str, Variable] = {}
-
-    def without(body: list[Statement]) -> list[Statement]:
-        kept: list[Statement] = []
-        for statement in body:
-            if isinstance(statement, Variable) and statement.name.startswith(_SHARED_PREFIX):
-                arrays[statement.name] = statement
-            else:
-                kept.append(Block(without(statement.body)) if isinstance(statement, Block) else statement)
-        return kept
-
-    functions = [replace(function, body=without(function.body or [])) for function in module.functions]
-    return Module([*module.replacing(functions).items, *arrays.values()])

@@ -1,35 +1,32 @@
-"""The routines that a compiler calls by itself, for which an installation would have libraries."""
+"""The routines that clang and NVRTC call by themselves, for which they have no library on this target."""
 
-import re
+from collections.abc import Collection, Iterator
 from functools import cache
 
 from ptxlab import paths, ptx
-from ptxlab.toolchains.base import Source, Toolchain
+from ptxlab.modes import Level
+from ptxlab.toolchains.base import Source, Unit
 from ptxlab.toolchains.link.library import Library, private, remembered
 
-_SOURCE = paths.SUPPORT / "runtime.c"
+_COMPLEX_SOURCE = paths.SUPPORT / "complex.c"
+_COMPLEX = ("__mulsc3", "__divsc3", "__muldc3", "__divdc3")
 
 
 @cache
-def written(file: str) -> Library:
-    """Routines written in PTX, which are the same for every compiler."""
-    module = ptx.read(paths.SUPPORT / file)
+def strings() -> Library:
+    """The mem* functions, written in PTX."""
+    module = ptx.read(paths.SUPPORT / "string.ptx")
     return Library(module, {function.name: f"{function.name} (ptxlab)" for function in module.functions})
 
 
-@cache
-def names() -> frozenset[str]:
-    """Of the arithmetic routines: each ends in its machine mode and its number of operands."""
-    return frozenset(f"__{name}" for name in re.findall(r"\bruntime_([a-z]+\d)\b", _SOURCE.read_text()))
-
-
-def arithmetic(toolchain: Toolchain) -> Library:
-    """libgcc's part, such as 128-bit division, built by the compiler that calls it."""
+def complex_arithmetic(unit: Unit, wanted: Collection[str]) -> Iterator[Library]:
+    """compiler-rt's part, built by the compiler that calls it."""
 
     def translate() -> str:
-        with toolchain.open(Source(_SOURCE)) as unit:
-            return str(unit.translate("O2")[0])
+        with unit.toolchain.open(Source(_COMPLEX_SOURCE, arch=unit.source.arch)) as helper:
+            return str(helper.translate(Level.O2).module)
 
-    text = remembered(translate, toolchain.identity.fingerprint, toolchain.flags, _SOURCE.read_text())
-    module = private(text, {f"runtime_{name[2:]}": name for name in names()}, "runtime$")
-    return Library(module, {name: f"{name} (ptxlab)" for name in names()})
+    if any(name in wanted for name in _COMPLEX):
+        text = remembered(translate, unit.toolchain.identity, unit.target, _COMPLEX_SOURCE.read_text())
+        module = private(text, {f"runtime_{name[2:]}": name for name in _COMPLEX}, "runtime$")
+        yield Library(module, {name: f"{name} (ptxlab)" for name in _COMPLEX})

@@ -1,31 +1,43 @@
 """clang with LLVM's NVPTX back end, from release 12 on."""
 
 import re
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cache, cached_property, partial
 from pathlib import Path
 
 from ptxlab import paths, ptx
 from ptxlab.errors import Unsupported
 from ptxlab.files import digest, stamp
-from ptxlab.passes.driver import aggregates as analysis
-from ptxlab.toolchains import conda, tools
-from ptxlab.toolchains.base import TARGET, Code, Description, Identity, Linked, Source, Toolchain, Unit
+from ptxlab.modes import Aggregates, Level
+from ptxlab.passes.driver.aggregates import must_copy
+from ptxlab.signature import Signature
+from ptxlab.toolchains import conda, limits, tools
+from ptxlab.toolchains.base import Description, Identity, Output, Source, Toolchain, Unit
 from ptxlab.toolchains.link.linker import link
-from ptxlab.toolchains.llvm import ir as llvm_ir
-from ptxlab.toolchains.llvm import signatures as llvm_signatures
-from ptxlab.toolchains.modes import choose_modes
+from ptxlab.toolchains.link.runtime import complex_arithmetic
+from ptxlab.toolchains.llvm import signatures
+from ptxlab.toolchains.llvm.ir import KERNEL_SECTION, definition
+from ptxlab.toolchains.modes import Modes, aggregate_positions, choose_modes
 
 OLDEST, NEWEST = 12, 22
 RELEASES = tuple(f"clang@{major}" for major in range(OLDEST, NEWEST + 1))
 # The first release with each of these.
-_PTX_78, _KERNEL_ATTRIBUTE, _GRID_CONSTANT, _GRID_CONSTANT_ATTRIBUTE = 16, 17, 19, 22
+_PTX_78, _KERNEL_ATTRIBUTE, _GRID_CONSTANT, _VARIADICS, _GRID_CONSTANT_ATTRIBUTE = 16, 17, 19, 19, 22
 
 _TARGET_FLAGS = (
-    "--target=nvptx64-nvidia-cuda", f"-march={TARGET}", "--cuda-path=/nonexistent", "-ffp-contract=fast",
+    "--target=nvptx64-nvidia-cuda",
+    "--cuda-path=/nonexistent",
+    "-ffp-contract=fast",
     "-fno-math-errno",
-)  # fmt: skip
-_SOURCE_FLAGS = ("-std=gnu17", "-nostdlibinc", "-fno-discard-value-names")
+)
+# Calls and inline PTX may hold a barrier, so they are convergent. Only recent releases assume that for C.
+_SOURCE_FLAGS = (
+    "-std=gnu17",
+    "-nostdlibinc",
+    "-fno-discard-value-names",
+    "-Xclang",
+    "-fconvergent-functions",
+)
 
 
 @dataclass(frozen=True)
@@ -69,91 +81,82 @@ class _ClangUnit(Unit):
 
     def __init__(self, clang: Clang, source: Source, scratch: Path) -> None:
         super().__init__(clang, source, scratch)
-        self._ir: dict[str, str] = {}
-        self._linked: dict[tuple[str, str], Linked] = {}
+        self._linked = cache(self._link)
 
-    def compile(self, opt: str, aggregates: str) -> Code:
-        front = [*self._front_end(opt), self.source.path.name]
-        if opt not in self._ir:
-            self._ir[opt] = self.run(front)
-        signature, major = self.signature, self.toolchain.major
-        modes = choose_modes(
-            signature, aggregates, lambda: self._must_copy(opt) if aggregates == "byref" else {}
-        )
-        kernel = llvm_ir.definition(self._ir[opt], signature.name)
-        if len(kernel.parameters) != len(signature.parameters):
-            raise Unsupported(f"clang's IR does not give {kernel.name} one parameter for each argument")
-        in_place = [index for index, mode in modes.changed.items() if mode == "byref"]
-        kernel.read_in_place(in_place, annotate=major < _GRID_CONSTANT_ATTRIBUTE)
-        for index in sorted(modes.changed.keys() - in_place):
-            kernel.copy_on_entry(index, signature.parameters[index].type.size)
-        commands = (f"{self.shown(front)} |", *modes.notes("edits the IR", signature))
-        if major < _KERNEL_ATTRIBUTE:
-            commands += (f"# ptxlab edits the IR: {signature.name} becomes a ptx_kernel",)
-        linked = self._link(opt, kernel.edited())
-        return self.compiled(linked, modes, (*commands, self.shown(self._back_end(opt))))
+    def known_limits(self) -> limits.Limits:
+        return limits.CLANG if self.toolchain.major >= _VARIADICS else {**limits.CLANG, **limits.VARIADIC}
 
-    def translate(self, opt: str) -> tuple[ptx.Module, tuple[str, ...]]:
-        front, back = [*self._front_end(opt), self.source.path.name], self._back_end(opt)
-        return ptx.parse(self.run(back, self.run(front))), (f"{self.shown(front)} |", self.shown(back))
+    def build(self, opt: Level, aggregates: Aggregates) -> tuple[Output, Modes]:
+        front, major = self._optimised(opt), self.toolchain.major
+        analysis = partial(self._must_copy, opt) if aggregates == Aggregates.BYREF else None
+        modes, ir = choose_modes(self.kernels, aggregates, analysis), front.stdout
+        notes = modes.notes("edits the IR")
+        for signature, changed in modes.changed.items():
+            kernel = definition(ir, signature.name)
+            if len(kernel.parameters) != len(signature.parameters):
+                raise Unsupported(f"clang's IR does not give {kernel.name} one parameter for each argument")
+            in_place = [index for index, mode in changed.items() if mode == Aggregates.BYREF]
+            kernel.read_in_place(in_place, annotate=major < _GRID_CONSTANT_ATTRIBUTE)
+            for index in sorted(changed.keys() - in_place):
+                kernel.copy_on_entry(index, signature.parameters[index].type.size)
+            if major < _KERNEL_ATTRIBUTE:
+                notes.append(f"# ptxlab edits the IR: {signature.name} becomes a ptx_kernel")
+            ir = kernel.edited()
+        back = self._linked(opt, ir)
+        commands = (f"{self.shown([*self._front_end(opt), self.source.path.name])} |", *notes, *back.commands)
+        return replace(back, commands=commands, warnings=front.stderr + back.warnings), modes
+
+    def translate(self, opt: Level) -> Output:
+        return self._back_end(opt, self._optimised(opt).stdout)
+
+    def preprocess(self) -> str:
+        return self.run([*self._front_end(Level.O2), "-E", self.source.path.name]).stdout
 
     def describe(self, epilogue: str = "") -> Description:
         # The driver gives types only at -O0, where the front end would mark every function noinline.
-        unoptimised = [
-            *self._front_end("O0"),
-            "-O0",
-            "-g",
-            "-w",
-            "-Xclang",
-            "-O1",
-            "-Xclang",
-            "-disable-llvm-passes",
-        ]
-        command = [*unoptimised, *self.dependency_flags, "-x", "c", "-"]
-        return llvm_signatures.describe(self.run(command, self.included + epilogue))
+        unoptimised = ["-O0", "-g", "-w", "-Xclang", "-O1", "-Xclang", "-disable-llvm-passes"]
+        command = [*self._front_end(Level.O0), *unoptimised, *self.dependency_flags, "-x", "c", "-"]
+        return signatures.describe(self.run(command, self.included + epilogue).stdout)
 
     @property
     def _compiler(self) -> tools.Command:
         # `cvta.param` needs PTX 7.7, and clang 22 crashes unless the version is pinned.
         version = "+ptx78" if self.toolchain.major >= _PTX_78 else "+ptx70"
-        return [self.toolchain.program, *_TARGET_FLAGS, "-Xclang", "-target-feature", "-Xclang", version]
+        target = [f"-march={self.target}", "-Xclang", "-target-feature", "-Xclang", version]
+        return [self.toolchain.program, *_TARGET_FLAGS, *target]
 
-    def _front_end(self, opt: str) -> tools.Command:
-        mark = (
-            "nvptx_kernel"
-            if self.toolchain.major >= _KERNEL_ATTRIBUTE
-            else f'section("{llvm_ir.KERNEL_SECTION}")'
-        )
+    def _front_end(self, opt: Level) -> tools.Command:
+        mark = "nvptx_kernel" if self.toolchain.major >= _KERNEL_ATTRIBUTE else f'section("{KERNEL_SECTION}")'
         return [
             *self._compiler, *_SOURCE_FLAGS, f"-DPTXLAB_KERNEL=__attribute__(({mark}))",
             "-isystem", paths.INCLUDE, *self.defines, f"-{opt}", *self.toolchain.flags,
             "-S", "-emit-llvm", "-o", "-",
         ]  # fmt: skip
 
-    def _back_end(self, opt: str) -> tools.Command:
-        return [
+    def _optimised(self, opt: Level) -> tools.Finished:
+        return self.run([*self._front_end(opt), self.source.path.name])
+
+    def _back_end(self, opt: Level, ir: str) -> Output:
+        command = [
             *self._compiler, f"-{opt}", *self.toolchain.flags, "-Qunused-arguments",
             "-Xclang", "-disable-llvm-passes", "-S", "-x", "ir", "-", "-o", "-",
         ]  # fmt: skip
+        done = self.run(command, ir)
+        return Output(ptx.parse(done.stdout), (self.shown(command),), done.stderr)
 
-    def _link(self, opt: str, ir: str) -> Linked:
-        if (opt, ir) not in self._linked:
-            self._linked[opt, ir] = link(self, ptx.parse(self.run(self._back_end(opt), ir)))
-        return self._linked[opt, ir]
+    def _link(self, opt: Level, ir: str) -> Output:
+        return link(self, self._back_end(opt, ir), partial(complex_arithmetic, self))
 
-    def _must_copy(self, opt: str) -> dict[int, str]:
-        """GCC's write analysis, on a build of the kernel that takes its aggregates through pointers."""
-        if self.toolchain.major < _GRID_CONSTANT:
-            raise Unsupported(
-                f"clang {self.toolchain.major} has no byref: grid constants came with LLVM {_GRID_CONSTANT}"
-            )
-        signature = self.signature
-        kernel = llvm_ir.definition(self._ir[opt], signature.name)
-        aggregates = [index for index, p in enumerate(signature.parameters) if p.type.is_aggregate]
-        doubtful = [index for index in aggregates if not kernel.parameters[index].is_read_only]
+    def _must_copy(self, opt: Level, signature: Signature) -> dict[int, str]:
+        """The write analysis, on a build of the kernel that takes its aggregates through pointers."""
+        if (major := self.toolchain.major) < _GRID_CONSTANT:
+            raise Unsupported(f"clang {major} has no byref: grid constants came with LLVM {_GRID_CONSTANT}")
+        kernel = definition(self._optimised(opt).stdout, signature.name)
+        positions = aggregate_positions(signature)
+        doubtful = [index for index in positions if not kernel.parameters[index].is_read_only]
         if not doubtful:
             return {}
-        for index in aggregates:
+        for index in positions:
             kernel.as_pointer(index)
-        reasons = analysis.must_copy(self._link(opt, kernel.edited()).module, signature)
+        reasons = must_copy(self._linked(opt, kernel.edited()).module, signature)
         return {index: reason for index, reason in reasons.items() if index in doubtful}

@@ -85,11 +85,13 @@ class Definition:
     def read_in_place(self, indices: list[int], annotate: bool) -> None:
         """Promise what `__grid_constant__` does: by an attribute, or before LLVM 22 by an annotation.
 
-        The literal `byref` of review D91590 would turn the parameter into an 8-byte pointer.
+        LLVM's own `byref` attribute would turn the parameter into an 8-byte pointer.
         """
         for parameter in (self.parameters[index] for index in indices):
-            parameter.head += " readonly" * (not parameter.is_read_only)
-            parameter.head += ' "nvvm.grid_constant"' * (not annotate)
+            if not parameter.is_read_only:
+                parameter.head += " readonly"
+            if not annotate:
+                parameter.head += ' "nvvm.grid_constant"'
         if annotate and indices:
             self.annotations.append(f'!"grid_constant", !{{{", ".join(f"i32 {i + 1}" for i in indices)}}}')
 

@@ -4,7 +4,7 @@ import re
 
 from ptxlab.toolchains.base import Description
 from ptxlab.toolchains.debuginfo import ENCODINGS, Entry, signature
-from ptxlab.toolchains.llvm import ir as llvm_ir
+from ptxlab.toolchains.llvm.ir import definitions, unquoted
 
 _NODE = re.compile(r"^!(\d+) = (?:distinct )?!(\w*)[({](.*)[)}]$", re.MULTILINE)
 _FIELD = re.compile(r'(\w+): ("[^"]*"|[^,]*)')
@@ -28,7 +28,7 @@ def describe(ir: str) -> Description:
         if "arg" in given:
             parameters.setdefault(given["scope"], {})[int(given["arg"])] = entry
     signatures, kernels, noinline = {}, [], set()
-    for definition in llvm_ir.definitions(ir):
+    for definition in definitions(ir):
         if definition.debug_node in entries:
             function = entries[definition.debug_node]
             function.type = entries[fields[definition.debug_node]["type"]].type
@@ -38,8 +38,10 @@ def describe(ir: str) -> Description:
                 parameter.align = alignments.get(parameter.name, 0)
             described = signature(function)
             signatures[described.name] = described
-            kernels += [described.name] * definition.is_kernel
-            noinline |= {described.name} if "noinline" in definition.attributes else set()
+            if definition.is_kernel:
+                kernels.append(described.name)
+            if "noinline" in definition.attributes:
+                noinline.add(described.name)
     return Description(signatures, tuple(kernels), frozenset(noinline))
 
 
@@ -49,7 +51,7 @@ def _entry(kind: str, given: dict[str, str]) -> Entry:
 
     return Entry(
         tag=_TAGS.get(kind) or given.get("tag", kind).removeprefix("DW_TAG_"),
-        name=llvm_ir.unquoted(given.get("name", "")),
+        name=unquoted(given.get("name", "")),
         size=number("size") // 8,
         kind=ENCODINGS.get(given.get("encoding", "").removeprefix("DW_ATE_"), (0, ""))[1],
         bit_offset=number("offset"),

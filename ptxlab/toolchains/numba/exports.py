@@ -2,22 +2,34 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from ptxlab.errors import choose
+from ptxlab.signature import Signature
 
 ABIS = ("numba", "c")
-F = TypeVar("F", bound=Callable[..., Any])
+F = TypeVar("F", bound=Callable[..., object])
 
 
 @dataclass(frozen=True)
 class Export:
     name: str
-    signature: Any
+    signature: object
     abi: str
 
 
-def device_function(signature: Any, abi: str = "numba", name: str | None = None) -> Callable[[F], F]:
+@dataclass(frozen=True)
+class Compiled:
+    """What Numba made of an export."""
+
+    python_name: str
+    python_signature: str
+    abi: str
+    prototype: Signature
+    ptx: str
+
+
+def device_function(signature: object, abi: str = "numba", name: str | None = None) -> Callable[[F], F]:
     """Have Numba compile a function for the kernel to call as `name`, by default its own.
 
     `signature` is Numba's, as in "float32(float32, int32)". With `abi="c"` that is the C prototype

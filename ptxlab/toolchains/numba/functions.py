@@ -1,20 +1,21 @@
 """Device functions that a benchmark writes in Python: compiled by Numba, and called from its C kernel."""
 
-import json
 import re
 from collections.abc import Collection, Iterator
 from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+
+import msgspec
 
 from ptxlab.errors import CompileError, Unsupported
 from ptxlab.files import stamp
 from ptxlab.signature import CType, Signature
-from ptxlab.toolchains.base import TARGET, Unit
+from ptxlab.toolchains.base import Unit
 from ptxlab.toolchains.debuginfo import DECLARED
 from ptxlab.toolchains.link.library import Library, private, remembered
-from ptxlab.toolchains.nvidia import libraries as nvidia
+from ptxlab.toolchains.numba.exports import Compiled
+from ptxlab.toolchains.nvidia.libraries import NVVM, script
 
 FILE = "device.py"
 
@@ -29,41 +30,40 @@ def version() -> str:
         ) from None
 
 
-def libraries(unit: Unit, wanted: Collection[str]) -> Iterator[Library]:
+def device_functions(unit: Unit, wanted: Collection[str]) -> Iterator[Library]:
     """Those `wanted` of the functions in the device.py beside a source, checked against their prototypes."""
     path = unit.source.path.with_name(FILE)
     unit.extra_includes.add(path)
     if not path.exists():
         return
-    functions = {f["prototype"]["name"]: f for f in _compile(unit, path) if f["prototype"]["name"] in wanted}
+    functions = {f.prototype.name: f for f in _compile(unit, path) if f.prototype.name in wanted}
     probes = "".join(f"void {DECLARED}{name}(__typeof__({name}) *function) {{}}\n" for name in functions)
     declared = unit.describe(probes).signatures if functions else {}
     for name, function in functions.items():
         _check(declared[name], function, unit.source.path.name)
-        mangled = re.search(
-            rf"^\.visible \.func .*\b(_Z\w*\d{function['function']}B\w+)\(", function["ptx"], re.M
-        )
-        symbol = name if function["abi"] == "c" or not mangled else mangled[1]
-        origin = f"{name} (numba-cuda {version()}, {function['abi']} ABI)"
-        yield Library(private(function["ptx"], {symbol: name}, f"{name}$"), {name: origin})
+        mangled = re.search(rf"\.visible \.func .*\b(_Z\w*\d{function.python_name}B\w+)\(", function.ptx)
+        symbol = name if function.abi == "c" or not mangled else mangled[1]
+        origin = f"{name} (numba-cuda {version()}, {function.abi} ABI)"
+        yield Library(private(function.ptx, {symbol: name}, f"{name}$"), {name: origin})
 
 
-def _compile(unit: Unit, path: Path) -> list[dict[str, Any]]:
-    release, nvvm, script = version(), nvidia.NVVM.find(), nvidia.script("numba/main.py")
+def _compile(unit: Unit, path: Path) -> list[Compiled]:
+    release, nvvm, main = version(), NVVM.find(), script("numba/main.py")
     packages = [Path(spec.origin) for spec in map(find_spec, ("numba", "numba_cuda")) if spec and spec.origin]
     unit.extra_includes.update([nvvm, *packages])
-    key = path.read_bytes(), release, [*map(stamp, [nvvm, script[-1], *packages])], TARGET
-    return json.loads(remembered(lambda: unit.run([*script, nvvm, TARGET, FILE]), *key))
+    key = path.read_bytes(), release, [*map(stamp, [nvvm, main[-1], *packages])], unit.target
+    text = remembered(lambda: unit.run([*main, nvvm, unit.target, FILE]).stdout, *key)
+    return msgspec.json.decode(text, type=list[Compiled])
 
 
-def _check(declared: Signature, function: dict[str, Any], source: str) -> None:
+def _check(declared: Signature, function: Compiled, source: str) -> None:
     """Numba flattens what C passes as bytes, so prototypes of the same total size may still disagree."""
-    needed = Signature.from_json(function["prototype"])
+    needed = function.prototype
     ours, theirs = _types(declared), _types(needed)
     if len(ours) != len(theirs) or not all(map(_agree, ours, theirs)):
         raise CompileError(
-            f"{source} declares `{_prototype(declared)}`, but {FILE} compiles `{function['python']}` "
-            f"with the {function['abi']} ABI, which is `{_prototype(needed)}`"
+            f"{source} declares `{_prototype(declared)}`, but {FILE} compiles `{function.python_signature}` "
+            f"with the {function.abi} ABI, which is `{_prototype(needed)}`"
         )
 
 

@@ -4,20 +4,20 @@ python main.py LIBNVVM sm_80 device.py
 """
 
 import ctypes
-import json
 import os
 import runpy
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
-from types import SimpleNamespace
-from typing import Any
+from types import FunctionType, SimpleNamespace
+
+import msgspec
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[3]))  # ptxlab may be a checkout that is not installed
 
 from ptxlab.errors import Error
 from ptxlab.signature import CType, Member, Parameter, Signature
-from ptxlab.toolchains.numba.exports import Export
+from ptxlab.toolchains.numba.exports import Compiled, Export
 
 _VOID = CType("opaque", name="void")
 _STATUS = CType("int", 4, "int")
@@ -41,7 +41,7 @@ def struct(fields: list[CType]) -> CType:
     return CType("struct", end + -end % max(map(alignment, fields), default=1), members=tuple(members))
 
 
-def in_memory(type: Any) -> CType:
+def in_memory(type: object) -> CType:
     """A Numba type as C would lay it out."""
     from numba.cuda import types
 
@@ -71,7 +71,7 @@ def flattened(type: CType) -> list[CType]:
     return [leaf for m in type.members for leaf in flattened(m.type)] if type.is_aggregate else [type]
 
 
-def compiled(function: Any, export: Export, capability: tuple[int, int]) -> dict[str, Any]:
+def compiled(function: FunctionType, export: Export, capability: tuple[int, int]) -> Compiled:
     from numba import cuda
     from numba.cuda import types
     from numba.cuda.core.sigutils import normalize_signature
@@ -86,15 +86,9 @@ def compiled(function: Any, export: Export, capability: tuple[int, int]) -> dict
     if export.abi == "numba":
         passed, returned = [pointer(in_memory(result)), *passed], _STATUS
     parameters = tuple(Parameter("", type) for type in passed)
-    return {
-        "function": function.__name__,
-        "abi": export.abi,
-        "python": f"{result}({', '.join(map(str, arguments))})",
-        "prototype": Signature(
-            export.name, parameters, Parameter("", returned) if returned else None
-        ).to_json(),
-        "ptx": text,
-    }
+    prototype = Signature(export.name, parameters, Parameter("", returned) if returned else None)
+    spelt = f"{result}({', '.join(map(str, arguments))})"
+    return Compiled(function.__name__, spelt, export.abi, prototype, text)
 
 
 def main(nvvm: str, target: str, file: str) -> None:
@@ -109,7 +103,7 @@ def main(nvvm: str, target: str, file: str) -> None:
         marked = {id(value): value for value in runpy.run_path(file, run_name="device").values()}
         exports = [(f, export) for f in marked.values() for export in getattr(f, "ptxlab_exports", ())]
         functions = [compiled(function, export, capability) for function, export in exports]
-    json.dump(functions, sys.stdout)
+    sys.stdout.buffer.write(msgspec.json.encode(functions))
 
 
 if __name__ == "__main__":

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from ptxlab import paths
 from ptxlab.toolchains import tools
-from ptxlab.toolchains.base import TARGET
 
 _CURE = "run `make env`, or install NVIDIA's wheel {}"
 
@@ -39,15 +38,10 @@ def script(name: str) -> list[str | Path]:
     return [Path(sys.executable), "-P", Path(__file__).resolve().parents[1] / name]
 
 
-def nvrtc_command(library: Path) -> list[str | Path]:
-    """NVRTC from standard input to standard output, with ptxlab's target and headers."""
-    return [
-        *script("nvidia/nvrtc_main.py"),
-        library,
-        f"-arch={TARGET.replace('sm', 'compute')}",
-        "-I",
-        paths.INCLUDE,
-    ]
+def nvrtc_command(library: Path, target: str) -> list[str | Path]:
+    """NVRTC from standard input to standard output, with ptxlab's headers."""
+    arch = f"-arch={target.replace('sm', 'compute')}"
+    return [*script("nvidia/nvrtc_main.py"), library, arch, "-I", paths.INCLUDE]
 
 
 def release(ptx_text: str) -> str:

@@ -1,24 +1,28 @@
 """NVRTC, NVIDIA's own compiler. It reads the C source as CUDA C++."""
 
-import re
 from collections.abc import Mapping
-from functools import cached_property
+from dataclasses import replace
+from functools import cache, cached_property
 from pathlib import Path
 
 from ptxlab import paths, ptx
-from ptxlab.errors import CompileError, Unsupported
+from ptxlab.errors import Unsupported
 from ptxlab.files import digest, stamp
-from ptxlab.passes.driver import aggregates as analysis
-from ptxlab.toolchains import tools
-from ptxlab.toolchains.base import Code, Identity, Linked, Source, Toolchain, Unit
-from ptxlab.toolchains.host_signatures import BorrowingUnit, assertions
+from ptxlab.modes import Aggregates, Level
+from ptxlab.passes.driver.aggregates import must_copy
+from ptxlab.signature import Signature
+from ptxlab.toolchains import limits, targets, tools
+from ptxlab.toolchains.base import Identity, Output, Source, Toolchain, Unit
+from ptxlab.toolchains.host_signatures import HostDescribedUnit, assertions
 from ptxlab.toolchains.link.linker import link
-from ptxlab.toolchains.modes import choose_modes
-from ptxlab.toolchains.nvidia import libraries as nvidia
+from ptxlab.toolchains.modes import Modes, aggregate_positions, choose_modes
 from ptxlab.toolchains.nvidia import nvrtc_source
+from ptxlab.toolchains.nvidia.libraries import NVRTC, nvrtc_command, release
 
 # NVRTC always optimises fully.
-_LEVELS = ("O2", "O3")
+_LEVELS = (Level.O2, Level.O3)
+# From this architecture on, NVRTC compiles with a newer NVVM, which an older target would bypass.
+_NEW_NVVM = 100
 _HEADERS = paths.INCLUDE / "nvrtc"
 # Diagnostic 1866 is an attribute that NVRTC would drop.
 # Its defaults for FMA contraction, division, square roots and denormals are those of the other toolchains.
@@ -35,81 +39,66 @@ class Nvrtc(Toolchain):
 
     @cached_property
     def library(self) -> Path:
-        inside = [f"{folder}/{nvidia.NVRTC.file}" for folder in (*nvidia.NVRTC.folders, ".")]
-        return tools.inside(self.path, inside) if self.path else nvidia.NVRTC.find()
+        inside = [f"{folder}/{NVRTC.file}" for folder in (*NVRTC.folders, ".")]
+        return tools.inside(self.path, inside) if self.path else NVRTC.find()
 
     def identify(self) -> Identity:
-        version = nvidia.release(tools.run(nvidia.nvrtc_command(self.library)).stdout)
+        version = release(tools.run(nvrtc_command(self.library, targets.OLDEST_ARCH)).stdout)
         return Identity(f"NVRTC {version}", digest(version, stamp(self.library)))
 
     def unit(self, source: Source, scratch: Path) -> Unit:
         return _NvrtcUnit(self, source, scratch)
 
 
-class _NvrtcUnit(BorrowingUnit):
+class _NvrtcUnit(HostDescribedUnit):
     toolchain: Nvrtc
     describers = ("clang", "gcc")
 
     def __init__(self, nvrtc: Nvrtc, source: Source, scratch: Path) -> None:
         super().__init__(nvrtc, source, scratch)
-        self._linked: dict[str, Linked] = {}
+        self._linked = cache(lambda text: link(self, self._translate(text)))
         self.extra_includes.update(_HEADERS.iterdir())
 
-    def compile(self, opt: str, aggregates: str) -> Code:
-        signature = self.signature
+    def known_limits(self) -> limits.Limits:
+        return limits.NVRTC
+
+    def build(self, opt: Level, aggregates: Aggregates) -> tuple[Output, Modes]:
         if opt not in _LEVELS:
             raise Unsupported(
                 f"NVRTC has no {opt}: its one optimisation level serves {' and '.join(_LEVELS)}"
             )
-        modes = choose_modes(signature, aggregates, self._must_copy if aggregates == "byref" else dict)
-        commands = (*modes.notes("edits the source", signature), self._shown)
-        return self.compiled(self._link(modes.changed), modes, commands)
-
-    def translate(self, opt: str) -> tuple[ptx.Module, tuple[str, ...]]:
-        return ptx.parse(self.run(self._command, "\n".join([*self._opening, self.included, _CLOSE]))), (
-            self._shown,
+        modes = choose_modes(
+            self.kernels, aggregates, self._must_copy if aggregates == Aggregates.BYREF else None
         )
+        output = self._linked(self._edited(modes.changed))
+        return replace(output, commands=(*modes.notes("edits the source"), *output.commands)), modes
 
-    @property
-    def _opening(self) -> list[str]:
-        """-D would also reach the header that NVRTC reads first, which uses names such as T."""
-        return [*(f"#define {name} {value}" for name, value in self.source.defines.items()), _OPEN]
+    def translate(self, opt: Level) -> Output:
+        return self._translate(self._edited({}))
 
-    @property
-    def _shown(self) -> str:
-        feed = tools.shown(["printf", r"%s\n", *self._opening, self.included.strip(), _CLOSE])
-        return f"{feed} | {self.shown(self._command)}"
+    def _edited(self, modes: Mapping[Signature, Mapping[int, str]]) -> str:
+        text = self.source.path.read_text(encoding="utf-8-sig", errors="replace")
+        for kernel, changed in modes.items():
+            text = nvrtc_source.edited(text, kernel, changed)
+        return nvrtc_source.attributes_first(text)
 
-    @property
-    def _command(self) -> tools.Command:
-        nvrtc = nvidia.nvrtc_command(self.toolchain.library)
-        return [*nvrtc, "-I", _HEADERS, *_FLAGS, *self.toolchain.flags]
+    def _translate(self, text: str) -> Output:
+        target = self.source.arch if targets.number(self.source.arch) >= _NEW_NVVM else self.target
+        command = [
+            *nvrtc_command(self.toolchain.library, target),
+            "-I",
+            _HEADERS,
+            *_FLAGS,
+            *self.toolchain.flags,
+        ]
+        # -D would also reach the header that NVRTC reads first, which uses names such as T.
+        opening = [*(f"#define {name} {value}" for name, value in self.source.defines.items()), _OPEN]
+        lines = [f'#line 1 "{self.source.path.name}"', text, '#line 1 "ptxlab"', assertions(self.kernels)]
+        done = self.run(command, "\n".join([*opening, *lines, _CLOSE]))
+        feed = tools.shown(["printf", r"%s\n", *opening, self.included.strip(), _CLOSE])
+        return Output(ptx.parse(done.stdout), (f"{feed} | {self.shown(command)}",), done.stderr)
 
-    def _link(self, modes: Mapping[int, str]) -> Linked:
-        original = self.source.path.read_text(encoding="utf-8-sig", errors="replace")
-        text = nvrtc_source.attributes_first(nvrtc_source.edited(original, self.signature, modes))
-        if text not in self._linked:
-            lines = [
-                *self._opening,
-                f'#line 1 "{self.source.path.name}"',
-                text,
-                '#line 1 "ptxlab"',
-                assertions(self.signature),
-                _CLOSE,
-            ]
-            try:
-                output = self.checked(self._command, "\n".join(lines))
-            except CompileError as error:
-                # The source has been described, so it is sound C. An error at one of its lines is C++'s.
-                headline = str(error).partition("\n")[0]
-                if re.match(rf"{re.escape(self.source.path.name)}\(\d+\): error", headline):
-                    raise Unsupported(f"NVRTC compiles C++, which this C is not: {headline}") from None
-                raise
-            self._linked[text] = link(self, ptx.parse(output))
-        return self._linked[text]
-
-    def _must_copy(self) -> dict[int, str]:
-        """GCC's write analysis, on a build of the kernel that takes its aggregates through pointers."""
-        parameters = enumerate(self.signature.parameters)
-        linked = self._link({index: "pointer" for index, p in parameters if p.type.is_aggregate})
-        return analysis.must_copy(linked.module, self.signature)
+    def _must_copy(self, kernel: Signature) -> dict[int, str]:
+        """The write analysis, on a build of the kernel that takes its aggregates through pointers."""
+        text = self._edited({kernel: dict.fromkeys(aggregate_positions(kernel), "pointer")})
+        return must_copy(self._linked(text).module, kernel)

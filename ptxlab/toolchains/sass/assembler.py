@@ -25,6 +25,7 @@ _PROPERTIES = re.compile(r"Function properties for (\S+)\s*\n([^\n]*)")
 _USED = re.compile(r": (Used \d+ registers[^\n]*)")
 _FIELD = re.compile(r"(\d+(?:\+\d+)*) ([A-Za-z][^,]*)")
 _BLAMED = re.compile(r"\bline (\d+); (?:error|fatal)")
+_WARNING = re.compile(r"^ptxas .*\b(?:warning +:|Potential Performance Loss).*", re.MULTILINE)
 _RELEASE = re.compile(r"\bV(\d[\d.]*)")
 
 
@@ -42,6 +43,7 @@ class Assembled:
     code: cubin.KernelCode
     resources: Resources
     command: str
+    warnings: str = ""  # what ptxas said of the whole module, though it succeeded
 
 
 def assemble(ptx_text: str, kernel: str, arch: str) -> Assembled:
@@ -53,11 +55,14 @@ def assemble_kernels(ptx_text: str, kernels: Iterable[str], arch: str) -> list[A
     """Several kernels of a module, from one run of ptxas."""
     binary, log = run_ptxas(ptx_text, arch)
     figures, command, assembled = resources(log), " ".join(["ptxas", *_arguments(arch)]), []
+    warnings = "\n".join(" ".join(line.split()) for line in _WARNING.findall(log))
     for kernel in kernels:
         if kernel not in figures:
             raise CompileError(f"the PTX has no kernel {kernel!r}; it has {', '.join(figures) or 'none'}")
         code = cubin.kernel_code(binary, kernel)
-        assembled.append(Assembled(code, Resources(**figures[kernel], sass_hash=code.hash), command))
+        assembled.append(
+            Assembled(code, Resources(**figures[kernel], sass_hash=code.hash), command, warnings)
+        )
     return assembled
 
 

@@ -94,7 +94,9 @@ def _sections(cubin: bytes) -> list[_Section]:
     headers = [struct.unpack_from("<II16xQQII", cubin, table + stride * index) for index in range(count)]
     names = headers[names_index][2]
     return [
-        _Section(_string(cubin, names + name), kind, link, info, cubin[at : at + size * (kind != _NO_BITS)])
+        _Section(
+            _string(cubin, names + name), kind, link, info, b"" if kind == _NO_BITS else cubin[at : at + size]
+        )
         for name, kind, at, size, link, info in headers
     ]
 

@@ -1,0 +1,67 @@
+"""The `.target` and `.version` that a row's PTX declares.
+
+A row declares the oldest that will do, so that one text serves many cards and drivers.
+"""
+
+import re
+
+from ptxlab.errors import Unsupported
+from ptxlab.ptx import Directive, Module
+from ptxlab.toolchains import tools
+
+OLDEST_ARCH = "sm_75"  # the oldest that CUDA 13's ptxas and NVRTC know
+_USUAL = "sm_80"  # the newest that every supported compiler knows
+# Every row declares at least this, so that the same inline PTX assembles whichever compiler passed it on.
+_VERSION = (7, 8)
+_LATER_VERSIONS = (*((8, minor) for minor in range(9)), *((9, minor) for minor in range(10)))
+# Kernel parameters beyond 4 KB came with PTX 8.1.
+_SMALL_PARAMS_BYTES, _LARGE_PARAMS_VERSION = 4096, (8, 1)
+
+
+def number(arch: str) -> int:
+    """90 for sm_90 and sm_90a."""
+    return int(re.sub(r"\D", "", arch))
+
+
+def target(arch: str) -> str:
+    """What compilers are told to write for, when their code will be assembled for `arch`."""
+    return _USUAL if number(arch) >= number(_USUAL) else OLDEST_ARCH
+
+
+def versioned(module: Module) -> Module:
+    ends = [0]
+    for kernel in module.kernels:
+        end = 0
+        for parameter in kernel.params:
+            end += -end % parameter.alignment + parameter.size
+        ends.append(end)
+    return module.requiring(_LARGE_PARAMS_VERSION if max(ends) > _SMALL_PARAMS_BYTES else _VERSION)
+
+
+def admitting_inline_ptx(module: Module, arch: str) -> Module:
+    """The module with as late a version and target, up to `arch`, as ptxas asks for.
+
+    Compilers pass inline PTX on unread, so only ptxas knows what it needs.
+    """
+    versions = (version for version in _LATER_VERSIONS if version > module.version)
+    raised = module
+    while complaint := _complaint(raised, arch):
+        if ".version" in complaint and "Unsupported" not in complaint and (version := next(versions, None)):
+            raised = raised.requiring(version)
+        elif ".target" not in complaint:
+            return module  # the assembler will report it
+        elif raised.directive(".target") == arch:
+            raise Unsupported(f"{arch} lacks what the inline PTX uses: {complaint.partition(': ')[2]}")
+        else:
+            old, new = Directive(".target", raised.directive(".target") or ""), Directive(".target", arch)
+            raised = Module([new if item == old else item for item in raised.items])
+    return raised
+
+
+def _complaint(module: Module, arch: str) -> str:
+    """ptxas's first error about a version or a target. Given a virtual architecture, it only parses."""
+    with tools.scratch() as folder:
+        (folder / "kernel.ptx").write_text(str(module))
+        command = [tools.find("ptxas"), f"-arch={arch.replace('sm', 'compute')}", "kernel.ptx"]
+        said = tools.run(command, folder, check=False).stderr
+    return next(iter(re.findall(r"(?:error|fatal) +: .*\.(?:version|target).*", said)), "")
