@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from typing import ClassVar
 
 import msgspec
 
@@ -21,6 +22,7 @@ class CType(msgspec.Struct, frozen=True, omit_defaults=True):
     element: CType | None = None
     count: int = 0
     members: tuple[Member, ...] = ()
+    to_const: ClassVar[bool] = False
 
     @property
     def is_aggregate(self) -> bool:
@@ -30,6 +32,12 @@ class CType(msgspec.Struct, frozen=True, omit_defaults=True):
     def is_compound(self) -> bool:
         """Whether this is a vector, a complex number or a 128-bit scalar, which GCC passes by address."""
         return not self.is_aggregate and (self.kind in ("array", "complex") or self.size == 16)
+
+
+class PointerToConst(CType, frozen=True):
+    """A pointer whose target is const. Its JSON is that of any pointer."""
+
+    to_const: ClassVar[bool] = True
 
 
 class Member(msgspec.Struct, frozen=True, omit_defaults=True):

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from ptxlab.signature import CType, Member, Parameter, Signature
+from ptxlab.ptx.types import POINTER_BYTES
+from ptxlab.signature import CType, Member, Parameter, PointerToConst, Signature
 
 # Debug information omits a function with no body. `void DECLAREDf(__typeof__(f) *) {}` stands for it.
 DECLARED = "ptxlab_declared_"
 _ALIASES = ("typedef", "const_type", "volatile_type", "restrict_type", "atomic_type")
 _AGGREGATES = {"structure_type": "struct", "class_type": "struct", "union_type": "union"}
-_POINTER_BYTES = 8
 # DWARF's DW_ATE_* encodings, by name and by number.
 ENCODINGS = {
     "boolean": (2, "bool"), "complex_float": (3, "complex"), "float": (4, "float"), "signed": (5, "int"),
@@ -65,6 +65,13 @@ def _parameter(name: str, entry: Entry | None, align: int) -> Parameter:
     return Parameter(name, type, "const_type" in qualifiers, align, restrict)
 
 
+def _is_const(entry: Entry | None) -> bool:
+    """Whether a type is const. An array is where its elements are."""
+    return any(
+        e.tag == "const_type" or (e.tag == "array_type" and _is_const(e.type)) for e in _unaliased(entry)
+    )
+
+
 def _is_volatile(entry: Entry | None) -> bool:
     """Whether any part of an object is volatile or atomic. What it points to is no part of it."""
     if entry is None or entry.tag == "pointer_type":
@@ -81,7 +88,8 @@ def c_type(entry: Entry | None, alias: str = "", within: tuple[Entry, ...] = ())
     if entry.tag in _ALIASES or (entry.tag == "enumeration_type" and entry.type):
         return c_type(entry.type, alias or (entry.name if entry.tag == "typedef" else ""), within)
     if entry.tag == "pointer_type":
-        return CType("pointer", _POINTER_BYTES, alias, c_type(entry.type, "", within))
+        pointer = PointerToConst if _is_const(entry.type) else CType
+        return pointer("pointer", POINTER_BYTES, alias, c_type(entry.type, "", within))
     if entry.tag == "array_type":
         type = c_type(entry.type, "", within)
         for dimension in reversed(entry.children):

@@ -20,7 +20,7 @@ EVERYWHERE: Limits = {
     ),
 }
 VARIADIC: Limits = {
-    r"(?s)(?:internal compiler error|submit a bug report).*va_start\b": (
+    r"(?s)(?:internal compiler error|frontend command failed).*va_start\b": (
         "this route cannot define a variadic function"
     )
 }
@@ -44,7 +44,8 @@ GCC_OFFLOAD: Limits = {
 CLANG: Limits = {
     r"error in backend: (?:Undefined external symbol|unsupported library call)|\bcalls __atomic_": (
         "clang has no compiler-rt or libatomic for nvptx, and this code needs one of their routines"
-    )
+    ),
+    r"cannot lower memory intrinsic in address space": "this clang cannot call memcpy on local or shared memory",
 }
 NVRTC: Limits = {
     **HOST_LAYOUTS,

@@ -6,7 +6,7 @@ A row declares the oldest that will do, so that one text serves many cards and d
 import re
 
 from ptxlab.errors import Unsupported
-from ptxlab.ptx import Directive, Module
+from ptxlab.ptx import Directive, Module, parameter_offsets
 from ptxlab.toolchains import tools
 
 OLDEST_ARCH = "sm_75"  # the oldest that CUDA 13's ptxas and NVRTC know
@@ -29,13 +29,8 @@ def target(arch: str) -> str:
 
 
 def versioned(module: Module) -> Module:
-    ends = [0]
-    for kernel in module.kernels:
-        end = 0
-        for parameter in kernel.params:
-            end += -end % parameter.alignment + parameter.size
-        ends.append(end)
-    return module.requiring(_LARGE_PARAMS_VERSION if max(ends) > _SMALL_PARAMS_BYTES else _VERSION)
+    largest = max(parameter_offsets(kernel.params)[1] for kernel in module.kernels)
+    return module.requiring(_LARGE_PARAMS_VERSION if largest > _SMALL_PARAMS_BYTES else _VERSION)
 
 
 def admitting_inline_ptx(module: Module, arch: str) -> Module:

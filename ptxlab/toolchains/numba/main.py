@@ -16,16 +16,16 @@ import msgspec
 sys.path.insert(0, str(Path(__file__).resolve().parents[3]))  # ptxlab may be a checkout that is not installed
 
 from ptxlab.errors import Error
+from ptxlab.ptx.types import POINTER_BYTES, aligned
 from ptxlab.signature import CType, Member, Parameter, Signature
 from ptxlab.toolchains.numba.exports import Compiled, Export
 
 _VOID = CType("opaque", name="void")
 _STATUS = CType("int", 4, "int")
-_POINTER_BYTES = 8
 
 
 def pointer(element: CType) -> CType:
-    return CType("pointer", _POINTER_BYTES, element=element)
+    return CType("pointer", POINTER_BYTES, element=element)
 
 
 def alignment(type: CType) -> int:
@@ -35,10 +35,10 @@ def alignment(type: CType) -> int:
 def struct(fields: list[CType]) -> CType:
     members, end = [], 0
     for field in fields:
-        end += -end % alignment(field)
+        end = aligned(end, alignment(field))
         members.append(Member("", field, 8 * end))
         end += field.size
-    return CType("struct", end + -end % max(map(alignment, fields), default=1), members=tuple(members))
+    return CType("struct", aligned(end, max(map(alignment, fields), default=1)), members=tuple(members))
 
 
 def in_memory(type: object) -> CType:
