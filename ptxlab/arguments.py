@@ -84,10 +84,11 @@ def check_sizes(kernel: str, declared: Sequence[int], given: Sequence[tuple[str 
 
 def dimensions(what: str, value: object) -> Dimensions:
     """A `grid` or a `block`, given as a number or as up to three."""
-    parts = list(value) if isinstance(value, tuple | list) else [value]
-    if not 1 <= len(parts) <= 3 or not all(isinstance(p, int | np.integer) and p >= 1 for p in parts):
+    given = value if isinstance(value, tuple | list) else [value]
+    parts = [int(part) for part in given if isinstance(part, int | np.integer) and part >= 1]
+    if not 1 <= len(parts) == len(given) <= 3:
         raise UsageError(f"{what} must be a positive whole number, or up to three of them, not {value!r}")
-    x, y, z = map(int, [*parts, 1, 1][:3])
+    x, y, z = [*parts, 1, 1][:3]
     limits = _MAX_BLOCK if what == "block" else _MAX_GRID
     if any(part > limit for part, limit in zip((x, y, z), limits, strict=True)):
         raise UsageError(f"{what} {value!r} is beyond CUDA's limit of {limits}")

@@ -5,7 +5,6 @@ Run it on the card that measured the folder. It starts itself again under ncu, w
 
 import subprocess
 import sys
-from contextlib import ExitStack
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,6 +15,7 @@ import pandas as pd
 import ptxlab
 from ptxlab import gpu
 from ptxlab.gpu.contest import Settings
+from ptxlab.gpu.device import GpuDevice
 from ptxlab.gpu.memory import Memory
 from ptxlab.gpu.worker import WORKER
 from ptxlab.pipeline.timing_job import Job, Trials
@@ -25,19 +25,19 @@ SHORTEST_US = 50
 LAUNCHES = 5
 
 
-def launch(device, announce, job):
+def launch(context, announce, job):
     """In the worker: each of a job's rows, several times, and no other kernel."""
     trials = Trials(job)
-    with ExitStack() as owner:
-        memory = Memory(device, owner)
+    with GpuDevice(context) as device:
+        memory = Memory(device)
         for index, text in enumerate(job.ptx):
-            placed = memory.place(trials(index).launch)
-            kernel = device.load(text, owner).kernel(placed.launch.kernel)
-            placed.fit(kernel)
+            (only,) = trials(index).launches
+            placement = memory.place([only])
+            launcher = placement.launcher(device.load(text).kernel(only.kernel), only)
             for _ in range(LAUNCHES):
-                memory.restore(placed.buffers.values())
-                placed.enqueue(kernel)
-            device.wait()
+                memory.reset(placement)
+                launcher()
+            context.wait()
 
 
 def profile(folder):

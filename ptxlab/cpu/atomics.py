@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import cast
+
 import numpy as np
 
 from ptxlab.cpu import semantics
@@ -18,6 +20,12 @@ _ROUNDS = 8
 # A .b128 value. A group holds it as two registers of 64 bits.
 _PAIR = np.dtype("V16")
 _WORDS = ("u32", "s32", "u64", "s64")
+
+
+def _compare_and_swap(old: Array, expected: Array, new: Array) -> Array:
+    return np.where(old == expected, new, old)
+
+
 # The new value from the old one and the operands, and the types that each operation has.
 OPERATIONS: dict[str, tuple[Function, tuple[str, ...]]] = {
     "add": (np.add, (*_WORDS, *FLOATS)),
@@ -27,7 +35,7 @@ OPERATIONS: dict[str, tuple[Function, tuple[str, ...]]] = {
     "or": (np.bitwise_or, BITS[1:]),
     "xor": (np.bitwise_xor, BITS[1:]),
     "exch": (lambda old, b: b, (*BITS[1:], "b128")),
-    "cas": (lambda old, b, c: np.where(old == b, c, old), (*BITS, "b128")),
+    "cas": (_compare_and_swap, (*BITS, "b128")),
     "inc": (lambda old, b: np.where(old >= b, 0, old + 1), ("u32",)),
     "dec": (lambda old, b: np.where((old == 0) | (old > b), b, old - 1), ("u32",)),
 }
@@ -119,7 +127,7 @@ def atomic(m: Modifiers, scope: Scope, operands: Operands) -> Step:
     type = m.need(*types)
     if type in HALVES:
         m.need("noftz")
-        function = semantics.form("add", (type,), 3).function
+        function = cast(Function, semantics.form("add", (type,), 3).function)
     expect_operands(operands, 2 + (m.opcode == "atom") + (name == "cas"))
     result, address, *sources = operands if m.opcode == "atom" else (SINK, *operands)
     size = TYPE_BYTES[type]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import cast
 
 import numpy as np
 
@@ -95,14 +96,14 @@ def _computation(form: Form, scope: Scope, operands: Operands) -> Step:
         readers.append(scope.reader(Name(CARRY), "pred"))
     several = form.carry_out or len(form.results) > 1
     if not several and (key := scope.target(operands[0], form.results[0])):
-        return _assignment(key, function, readers)
+        return _assignment(key, cast(Function, function), readers)
     writers = scope.writers(operands[0], form.results)
     if form.carry_out:
         writers.append(scope.writer(Name(CARRY), "pred"))
 
     def step(group: Group) -> None:
         results = function(*[read(group) for read in readers])
-        for write, value in zip(writers, results if several else [results], strict=False):
+        for write, value in zip(writers, results if isinstance(results, tuple) else [results], strict=False):
             write(group, value)
 
     return step

@@ -6,6 +6,8 @@ instructions and in different frames, provided that the instructions are of one 
 
 from __future__ import annotations
 
+from typing import cast
+
 import numpy as np
 
 from ptxlab.cpu.memory import Violation
@@ -162,5 +164,5 @@ class Barriers:
             sync = group.block.sync
             if sync.function:
                 totals = (total.reshape(-1)[group.slots] for total in (true, all))
-                sync.results[0](group, sync.function(*totals))
+                sync.results[0](group, cast(Array, sync.function(*totals)))
         return going, staying

@@ -10,8 +10,7 @@ import numpy as np
 
 from ptxlab.arguments import Dimensions
 from ptxlab.cpu.memory import GAP, ORIGINS, POISON, WINDOWS, Memory, Region, Storage, Violation
-from ptxlab.cpu.semantics import forms
-from ptxlab.cpu.semantics.forms import Array
+from ptxlab.cpu.semantics.forms import Array, Computation
 from ptxlab.cpu.semantics.warps import WARP
 from ptxlab.ptx import Body, Function, Instruction
 from ptxlab.ptx.isa import WIDEST_ACCESS
@@ -34,7 +33,7 @@ class SyncPoint:
     kind: str
     sources: list[Reader]
     results: list[Writer]
-    function: forms.Function | None
+    function: Computation | None
     waits: bool = True
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from ptxlab.errors import RowError, Timeout
 from ptxlab.gpu.measurement import Contest, Outcome, Settings, Timing
-from ptxlab.gpu.records import DeviceLost, GpuError
+from ptxlab.gpu.records import DeviceLost, GpuError, WorkerDied
 from ptxlab.gpu.worker import WORKER
 
 __all__ = ["Contest", "Outcome", "Settings", "Timing", "hold"]
@@ -25,7 +25,7 @@ def hold(contest: Contest) -> Outcome:
             try:
                 outcome = WORKER.call(attempt, contest, entrants, one_by_one)
                 return replace(outcome, failures=outcome.failures | struck)
-            except (DeviceLost, Timeout) as error:
+            except (DeviceLost, Timeout, WorkerDied) as error:
                 culprit = WORKER.culprit
                 if culprit is not None:
                     struck |= {

@@ -77,11 +77,12 @@ class GpuDevice(ExitStack):
         elapsed = time.perf_counter() - start
         if status:
             error, log = error_for(status, cu.cuModuleLoadDataEx), text_of(errors)
-            kind = Unsupported if _NEWER_TARGET in log else type(error)
-            reason = f"the driver's JIT: {log or error}"
+            reason, card = f"the driver's JIT: {log or error}", self.context.card
+            if _NEWER_TARGET in log:
+                raise Unsupported(f"{reason}; build with --arch {card.arch}")
             if status == cu.CUresult.CUDA_ERROR_UNSUPPORTED_PTX_VERSION:
-                reason += f"; this PTX needs a driver for a later CUDA than {self.context.card.cuda}"
-            raise kind(reason)
+                raise Unsupported(f"{reason}; this PTX needs a driver for a later CUDA than {card.cuda}")
+            raise type(error)(reason)
         self.callback(cu.cuModuleUnload, handle)
         try:
             module = syntax.parse(text)

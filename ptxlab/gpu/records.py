@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Protocol
 
-from ptxlab.errors import Error, Fault
+from ptxlab.errors import Error, Fault, RowError
 
 # Seconds. A benchmark's launch takes milliseconds, and a display's watchdog ends one after about five.
 LAUNCH_TIMEOUT = 10.0
@@ -25,6 +25,10 @@ class GpuError(Error):
 
 class DeviceLost(Fault):
     """A fault after which the driver refuses all work until the process is restarted."""
+
+
+class WorkerDied(RowError):
+    """The worker ended without a word, as when it is killed for want of memory."""
 
 
 @dataclass(frozen=True)

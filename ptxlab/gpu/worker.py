@@ -8,18 +8,19 @@ module, and therefore works from a notebook and from a script with no `__main__`
 from __future__ import annotations
 
 import atexit
+import fcntl
 import os
+import signal
 import subprocess
 import sys
 import threading
-import time
 import traceback
 from collections.abc import Callable
 from multiprocessing.connection import Connection, Pipe
-from typing import Any, TypeVar
+from typing import TypeVar, cast
 
 from ptxlab.errors import Error, Timeout
-from ptxlab.gpu.records import Card, DeviceLost, GpuError, NoGpu
+from ptxlab.gpu.records import Card, DeviceLost, GpuError, NoGpu, WorkerDied
 
 T = TypeVar("T")
 
@@ -27,82 +28,109 @@ T = TypeVar("T")
 DRIVER_ENVIRONMENT = {"CUDA_CACHE_DISABLE": "1", "CUDA_MODULE_LOADING": "EAGER"}
 # Seconds for a step on the host: starting the driver, making a case, or compiling a module.
 HOST_TIMEOUT = 300.0
-_ORPHAN_POLL = 0.2
-_SERVE = "import sys; from ptxlab.gpu.worker import serve; serve(*map(int, sys.argv[1:]))"
+_SERVE = "import sys; from ptxlab.gpu.worker import serve; serve(int(sys.argv[1]))"
+
+
+class _Process:
+    """A worker that the kernel kills, with all that it has started, when `_lifeline` closes.
+
+    That happens however the parent ends, and whether the worker is in the driver or holds Python's lock.
+    """
+
+    def __init__(self) -> None:
+        self.pipe, theirs = Pipe()
+        watched, self._lifeline = Pipe(duplex=False)
+        with theirs, watched:
+            # In a session of its own, Ctrl-C reaches only the parent, which then ends the worker.
+            self.child = subprocess.Popen(
+                [sys.executable, "-P", "-c", _SERVE, str(theirs.fileno())],
+                env=os.environ | DRIVER_ENVIRONMENT | {"PYTHONPATH": os.pathsep.join(sys.path)},
+                stdin=subprocess.DEVNULL,
+                pass_fds=[theirs.fileno(), watched.fileno()],
+                start_new_session=True,
+            )
+            fcntl.fcntl(watched, fcntl.F_SETOWN, -self.child.pid)
+            fcntl.fcntl(watched, fcntl.F_SETSIG, signal.SIGKILL)
+            fcntl.fcntl(watched, fcntl.F_SETFL, os.O_ASYNC)
+
+    def let_go(self) -> None:
+        self.pipe.close()
+        self._lifeline.close()
+
+    def kill(self) -> None:
+        self.let_go()
+        self.child.kill()
+        self.child.wait()
 
 
 class Worker:
     """Runs one job at a time. `culprit` is whom the last job had named when it ended."""
 
     def __init__(self) -> None:
+        self._running: tuple[_Process, Card] | None = None
         self._forget()
         os.register_at_fork(after_in_child=self._forget)
         atexit.register(self._kill)
 
     def _forget(self) -> None:
-        self.lock = threading.RLock()
+        """A fork must neither use its parent's worker nor keep it alive."""
+        if self._running:
+            self._running[0].let_go()
+        self.lock, self._running = threading.RLock(), None
         self.culprit: int | None = None
-        self._running: tuple[subprocess.Popen[bytes], Connection, Card] | None = None
 
     def card(self) -> Card:
         with self.lock:
-            return self._started()[2]
+            return self._started()[1]
 
     def call(self, job: Callable[..., T], *arguments: object) -> T:
         """The result of `job(context, announce, *arguments)` in the worker."""
         with self.lock:
             self.culprit = None
-            process, pipe, _ = self._started()
+            process, _ = self._started()
             try:
-                pipe.send((job, arguments))
-                outcome = self._await(process, pipe)
+                process.pipe.send((job, arguments))
+                answer = self._await(process)
             except BaseException:
                 self._kill()
                 raise
-            if isinstance(outcome, DeviceLost | GpuError):
+            if isinstance(answer, DeviceLost | GpuError):
                 self._kill()
-            if isinstance(outcome, Error):
-                raise outcome
-            return outcome
+            if isinstance(answer, Error):
+                raise answer
+            return cast(T, answer)
 
     def stop(self) -> None:
         with self.lock:
             self._kill()
 
-    def _started(self) -> tuple[subprocess.Popen[bytes], Connection, Card]:
-        if self._running and self._running[0].poll() is None:
+    def _started(self) -> tuple[_Process, Card]:
+        if self._running and self._running[0].child.poll() is None:
             return self._running
         self._kill()
-        pipe, theirs = Pipe()
-        with theirs:
-            # In a session of its own, Ctrl-C reaches only the parent, which then ends the worker.
-            process = subprocess.Popen(
-                [sys.executable, "-P", "-c", _SERVE, str(theirs.fileno()), str(os.getpid())],
-                env=os.environ | DRIVER_ENVIRONMENT | {"PYTHONPATH": os.pathsep.join(sys.path)},
-                stdin=subprocess.DEVNULL,
-                pass_fds=[theirs.fileno()],
-                start_new_session=True,
-            )
+        process = _Process()
         try:
-            greeting = self._await(process, pipe)
+            greeting = self._await(process)
             if isinstance(greeting, Error):
                 raise greeting
         except BaseException as error:
-            _end(process, pipe)
+            process.kill()
             if isinstance(error, Error):
                 raise NoGpu(f"no GPU: {error}") from None
             raise
-        self._running = process, pipe, greeting
+        self._running = process, cast(Card, greeting)
         return self._running
 
-    def _await(self, process: subprocess.Popen[bytes], pipe: Connection) -> Any:
-        """Follow the worker's announcements, holding it to each one's time, until its outcome arrives."""
+    def _await(self, process: _Process) -> object:
+        """Follow the worker's announcements, holding it to each one's time, until its answer arrives."""
         doing, seconds = "starting", HOST_TIMEOUT
-        while pipe.poll(seconds):
+        while process.pipe.poll(seconds):
             try:
-                finished, message = pipe.recv()
+                finished, message = process.pipe.recv()
             except (EOFError, ConnectionError):
-                raise DeviceLost(f"the GPU worker died with status {process.wait()} while {doing}") from None
+                raise WorkerDied(
+                    f"the GPU worker died with status {process.child.wait()} while {doing}"
+                ) from None
             if finished:
                 return message
             doing, allowed, self.culprit = message
@@ -111,21 +139,14 @@ class Worker:
 
     def _kill(self) -> None:
         if self._running:
-            (process, pipe, _), self._running = self._running, None
-            _end(process, pipe)
+            (process, _), self._running = self._running, None
+            process.kill()
 
 
-def _end(process: subprocess.Popen[bytes], pipe: Connection) -> None:
-    process.kill()
-    process.wait()
-    pipe.close()
-
-
-def serve(descriptor: int, parent: int) -> None:
+def serve(descriptor: int) -> None:
     """The worker's main loop. It greets with its Card, then answers each job with a result or an Error."""
     from ptxlab.gpu.context import Context
 
-    threading.Thread(target=_die_with, args=[parent], daemon=True).start()
     pipe = Connection(descriptor)
 
     def announce(doing: str, seconds: float | None = None, culprit: int | None = None) -> None:
@@ -150,13 +171,6 @@ def _attempt(function: Callable[..., T], *arguments: object) -> T | Error:
         return GpuError("the host ran out of memory; lower the case's size")
     except Exception:
         return GpuError(f"the GPU worker failed:\n{traceback.format_exc()}")
-
-
-def _die_with(parent: int) -> None:
-    """The main thread may be waiting for a kernel that never ends, and would not see the pipe close."""
-    while os.getppid() == parent:
-        time.sleep(_ORPHAN_POLL)
-    os._exit(1)
 
 
 WORKER = Worker()

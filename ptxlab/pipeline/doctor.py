@@ -13,6 +13,8 @@ from ptxlab.toolchains.numba import functions as numba_functions
 from ptxlab.toolchains.nvidia import libraries as nvidia
 
 _DEFAULT_TOOLCHAINS = ("gcc", "clang")
+# NVRTC and NVVM write the PTX version of their own CUDA release, which an earlier driver refuses.
+_NVIDIA_PTX_CUDA = 13
 _KERNEL = "#include <ptxlab.h>\nKERNEL void probe(int *out) { out[global_id()] = 1; }\n"
 
 
@@ -81,4 +83,7 @@ def _gpu() -> str:
         raise Error(
             f"{error}".partition("\n")[0].rstrip(".") + ". Everything but run times works without."
         ) from None
-    return f"{card.name}, {card.arch}, driver {card.driver or 'unknown'} for CUDA {card.cuda}"
+    found = f"{card.name}, {card.arch}, driver {card.driver or 'unknown'} for CUDA {card.cuda}"
+    if int(card.cuda.partition(".")[0]) < _NVIDIA_PTX_CUDA:
+        return f"{found}; nvrtc and numba rows need a driver for CUDA {_NVIDIA_PTX_CUDA}, 580 or later"
+    return found

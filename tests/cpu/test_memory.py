@@ -176,3 +176,20 @@ def test_a_loop_of_compare_and_swap(on):
     AGAIN: mov.u32 %r2, %v; add.u32 %r3, %r2, 1; atom.global.cas.b32 %v, [g], %r2, %r3;
     setp.ne.u32 %p, %v, %r2; @%p bra AGAIN;"""
     assert sorted(values(body, ".global .u32 g;", on=on, block=40, grid=2)) == list(range(80))
+
+
+def test_atomics_of_128_bits_compare_and_move_both_halves(on):
+    """Every thread tries to claim a cell that is all zero, and one whose high half is not."""
+    body = """.reg .b128 %old, %zero, %mine; mov.b128 %zero, {0, 0};
+    cvt.u64.u32 %d0, %t; add.u64 %d0, %d0, 1; not.b64 %d1, %d0; mov.b128 %mine, {%d0, %d1};
+    ld.param.u64 %d2, [cells]; atom.cas.b128 %old, [%d2], %zero, %mine; mov.b128 {%d3, %d4}, %old;
+    or.b64 %d3, %d3, %d4; setp.eq.u64 %p, %d3, 0; selp.u32 %v, 1000, 0, %p;
+    atom.global.cas.b128 %old, [%d2+16], %zero, %mine;
+    atom.exch.b128 %old, [%d2+32], %mine; mov.b128 {%d3, %d4}, %old;
+    cvt.u32.u64 %r2, %d3; add.u32 %v, %v, %r2;"""
+    text = kernel(body, "", ", .param .u64 cells").replace("7.8", "8.3").replace("sm_80", "sm_90")
+    out, cells = np.zeros(40, np.uint32), np.array([[0, 0], [0, 9], [0, 0]], np.uint64)
+    launch(text, out, cells, on=on, block=40)
+    (winner,) = np.flatnonzero(out >= 1000) + 1
+    assert cells[:2].tolist() == [[winner, 2**64 - 1 - int(winner)], [0, 9]] and cells[2, 1] == ~cells[2, 0]
+    assert sorted([*out % 1000, cells[2, 0]]) == list(range(41))

@@ -4,6 +4,7 @@ import functools
 import json
 import subprocess
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -55,12 +56,13 @@ def standin(monkeypatch):
     gpu.shutdown()
 
 
-def kernel(body):
+def kernel(body, before=""):
     """`k(unsigned *x, unsigned *y, unsigned n)`. The body gets x[i] in %v, whose value then goes to y[i]."""
     return f"""
 .version 7.0
 .target sm_75
 .address_size 64
+{before}
 .visible .entry k(.param .u64 x, .param .u64 y, .param .u32 n)
 {{
     .reg .b32 %i, %a, %b, %v;
@@ -98,6 +100,17 @@ OVERRUNS = kernel(
 HANGS = kernel(f"setp.ne.u32 %p, %i, 0; @%p ret; {spin(300_000_000)}")
 # Changes its input, and faults if it meets an input that was changed.
 IN_PLACE = kernel(f"setp.ne.u32 %p, %v, %i; @%p mov.u64 %y, 8; add.u32 %b, %v, 1; st.u32 [%x], %b; {DOUBLE}")
+# Faults unless the module's variable is as it was loaded.
+RUNS_ONCE = kernel(
+    f"setp.eq.u32 %p, %i, 0; mov.u32 %b, 7; @%p atom.global.add.u32 %b, [runs], 1; "
+    f"setp.ne.u32 %p, %b, 7; @%p mov.u64 %y, 8; {DOUBLE}",
+    ".global .u32 runs = 7;",
+)
+RECURSIVE = kernel(
+    f"and.b32 %b, %i, 3; call down, (%b); {DOUBLE}",
+    """.func down(.reg .b32 %n) { .reg .b32 %m; .reg .pred %p;
+    setp.eq.u32 %p, %n, 0; @%p ret; sub.u32 %m, %n, 1; call down, (%m); ret; }""",
+)
 
 
 def doubling(n=64):
@@ -126,3 +139,19 @@ class Doubling:
     def check(self):
         if not np.array_equal(self.y.data.view(np.uint32), 2 * np.arange(self.n)):
             raise Wrong("y is not 2x")
+
+
+class Quadrupling:
+    """Two launches, the second of which doubles y back into x."""
+
+    def __init__(self, n):
+        first, self.x, y = doubling(n)
+        to_x, to_y, count = first.parameters
+        self.launches, self.outputs = [first, replace(first, parameters=[to_y, to_x, count])], {y}
+
+    def __call__(self, index):
+        return self
+
+    def check(self):
+        if not np.array_equal(self.x.data.view(np.uint32), np.arange(self.x.data.size, step=4)):
+            raise Wrong("x has not become 4x")

@@ -66,6 +66,32 @@ def test_each_sample_is_flushed_or_primed(standin, tmp_path, l2, launches):
     assert counts["ptxlab_flush"] == (counts["k"] if l2 == "cold" else 0)
 
 
+@pytest.mark.parametrize("l2", ["cold", "hot"])
+def test_restores_a_modules_variables(device, l2):
+    outcome = contest(support.RUNS_ONCE, RIGHT, l2=l2)
+    assert not outcome.failures and outcome.timing.variants == [0, 1]
+
+
+def test_a_sample_covers_a_sequence_whose_launches_feed_each_other(standin):
+    standin()
+    one, two = (hold(Contest([RIGHT], trial)) for trial in (Doubling(64), support.Quadrupling(64)))
+    assert not two.failures
+    assert np.median(two.timing.samples.times) == pytest.approx(
+        2 * np.median(one.timing.samples.times), rel=0.01
+    )
+
+
+def test_the_stack_is_deepened_for_recursion_alone_and_as_far_as_the_driver_allows(standin, tmp_path):
+    def limits(*ptx):
+        (tmp_path / "log").write_text("")
+        assert not contest(*ptx, n=64).failures
+        return [line for line in (tmp_path / "log").read_text().split() if line.startswith("stack")]
+
+    standin(log=str(tmp_path / "log"), max_stack=20_000)
+    assert limits(RIGHT) == []
+    assert limits(RIGHT, support.RECURSIVE) == ["stack=16384", "stack=1024"]
+
+
 def test_a_rare_fault_is_traced_to_its_variant(standin):
     standin(flaky="// flaky")
     outcome = contest(RIGHT, RIGHT + "// flaky", RIGHT, n=64)

@@ -1,6 +1,7 @@
 """One launch through the worker, on a real GPU or the stand-in."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -105,19 +106,28 @@ def test_goes_on_after_a_fault_and_after_a_hang():
     assert doubles()
 
 
-def test_works_without_a_main_guard_and_dies_with_its_parent(tmp_path):
+def hog(context, announce):
+    """Start a process, and then hold Python's lock for minutes, as a case.py could."""
+    subprocess.Popen(["sleep", "60"])
+    print(flush=True)
+    return re.fullmatch("(a+)+b", "a" * 34)
+
+
+@pytest.mark.parametrize(
+    "job",
+    ["print(flush=True); gpu.run(support.HANGS, support.doubling()[:1], timeout=60)", "gpu.WORKER.call(hog)"],
+    ids=["in a kernel", "in Python"],
+)
+def test_works_without_a_main_guard_and_dies_with_its_parent(tmp_path, job):
     script = tmp_path / "script.py"
     script.write_text(
-        "from ptxlab import gpu\n"
-        "from tests.gpu import support\n"
-        "gpu.card()\n"
-        "print(flush=True)\n"
-        "gpu.run(support.HANGS, support.doubling()[:1], timeout=60)\n"
+        "from ptxlab import gpu\nfrom tests.gpu import support\nfrom tests.gpu.test_run import hog\n"
+        f"gpu.card()\n{job}\n"
     )
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     with subprocess.Popen([sys.executable, script], stdout=subprocess.PIPE, env=environment) as parent:
         assert parent.stdout.readline() == b"\n"
         time.sleep(0.5)
         parent.send_signal(signal.SIGKILL)
-        # The worker inherited this pipe, so it ends only when the worker does.
+        # The worker and its child inherited this pipe, so it ends only when they do.
         assert parent.communicate(timeout=20)[0] == b""

@@ -91,7 +91,7 @@ def _lookup(m: Modifiers) -> Form:
 
 @TABLE.opcodes("shl shr")
 def _shift(m: Modifiers) -> Form:
-    type = m.need(*BITS, *INTEGERS * (m.opcode == "shr"))
+    type = m.need(*BITS, *INTEGERS) if m.opcode == "shr" else m.need(*BITS)
     shift = np.left_shift if m.opcode == "shl" else np.right_shift
     if type in ("s32", *BITS[:1], "u16", "s16"):  # NumPy would widen these to hold the count
         return Form(lambda a, n: shift(a, np.minimum(n, 32).astype(a.dtype)), (type,), (type, "u32"))

@@ -11,6 +11,7 @@ from ptxlab.cpu.semantics.forms import (
     HALVES,
     SCALARS,
     Array,
+    Computation,
     Form,
     Function,
     Modifiers,
@@ -75,7 +76,7 @@ def _relation(m: Modifiers, type: str) -> Function:
     return (lambda a, b: relation(widen(a, type), widen(b, type))) if type == "bf16" else relation
 
 
-def _outcomes(m: Modifiers, type: str) -> tuple[Function, tuple[str, ...]]:
+def _outcomes(m: Modifiers, type: str) -> tuple[Computation, tuple[str, ...]]:
     """A function that gives two predicates, and its sources.
 
     They stand for the comparison and its opposite, or for the two halves of a packed type.

@@ -111,7 +111,8 @@ def _from_float(m: Modifiers, result: str, source: str) -> Function:
     if mode := m.take(*_INTEGER_MODES):
         whole, write = TO_INTEGER[mode[:2]], _writer(m, result, "rn", ftz)
         return lambda a: write(whole(read(a)))
-    write = _writer(m, result, m.take(*MODES, *["rna"] * (result == "tf32")) or "rn", ftz)
+    mode = m.take(*MODES, "rna") if result == "tf32" else m.take(*MODES)
+    write = _writer(m, result, mode or "rn", ftz)
     return lambda a: write(read(a))
 
 

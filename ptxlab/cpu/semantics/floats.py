@@ -130,7 +130,7 @@ def _arithmetic(m: Modifiers) -> Form:
     type = m.need(*(FLOATS[:2] if divides else FLOATS))
     element = type.removesuffix("x2")
     if divides:
-        mode = m.need(*MODES, "approx", *["full"] * (opcode == "div"))
+        mode = m.need(*MODES, "approx", "full") if opcode == "div" else m.need(*MODES, "approx")
     else:
         mode = m.need(*MODES) if opcode == "fma" else m.take(*MODES) or "rn"
     function: Function

@@ -8,21 +8,20 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ptxlab.ptx.types import TYPE_BYTES
 
-Array = NDArray[Any]
-Function = Callable[..., Any]
+Array = np.ndarray
+Function = Callable[..., Array]
+Computation = Callable[..., Array | tuple[Array, ...]]  # a function that may have several results, or none
 
 UNSIGNED = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
 SIGNED = {size: np.dtype(f"i{size}") for size in (1, 2, 4, 8)}
 
 # How each PTX type is held. What NumPy has no type for is held as its bits.
-DTYPES: dict[str, np.dtype[Any]] = {
+DTYPES: dict[str, np.dtype] = {
     **{type: UNSIGNED[size] for type, size in TYPE_BYTES.items() if size in UNSIGNED},
     **{type: SIGNED[TYPE_BYTES[type]] for type in ("s8", "s16", "s32", "s64")},
     **{type: np.dtype(f"f{TYPE_BYTES[type]}") for type in ("f16", "f32", "f64")},
@@ -51,7 +50,7 @@ class Form:
     `carry_in` is set, and an extra last result if `carry_out` is.
     """
 
-    function: Function
+    function: Computation
     results: tuple[str, ...]
     sources: tuple[str, ...]
     carry_in: bool = False
@@ -97,7 +96,7 @@ class Table(dict[str, Builder]):
         return register
 
 
-def uniform(function: Function, type: str, count: int) -> Form:
+def uniform(function: Computation, type: str, count: int) -> Form:
     """A form whose result and `count` sources have one type."""
     return Form(function, (type,), (type,) * count)
 

@@ -78,7 +78,7 @@ def _with_carry(m: Modifiers, type: str, first: Function, count: int) -> Form | 
 
 @TABLE.opcodes("add sub addc subc")
 def _sum(m: Modifiers) -> Form:
-    type = m.need(*INTEGERS, *_PAIRS * (m.opcode == "add"))
+    type = m.need(*INTEGERS, *_PAIRS) if m.opcode == "add" else m.need(*INTEGERS)
     function = np.add if m.opcode.startswith("add") else np.subtract
     if type in _PAIRS:
         return uniform(paired(function, type[:3]), type, 2)

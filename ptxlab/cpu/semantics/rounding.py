@@ -8,6 +8,7 @@ to lean on. Its fused multiply-add uses error-free sums and products, and the re
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -141,7 +142,9 @@ def _round_fraction(exact: Fraction, mode: str) -> float:
     return math.nextafter(nearest, math.inf if upwards else -math.inf)
 
 
-def _corrected(guess: Array, where: Array, exact: Function, mode: str, *values: Array) -> Array:
+def _corrected(
+    guess: Array, where: Array, exact: Callable[..., Fraction], mode: str, *values: Array
+) -> Array:
     """`guess`, with `exact` of the values as fractions wherever `where` holds and that is not zero."""
     columns = [np.broadcast_to(value, guess.shape).tolist() for value in values]
     for index in np.flatnonzero(np.broadcast_to(where, guess.shape)).tolist():
