@@ -21,16 +21,6 @@ BELOW = {
     "analysis": {"ptx", "passes", "toolchains", "results", "diagnose"},
     "diagnose": {"ptx", "passes", "cpu", "toolchains", "benchmarks", "results", "pipeline", "analysis"},
     "cli": {"ptx", "passes", "gpu", "benchmarks", "results", "pipeline", "analysis", "diagnose"},
-        "ptx",
-        "passes",
-        "gpu",
-        "toolchains",
-        "benchmarks",
-        "results",
-        "pipeline",
-        "analysis",
-        "diagnose",
-    },
 }
 
 
