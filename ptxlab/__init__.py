@@ -9,6 +9,9 @@ __version__ = "0.1.0"
 
 # Public names are imported on first use, so that reading PTX does not pay for NumPy and pandas.
 _HOMES = {
+    "Variant": "ptxlab.results.records",
+    "evaluate": "ptxlab.pipeline.api",
+    "pack": "ptxlab.results.folder",
     "Case": "ptxlab.benchmarks.case",
     "Lab": "ptxlab.results.frames",
     "build": "ptxlab.pipeline.api",

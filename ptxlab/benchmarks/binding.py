@@ -1,116 +1,185 @@
-"""From a case, a C signature and a kernel's PTX parameters to a launch that can be checked."""
+"""From cases, C signatures and kernels' PTX parameters to a plan of launches that can be checked."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ptxlab.arguments import Blob, Launch
-from ptxlab.benchmarks import checking, layout
-from ptxlab.benchmarks.case import Case, is_poison, poison
-from ptxlab.benchmarks.layout import Place
-from ptxlab.errors import CompileError, UsageError, Wrong
-from ptxlab.ptx import Variable
+from ptxlab.benchmarks import layout, views
+from ptxlab.benchmarks.case import Array, BadCase, Case, poison
+from ptxlab.benchmarks.checking import Expectation
+from ptxlab.benchmarks.layout import INTEGERS, Place
+from ptxlab.benchmarks.plan import Plan, Step, plan
+from ptxlab.errors import UsageError
+from ptxlab.ptx import Module, Variable
+from ptxlab.ptx.types import POINTER_BYTES
 from ptxlab.signature import CType, Signature
 
-_POINTER_BYTES = 8
-_INTEGERS = {"int", "uint", "bool"}
+
+def bind(cases: Sequence[Case], signatures: Sequence[Signature], module: Module) -> Plan:
+    """The plan for all the launches. Cases that do not fit the module's kernels are a BadCase."""
+    with _blaming_the_case(signatures):
+        return _bound(cases, signatures, module).plan(complete=True)
 
 
-@dataclass(eq=False)
-class Bound:
-    """Run `launch`, then call `check`. `outputs` are the buffers that start as nothing but poison."""
-
-    case: Case
-    launch: Launch
-    outputs: set[Blob]
-    expected: list[tuple[Place, NDArray[Any]]]
-    unchanged: list[tuple[Place, NDArray[Any]]]
-
-    def check(self) -> None:
-        """Raise Wrong at the first difference."""
-        for place, want in self.expected:
-            checking.check(place, want, self.case.rtol, self.case.atol)
-        for place, before in self.unchanged:
-            try:
-                checking.check(place, before, 0, 0)
-            except Wrong as error:
-                raise Wrong(f"{error}; an argument that expect leaves out must not change") from None
+def plans_to_check(cases: Sequence[Case], signatures: Sequence[Signature], module: Module) -> list[Plan]:
+    """A plan for each point on the way at which something is expected that a later launch replaces, and last
+    the whole plan. Cases that would let a kernel pass without doing its work are a BadCase.
+    """
+    with _blaming_the_case(signatures):
+        binder = _bound(cases, signatures, module)
+        whole = binder.plan(complete=True)
+        if binder.own_expectations:
+            raise UsageError(
+                f"expect gives {binder.own_expectations[0]} its own array from args, so it expects no change; "
+                "compute the result into another array, or leave an input out of expect"
+            )
+        prefixes = (cases[: index + 1] for index in sorted(whole.overtaken))
+        plans = [*(_bound(prefix, signatures, module).plan(complete=False) for prefix in prefixes), whole]
+        if all(each.is_met() for each in plans):
+            raise UsageError("args hold all that expect asks for, so a kernel that does nothing would pass")
+        return plans
 
 
-def bind(case: Case, signature: Signature, declared: Sequence[Variable]) -> Bound:
-    """`declared` are the entry's parameters. A case that does not fit the kernel is a CompileError."""
-    if len(declared) != len(signature.parameters):
-        counts = f"{len(declared)} parameters in PTX and {len(signature.parameters)} in C"
-        raise CompileError(f"{signature.name} has {counts}")
+@contextmanager
+def _blaming_the_case(signatures: Sequence[Signature]) -> Iterator[None]:
     try:
-        return _Binder().bind(case, signature, declared)
+        yield
     except UsageError as error:
-        raise CompileError(f"case.py does not fit {signature.name}: {error}") from None
+        raise BadCase(f"case.py does not fit {', '.join(s.name for s in signatures)}: {error}") from None
+
+
+def _bound(cases: Sequence[Case], signatures: Sequence[Signature], module: Module) -> _Binder:
+    def binding(regions: Mapping[int, views.Region]) -> _Binder:
+        binder = _Binder(regions)
+        for case in cases:
+            signature = _kernel_of(case, signatures)
+            binder.add(case, signature, module.function(signature.name).params)
+        return binder
+
+    # Which arrays stand for pointers shows only in binding them, so those that overlap take a second round.
+    binder = binding({})
+    regions = views.regions(binder.arrays())
+    return binding(regions) if regions else binder
+
+
+def _kernel_of(case: Case, signatures: Sequence[Signature]) -> Signature:
+    known = {signature.name: signature for signature in signatures}
+    if case.kernel is None and len(known) > 1:
+        raise UsageError(f"name one of the kernels, as in Case(..., kernel={signatures[0].name!r})")
+    name = case.kernel or signatures[0].name
+    layout.check_names("kernel", [name], known)
+    return known[name]
+
+
+@dataclass(frozen=True)
+class _Buffer:
+    value: object  # what the case gave, which is kept alive so that its `id` stays its own
+    place: Place
 
 
 class _Binder:
-    def __init__(self) -> None:
-        self.buffers: dict[
-            int, tuple[Any, Place]
-        ] = {}  # by the identity of the value, so that aliases stay so
-        self.inputs: list[tuple[Place, NDArray[Any]]] = []
+    def __init__(self, regions: Mapping[int, views.Region]) -> None:
+        self.regions = regions
+        self.own_expectations: list[str] = []  # writable buffers that are expected to equal their own array
+        self._buffers: dict[int, _Buffer] = {}  # by the identity of the value, so that aliases stay so
+        self._region_blobs: dict[views.Region, Blob] = {}
+        self._targets: dict[tuple[Blob, int], _Buffer] = {}  # by where the pointer lies
+        self._initial: list[Expectation] = []
+        self._steps: list[Step] = []
 
-    def bind(self, case: Case, signature: Signature, declared: Sequence[Variable]) -> Bound:
-        known = {parameter.name: parameter for parameter in signature.parameters}
-        layout.check_names("argument", case.args, known)
-        layout.check_names("argument", case.expect, known)
-        if missing := [name for name in known if name not in case.args]:
+    def arrays(self) -> list[Array]:
+        return [buffer.value for buffer in self._buffers.values() if isinstance(buffer.value, np.ndarray)]
+
+    def add(self, case: Case, signature: Signature, declared: Sequence[Variable]) -> None:
+        types = {parameter.name: parameter.type for parameter in signature.parameters}
+        layout.check_names("argument", [*case.args, *case.expect], types)
+        if missing := [name for name in types if name not in case.args]:
             raise UsageError(f"args lacks {', '.join(missing)}")
-        places = {}
-        for name, parameter in known.items():
-            places[name] = Place(name, parameter.type, _blob(name, parameter.type.size))
-            self._fill(places[name], case.args[name])
-        expected = [leaf for name, want in case.expect.items() for leaf in self._expected(places[name], want)]
+        places = {name: Place(name, type, _blob(name, type.size)) for name, type in types.items()}
+        for name, place in places.items():
+            self._fill(place, case.args[name])
         launch = Launch(signature.name, list(map(_as_declared, places.values(), declared)), *case.shape())
         launch.shared = case.shared
         launch.check_sizes([variable.size for variable in declared])
-        buffers = {place.blob for _, place in self.buffers.values()}
-        if passed := [place.name for place, _ in expected if place.blob not in buffers]:
-            raise UsageError(f"{passed[0]} is passed by value, so nothing can be expected of it")
-        outputs = buffers - {place.blob for place, _ in self.inputs} - {b for b in buffers if b.pointers}
-        quiet = buffers - {place.blob for place, _ in expected}
-        unchanged = [(place, values) for place, values in self.inputs if place.blob in quiet]
-        return Bound(case, launch, outputs, expected, unchanged)
+        step = Step(launch, [], [])
+        for name, wanted in case.expect.items():
+            for place, leaf in self._expected(places[name], wanted):
+                if place.blob is places[name].blob:
+                    raise UsageError(f"{place.name} is passed by value, so nothing can be expected of it")
+                if isinstance(leaf, np.ndarray):
+                    step.expected.append(Expectation(place, leaf, case.rtol, case.atol))
+                else:
+                    step.free.append(place)
+        self._steps.append(step)
 
-    def _fill(self, root: Place, value: Any) -> None:
+    def plan(self, complete: bool) -> Plan:
+        if not any(e.want.size for step in self._steps for e in step.expected):
+            raise UsageError("expect gives no values, so nothing would be checked")
+        written = {place.blob for s in self._steps for place in (*(e.place for e in s.expected), *s.free)}
+        for pair in views.inseparable(self.arrays()):
+            first, second = (self._buffers[id(array)].place for array in pair)
+            if {first.blob, second.blob} & written:
+                raise UsageError(
+                    f"{first.name} overlaps {second.name}, and is no contiguous array of numbers; "
+                    "pass a copy, or the whole array"
+                )
+        blobs = {buffer.place.blob for buffer in self._buffers.values()}
+        return plan(self._steps, [given for given in self._initial if given.place.blob in blobs], complete)
+
+    def _fill(self, root: Place, value: object) -> None:
         for place, leaf in layout.leaves(root, value, whole=True):
             if place.type.kind != "pointer":
+                assert isinstance(leaf, np.ndarray)
                 place.write(leaf)
-                first = leaf[(slice(1),) * leaf.ndim + (...,)]
-                if not (is_poison(first).all() and is_poison(leaf).all()):
-                    self.inputs.append((place, leaf))
-            elif leaf is None:
-                place.blob.data[place.offset : place.offset + _POINTER_BYTES] = 0
-            else:
-                place.blob.pointers[place.offset] = self._buffer(place, leaf).blob
+                self._initial.append(Expectation(place, leaf))
+                continue
+            offset = 0
+            if leaf is not None:
+                buffer = self._targets[place.blob, place.offset] = self._buffer(place, leaf)
+                place.blob.pointers[place.offset], offset = buffer.place.blob, buffer.place.offset
+            place.bytes_in(place.blob.data)[:] = list(offset.to_bytes(POINTER_BYTES, "little"))
 
-    def _buffer(self, pointer: Place, value: Any) -> Place:
-        if id(value) not in self.buffers:
+    def _buffer(self, pointer: Place, value: object) -> _Buffer:
+        if id(value) not in self._buffers:
             element, count = _contents(pointer, value)
-            blob = _blob(pointer.name, element.size * count)
-            self.buffers[id(value)] = value, Place(pointer.path, element, blob).elements(element, count)
-            self._fill(self.buffers[id(value)][1], value)
-        return self.buffers[id(value)][1]
+            if isinstance(value, np.ndarray) and (region := self.regions.get(id(value))):
+                if element.size != value.itemsize:
+                    raise UsageError(
+                        f"{pointer.name} overlaps another argument, so give its bits as integers"
+                    )
+                blob = self._region_blobs.setdefault(region, _blob(pointer.name, region.size))
+                start = Place(pointer.path, element, blob, region.offset_of(value))
+            else:
+                start = Place(pointer.path, element, _blob(pointer.name, element.size * count))
+            self._buffers[id(value)] = _Buffer(value, start.elements(element, count))
+            self._fill(self._buffers[id(value)].place, value)
+        return self._buffers[id(value)]
 
-    def _expected(self, root: Place, want: Any) -> Iterator[tuple[Place, NDArray[Any]]]:
-        for place, leaf in layout.leaves(root, want, whole=False):
-            if place.type.kind != "pointer":
+    def _expected(self, root: Place, wanted: object) -> Iterator[tuple[Place, object]]:
+        for place, leaf in layout.leaves(root, wanted, whole=False):
+            if place.type.kind != "pointer" or place.shape:
                 yield place, leaf
-            elif buffer := place.blob.pointers.get(place.offset):
-                target = next(found for _, found in self.buffers.values() if found.blob is buffer)
-                yield from self._expected(replace(target, path=place.path + "[{}]"), leaf)
+            elif buffer := self._targets.get((place.blob, place.offset)):
+                if not place.type.to_const and _is_same_memory(leaf, buffer.value):
+                    self.own_expectations.append(place.name)
+                yield from self._expected(replace(buffer.place, path=place.path + "[{}]"), leaf)
             else:
                 raise UsageError(f"{place.name} is a null pointer, so nothing can be expected of it")
+
+
+def _is_same_memory(wanted: object, given: object) -> bool:
+    """Whether an expectation is its argument, all of it: some members of a struct may well stay as they are."""
+    if isinstance(wanted, np.ndarray) and isinstance(given, np.ndarray):
+        same_start = wanted.__array_interface__["data"][0] == given.__array_interface__["data"][0]
+        return bool(wanted.size) and same_start and wanted.ravel().tobytes() == given.ravel().tobytes()
+    if isinstance(wanted, Mapping) and isinstance(given, Mapping):
+        return bool(wanted) and all(_is_same_memory(item, given.get(name)) for name, item in wanted.items())
+    return wanted is given and isinstance(wanted, list | bytearray)
 
 
 def _blob(name: str, size: int) -> Blob:
@@ -119,26 +188,30 @@ def _blob(name: str, size: int) -> Blob:
 
 
 def _as_declared(place: Place, variable: Variable) -> Blob:
-    """GCC's own convention passes an aggregate's address, and widens `char` and `short` to 32 bits."""
-    if place.type.is_aggregate and not variable.shape:
+    """GCC passes the address of what fits no register, and widens `char` and `short` to 32 bits."""
+    type = place.type
+    if (type.is_aggregate or type.is_compound) and not variable.shape and variable.size == POINTER_BYTES:
         place.blob.read_only = True
         return Blob.pointing_to(place.blob)
-    if place.type.kind in _INTEGERS and place.type.size < variable.size:
+    if type.kind in INTEGERS and type.size < variable.size:
         return Blob(place.name, place.read().astype(f"i{variable.size}").reshape(1).view(np.uint8))
     return place.blob
 
 
-def _contents(pointer: Place, value: Any) -> tuple[CType, int]:
+def _contents(pointer: Place, value: object) -> tuple[CType, int]:
     """The type and number of the elements in the buffer that `value` gives a pointer."""
     element = pointer.type.element or CType("opaque")
     if isinstance(value, bytes | bytearray):
         return layout.scalar_type(np.dtype(np.uint8)), len(value)
     if isinstance(value, np.ndarray) and not value.dtype.names:
-        own, inner = layout.scalar_type(value.dtype), element
+        inner = element
         while inner.kind == "array" and inner.element:
             inner = inner.element
-        fits = own.size == inner.size and (own.kind == inner.kind or {own.kind, inner.kind} <= _INTEGERS)
-        if inner.kind in ("float", "complex", *_INTEGERS) and not fits:
+        if value.dtype.hasobject or (inner.kind == "bfloat" and value.dtype.kind not in "iu"):
+            return inner, value.size  # numbers of a type that NumPy lacks, to be converted
+        own = layout.scalar_type(value.dtype)
+        fits = own.size == inner.size and (own.kind == inner.kind or {own.kind, inner.kind} <= INTEGERS)
+        if inner.kind in ("float", "complex", *INTEGERS) and not fits:
             raise UsageError(f"{pointer.name} points to {inner.name}, but its array holds {value.dtype}")
         if element.size and value.nbytes % element.size:
             raise UsageError(f"{pointer.name} has {value.nbytes} bytes: no whole number of {element.name}")
@@ -150,7 +223,7 @@ def _contents(pointer: Place, value: Any) -> tuple[CType, int]:
     raise UsageError(f"{pointer.name} is a pointer: give an array or None, not {value!r:.40}")
 
 
-def _length(type: CType, value: Any) -> int:
+def _length(type: CType, value: object) -> int:
     """How many structs a dict of arrays gives: as many as its fullest member has values for."""
     if (given := layout.fields(value)) and type.is_aggregate:
         members = {member.name: member.type for member in layout.named_members(type)}
@@ -161,4 +234,4 @@ def _length(type: CType, value: Any) -> int:
         return max(1, _length(type.element, value) // max(type.count, 1))
     if type.kind == "pointer" or type.is_aggregate:
         return len(value) if isinstance(value, list | tuple) else 1
-    return int(np.size(value))
+    return np.asarray(value).size

@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
+from msgspec import structs
 from numpy.typing import NDArray
 
 from ptxlab.arguments import Blob
+from ptxlab.benchmarks import numbers
+from ptxlab.benchmarks.case import Array, is_output, poison
 from ptxlab.errors import UsageError, choose
 from ptxlab.signature import CType, Member
 
+Number = TypeVar("Number", bound=np.generic)
+
+INTEGERS = {"int", "uint", "bool"}
 _LETTERS = {"int": "i", "uint": "u", "bool": "u", "float": "f", "complex": "c"}
 _BYTES = (bytes, bytearray, memoryview)
 
@@ -35,10 +41,20 @@ class Place:
         return self.path.replace("[{}]", "")
 
     @property
-    def dtype(self) -> np.dtype[Any]:
+    def dtype(self) -> np.dtype[np.generic]:
+        """What its values are read as and written from."""
+        if self.type.kind == "bfloat":
+            return np.dtype(np.float32)
+        if self.type.kind in INTEGERS and self.type.size > 8:
+            return np.dtype(object)
         if self.type.kind not in _LETTERS or (self.type.size > 8 and self.type.kind != "complex"):
             raise UsageError(f"NumPy has no type for {self.name} ({self.type.name}); give its bytes")
         return np.dtype(f"{_LETTERS[self.type.kind]}{self.type.size}")
+
+    @property
+    def span(self) -> tuple[object, ...]:
+        """Equal for two places that are the same bits."""
+        return self.blob, self.offset, self.shape, self.strides, self.type.size, self.bit, self.bits
 
     def elements(self, type: CType, count: int) -> Place:
         shape, strides = (*self.shape, count), (*self.strides, type.size)
@@ -56,50 +72,62 @@ class Place:
             self, path=path, type=member.type, offset=self.offset + offset, bit=bit, bits=member.bits
         )
 
-    def as_array_of(self, dtype: np.dtype[Any]) -> Place:
+    def as_array_of(self, dtype: np.dtype[np.generic]) -> Place:
         """The same bytes, taken for numbers of another type."""
         if self.type.size % dtype.itemsize:
             raise UsageError(f"{self.name} has {self.type.size} bytes, which is no whole number of {dtype}")
         return self.elements(scalar_type(dtype), self.type.size // dtype.itemsize)
 
-    def read(self) -> NDArray[Any]:
-        if not self.bits:
-            return self._view(self.dtype)
-        value = np.zeros(self.shape, np.uint64)
-        for number in range(self.bits):
-            byte, bit = divmod(self.bit + number, 8)
-            value |= (self._view(np.dtype("u1"), byte) >> bit & 1).astype(np.uint64) << np.uint64(number)
-        spare = 64 - self.bits
-        raised = np.asarray(value << np.uint64(spare))
-        return np.asarray(raised.view(np.int64) >> spare if self.type.kind == "int" else value).astype(
-            self.dtype
-        )
+    def read(self) -> Array:
+        if self.bits:
+            return numbers.read_bits(
+                self.bytes_in(self.blob.data), self.bit, self.bits, self.type.kind == "int", self.dtype
+            )
+        if self.type.kind == "bfloat":
+            return numbers.from_bfloat(self._view(np.dtype(np.uint16)))
+        if self.dtype.hasobject:
+            return numbers.from_wide(self.bytes_in(self.blob.data), self.type.kind == "int")
+        return self._view(self.dtype)
 
-    def write(self, values: NDArray[Any]) -> None:
-        if not self.bits:
+    def write(self, values: Array) -> None:
+        if self.bits:
+            numbers.write_bits(self.bytes_in(self.blob.data), self.bit, self.bits, values)
+        elif self.type.kind == "bfloat":
+            self._view(np.dtype(np.uint16))[...] = numbers.to_bfloat(values)
+        elif self.dtype.hasobject:
+            self.bytes_in(self.blob.data)[...] = numbers.to_wide(values, self.type.size)
+        else:
             self._view(self.dtype)[...] = values
-        for number in range(self.bits):
-            byte, bit = divmod(self.bit + number, 8)
-            view = self._view(np.dtype("u1"), byte)
-            view[...] = view & (0xFF ^ 1 << bit) | (values >> number & 1).astype(np.uint8) << bit
 
-    def _view(self, dtype: np.dtype[Any], skip: int = 0) -> NDArray[Any]:
+    def bytes_in(self, data: NDArray[np.uint8]) -> NDArray[np.uint8]:
+        """A view of each object's bytes along one more axis. `data` is the blob's, or as long as that."""
+        shape = (*self.shape, -(-(self.bit + self.bits) // 8) if self.bits else self.type.size)
+        if 0 in shape:
+            return np.zeros(shape, np.uint8)
+        return np.ndarray(shape, np.uint8, data, self.offset, (*self.strides, 1))
+
+    def _view(self, dtype: np.dtype[Number]) -> NDArray[Number]:
         if 0 in self.shape:
             return np.zeros(self.shape, dtype)
-        return np.ndarray(self.shape, dtype, self.blob.data, self.offset + skip, self.strides)
+        return np.ndarray(self.shape, dtype, self.blob.data, self.offset, self.strides)
 
 
-def scalar_type(dtype: np.dtype[Any]) -> CType:
+def scalar_type(dtype: np.dtype[np.generic]) -> CType:
     kinds = {letter: kind for kind, letter in reversed(_LETTERS.items())} | {"b": "bool"}
     if dtype.kind not in kinds:
         raise UsageError(f"C has no type for an array of {dtype}")
     return CType(kinds[dtype.kind], dtype.itemsize, dtype.name)
 
 
-def leaves(place: Place, value: Any, whole: bool) -> Iterator[tuple[Place, Any]]:
-    """Each array of numbers and each pointer that `value` gives. With `whole`, no member may be left out."""
+def leaves(place: Place, value: object, whole: bool) -> Iterator[tuple[Place, object]]:
+    """Each array of numbers and each pointer that `value` gives. With `whole`, no member may be left out.
+
+    Without it, `...` stands for any values, and is given back with its place.
+    """
     type = place.type
-    if isinstance(value, _BYTES) and type.kind != "pointer":
+    if value is ... and not whole:
+        yield place, value
+    elif isinstance(value, _BYTES) and type.kind != "pointer":
         raw, size = np.frombuffer(value, np.uint8), type.size * int(np.prod(place.shape))
         if raw.size != size:
             raise UsageError(f"{place.name} takes {size} bytes, not {raw.size}")
@@ -128,14 +156,14 @@ def leaves(place: Place, value: Any, whole: bool) -> Iterator[tuple[Place, Any]]
         yield place, _converted(place, value)
 
 
-def fields(value: Any) -> Mapping[str, Any] | None:
+def fields(value: object) -> Mapping[str, object] | None:
     """The members that a dict or a structured array gives."""
     if isinstance(value, np.ndarray | np.void) and value.dtype.names:
         return {name: value[name] for name in value.dtype.names}
     return value if isinstance(value, Mapping) else None
 
 
-def check_names(what: str, given: Mapping[str, Any], known: Mapping[str, Any]) -> None:
+def check_names(what: str, given: Iterable[str], known: Mapping[str, object]) -> None:
     for name in given:
         if name not in known:  # `choose` would let pass another letter case, which in C is another name
             raise UsageError(f"unknown {what} {name!r}; did you mean {choose(what, str(name), known)!r}?")
@@ -144,14 +172,14 @@ def check_names(what: str, given: Mapping[str, Any], known: Mapping[str, Any]) -
 def named_members(type: CType, base: int = 0) -> Iterator[Member]:
     for member in type.members:
         if member.name:
-            yield replace(member, bit_offset=base + member.bit_offset)
+            yield structs.replace(member, bit_offset=base + member.bit_offset)
         else:
             yield from named_members(member.type, base + member.bit_offset)
 
 
-def _missing(type: CType, given: Mapping[str, Any]) -> list[str]:
+def _missing(type: CType, given: Mapping[str, object]) -> list[str]:
     lacks = [
-        [member.name] * (member.name not in given) if member.name else _missing(member.type, given)
+        _missing(member.type, given) if not member.name else [] if member.name in given else [member.name]
         for member in type.members
         if member.type.size and (member.name or member.type.members)
     ]
@@ -160,11 +188,15 @@ def _missing(type: CType, given: Mapping[str, Any]) -> list[str]:
     )
 
 
-def _converted(place: Place, value: Any) -> NDArray[Any]:
+def _converted(place: Place, value: object) -> Array:
     """`value` in the type and shape of `place`, or an error where that would change what it means."""
     dtype, array = place.dtype, np.asarray(value)
-    if isinstance(value, list | tuple) and dtype.kind in "iu" and array.dtype.kind == "f":
+    if dtype.hasobject or (
+        isinstance(value, list | tuple) and dtype.kind in "iu" and array.dtype.kind == "f"
+    ):
         array = np.array(value, object)  # NumPy takes a mix of small and 64-bit unsigned numbers for floats
+    if array.dtype.name == "bfloat16":  # from the package ml_dtypes
+        array = array.astype(np.float32)
     if array.dtype.kind not in ("biufcO" if dtype.kind == "c" else "biufO") or value is None:
         raise UsageError(f"{place.name} takes numbers ({place.type.name}), not {value!r:.40}")
     if array.ndim and array.shape != place.shape:
@@ -177,16 +209,21 @@ def _converted(place: Place, value: Any) -> NDArray[Any]:
     same_bits = (
         isinstance(value, np.ndarray) and array.dtype.kind in "iu" and array.itemsize == dtype.itemsize
     )
+    if is_output(array) and array.ndim:
+        return np.broadcast_to(np.array(None) if dtype.hasobject else poison(dtype), place.shape)
     try:
-        if dtype.kind in "iu" and array.size and (place.bits or not same_bits):
+        if place.type.kind in INTEGERS and array.size and (place.bits or not same_bits):
             _check_range(place, array)
         with np.errstate(over="ignore"):
-            return np.broadcast_to(array.astype(dtype, copy=False), place.shape)
+            converted = array.astype(dtype, copy=False)
+        if place.type.kind == "bfloat":
+            converted = numbers.from_bfloat(numbers.to_bfloat(converted))
+        return np.broadcast_to(converted, place.shape)
     except (TypeError, ValueError):
         raise UsageError(f"{place.name} takes numbers ({place.type.name}), not {value!r:.40}") from None
 
 
-def _check_range(place: Place, array: NDArray[Any]) -> None:
+def _check_range(place: Place, array: Array) -> None:
     bits = 1 if place.type.kind == "bool" else place.bits or 8 * place.type.size
     low = -(1 << bits - 1) if place.type.kind == "int" else 0
     if array.dtype.kind in "fO" and np.any(array % 1 != 0):

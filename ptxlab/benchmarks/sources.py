@@ -6,11 +6,11 @@ import ast
 import codecs
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
+from itertools import accumulate
 from pathlib import Path, PurePosixPath
 
 from ptxlab.errors import UsageError
@@ -36,7 +36,32 @@ class Sources:
         """The C file, the Python beside it, and whatever files these name, however indirectly."""
         folder = kernel.parent
         beside = [folder / CASE, folder / "device.py", *sorted(folder.glob("*.h"))] if with_case else []
-        pending, found = [kernel, *beside], dict[Path, bytes]()
+        return cls._with_all_named(kernel, {}, [kernel, *beside])
+
+    def paths(self, home: Path) -> set[Path]:
+        """Where the files came from, if `home` is the C file's folder."""
+        return set(self._located(home))
+
+    def including(self, home: Path, read_by_case: set[Path]) -> Sources:
+        """With the files below `home` that a run of case.py has read.
+
+        A data file brings its neighbours of the same type along, since another size may read those.
+        """
+        found = self._located(home)
+        new = sorted(read_by_case - found.keys())
+        kinds = sorted({(file.parent, file.suffix) for file in new if file.suffix != ".py"})
+        alike = [
+            file for folder, suffix in kinds for file in sorted(folder.iterdir()) if file.suffix == suffix
+        ]
+        visible = [file for file in alike if not file.name.startswith(".")]
+        return self._with_all_named(home / PurePosixPath(self.kernel).name, found, new + visible)
+
+    def _located(self, home: Path) -> dict[Path, bytes]:
+        root = (home / "kernel").parents[len(PurePosixPath(self.kernel).parts) - 1]
+        return {root / name: content for name, content in self.files.items()}
+
+    @classmethod
+    def _with_all_named(cls, kernel: Path, found: dict[Path, bytes], pending: list[Path]) -> Sources:
         while pending:
             path = Path(os.path.normpath(pending.pop(0)))
             if path in found or not os.path.isfile(path):  # noqa: PTH113 (a string in a case.py may be any text)
@@ -57,14 +82,20 @@ class Sources:
 
     @cached_property
     def digest(self) -> str:
-        return digest(self.kernel, *chain(*sorted(self.files.items())))
+        return digest(self.kernel, *self._contents(self.files))
+
+    @cached_property
+    def code_digest(self) -> str:
+        """Of all that a compiler may read."""
+        return digest(self.kernel, *self._contents(name for name in self.files if name != self.case))
 
     @cached_property
     def case_digest(self) -> str:
         """Of all but the C, whose part in a result is the PTX made from it."""
-        return digest(
-            *chain(*sorted(item for item in self.files.items() if not item[0].endswith(_C_SUFFIXES)))
-        )
+        return digest(*self._contents(name for name in self.files if not name.endswith(_C_SUFFIXES)))
+
+    def _contents(self, names: Iterable[str]) -> list[str | bytes]:
+        return [part for name in sorted(names) for part in (name, self.files[name])]
 
     @contextmanager
     def unpacked(self) -> Iterator[Path]:
@@ -76,11 +107,14 @@ class Sources:
 
 
 def read(path: Path) -> bytes:
-    """A file, and if it is source code, the same whichever line ends and byte-order mark an editor chose."""
     try:
-        content = path.read_bytes()
+        return normalised(path, path.read_bytes())
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}") from None
+
+
+def normalised(path: Path, content: bytes) -> bytes:
+    """Source code is the same whichever line ends and byte-order mark an editor chose. Data stays as it is."""
     if path.suffix.lower() not in (*_C_SUFFIXES, ".py"):
         return content
     if b"\0" in content:
@@ -98,7 +132,9 @@ def _named_by_python(content: bytes) -> Iterator[str]:
         for node in ast.walk(ast.parse(content)):
             if isinstance(node, ast.Constant) and isinstance(node.value, str):
                 yield node.value
-            elif isinstance(node, ast.Import):
-                yield from (f"{alias.name}.py" for alias in node.names)
-            elif isinstance(node, ast.ImportFrom):
-                yield f"{node.module}.py"
+            elif isinstance(node, ast.Import | ast.ImportFrom):
+                package = getattr(node, "module", None) or ""
+                for alias in node.names:
+                    parts = f"{package}.{alias.name}".strip(".").split(".")
+                    for stem in accumulate(parts, lambda folder, part: f"{folder}/{part}"):
+                        yield from (f"{stem}.py", f"{stem}/__init__.py")

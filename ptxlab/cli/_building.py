@@ -35,32 +35,41 @@ def building(timed: bool, help: str) -> Callable[..., None]:
         ] = None,
         check: Annotated[bool, Option(help="Run each variant on the CPU.")] = True,
         fresh: Annotated[bool, Option("--fresh", help="Drop the folder's other rows.")] = False,
+        drop_times: Annotated[
+            bool, Option("--drop-times", help="Drop the measured times that this build outdates.")
+        ] = False,
+        move_times: Annotated[
+            Path | None, Option(help="Move the timed rows that it outdates to a new folder.", metavar="DIR")
+        ] = None,
         jobs: Annotated[int | None, Option("--jobs", "-j", min=1, show_default="one a core")] = None,
         scheduler: Annotated[str | None, Option(help="A Dask scheduler.", metavar="ADDRESS")] = None,
     ) -> None:
-        import pandas as pd
+        from dataclasses import replace
 
         from ptxlab.analysis.summary import failures, summary
         from ptxlab.pipeline.api import Request, carry_out
-        from ptxlab.results.folder import KEY
+        from ptxlab.pipeline.storing import listed
+        from ptxlab.results.frames import Lab
 
-        options = (toolchain or None, aggregates or None, opt or None, passes or None, arch)
-        outcome = carry_out(
-            Request(benchmarks or None, study, *options, out, check, fresh, jobs, scheduler), timed
+        axes = (toolchain or None, aggregates or None, opt or None, passes or None, arch)
+        request = Request(
+            benchmarks or None, study, *axes, out, check, fresh, drop_times, move_times, jobs, scheduler
         )
-        stored, made = outcome.lab.variants, pd.DataFrame(outcome.rows)
-        # A failure on the GPU is in the folder alone; a missing compiler's may be in this build alone.
-        rows = pd.concat([made[made["status"] != "ok"], stored.merge(made[list(KEY)])]).drop_duplicates(
-            list(KEY)
-        )
-        counts = ", ".join(f"{count} {status}" for status, count in rows["status"].value_counts().items())
-        earlier = f", and {len(stored) - len(rows)} from earlier builds" * (len(stored) > len(rows))
-        typer.echo(summary(outcome.lab))
-        if outcome.untimed:
-            typer.echo(f"No times: {outcome.untimed}")
+        stored, no_gpu = carry_out(request, timed)
+        # The folder keeps its earlier row where a compiler is missing now, so this build's own are reported.
+        rows = Lab(replace(stored.folder, rows=stored.made)).variants
+        typer.echo(summary(Lab(stored.folder)))
+        if no_gpu:
+            typer.echo(f"No times: {no_gpu}")
         if trouble := failures(rows):
             typer.echo(f"\n{trouble}\n", err=True)
-        typer.echo(f"{out}: {counts}{earlier}.")
+        if lost := [row.name for row in stored.lost_times]:
+            fate = f"moved to {move_times}" if move_times else "dropped"
+            typer.echo(f"The times of {len(lost)} rows were {fate}:\n{listed(lost)}", err=True)
+        counts = [f"{count} {status}" for status, count in rows["status"].value_counts().items()]
+        if earlier := len(stored.folder.rows) - len(rows):
+            counts.append(f"and {earlier} from earlier builds")
+        typer.echo(f"{out}: {', '.join(counts)}.")
         if not rows["expected"].all():
             raise typer.Exit(1)
 

@@ -1,4 +1,4 @@
-"""`ptxlab.build` and `ptxlab.run`."""
+"""`ptxlab.build`, `ptxlab.run` and `ptxlab.evaluate`."""
 
 from __future__ import annotations
 
@@ -9,23 +9,29 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import mkdtemp
-from typing import Any
-from uuid import uuid4
+from typing import TYPE_CHECKING
 
 from ptxlab import gpu
-from ptxlab.benchmarks.corpus import Selector
-from ptxlab.pipeline import building as pipeline
+from ptxlab.benchmarks.benchmark import Benchmark
+from ptxlab.benchmarks.corpus import Finder, Selector
+from ptxlab.errors import UsageError
+from ptxlab.pipeline import building, revisiting, storing
 from ptxlab.pipeline import study as studies
 from ptxlab.pipeline.cluster import ClusterRunner, connected
 from ptxlab.pipeline.measuring import measure
-from ptxlab.pipeline.runner import LocalRunner
+from ptxlab.pipeline.runner import LocalRunner, in_this_process
+from ptxlab.pipeline.storing import Policy, Stored
 from ptxlab.pipeline.task import Settings
-from ptxlab.results import store
-from ptxlab.results.folder import Row
-from ptxlab.results.frames import Lab, load
+from ptxlab.results.folder import changing
+from ptxlab.results.frames import Lab
+from ptxlab.results.records import Result, Row, Variant
 from ptxlab.toolchains.sass.assembler import DEFAULT_ARCH
 
+if TYPE_CHECKING:
+    from distributed import Client
+
 Names = str | Iterable[str] | None
+Location = str | os.PathLike[str] | None
 
 
 @dataclass(frozen=True)
@@ -33,86 +39,111 @@ class Request:
     """What to build, as `build` takes it."""
 
     benchmarks: Selector | Iterable[Selector] | None = None
-    study: str | os.PathLike[str] | None = None
+    study: Location = None
     toolchains: Names = None
     aggregates: Names = None
     opt: Names = None
     passes: Names = None
     arch: str | None = None
-    out: str | os.PathLike[str] | None = None
+    out: Location = None
     check: bool = True
     fresh: bool = False
+    drop_times: bool = False
+    move_times: Location = None
     jobs: int | None = None
-    scheduler: Any = None
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """The whole folder; the rows that this call made; and why it timed none, where it was meant to."""
-
-    lab: Lab
-    rows: list[Row]
-    untimed: str = ""
+    scheduler: Client | str | None = None
 
 
 def build(
     benchmarks: Selector | Iterable[Selector] | None = None,
     *,
-    study: str | os.PathLike[str] | None = None,
+    study: Location = None,
     toolchains: Names = None,
     aggregates: Names = None,
     opt: Names = None,
     passes: Names = None,
     arch: str | None = None,
-    out: str | os.PathLike[str] | None = None,
+    out: Location = None,
     check: bool = True,
     fresh: bool = False,
+    drop_times: bool = False,
+    move_times: Location = None,
     jobs: int | None = None,
-    scheduler: Any = None,
+    scheduler: Client | str | None = None,
 ) -> Lab:
     """Compile, rewrite, assemble and check each benchmark in each variant, into the results folder `out`.
 
     A benchmark is a name in the corpus, `tag:NAME`, a folder or a C file. What is given here replaces what
     the study says. Earlier rows in `out` stay unless `fresh` is set; without `out`, the folder goes with the
-    process. `jobs` limits the processes, and `scheduler`, a Dask client or address, replaces them.
+    process. A build that would outdate a measured time is refused, unless `move_times` names a new folder
+    for those rows or `drop_times` is set. `jobs` limits the processes, and `scheduler`, a Dask client or
+    address, replaces them.
     """
-    return carry_out(Request(**locals()), timed=False).lab
+    return Lab(carry_out(Request(**locals()), timed=False)[0].folder)
 
 
-def run(benchmarks: Selector | Iterable[Selector] | None = None, **options: Any) -> Lab:
+def run(benchmarks: Selector | Iterable[Selector] | None = None, **options: object) -> Lab:
     """`build` with the same options, and then `measure` where there is a GPU."""
-    return carry_out(Request(benchmarks, **options), timed=True).lab
+    return Lab(carry_out(Request(benchmarks, **options), timed=True)[0].folder)  # type: ignore[arg-type]
 
 
-def carry_out(request: Request, timed: bool) -> Outcome:
-    given = {name: getattr(request, name) for name in ("benchmarks", "aggregates", "opt", "passes", "arch")}
-    study = studies.load(request.study, given | {"toolchain": request.toolchains})
-    timed = timed and study.measure
-    path = Path(request.out).expanduser() if request.out is not None else _temporary()
-    earlier = store.prepare(path)
-    settings = Settings(
-        study.arch or _arch(earlier.rows, timed and not request.scheduler),
-        study.seed,
-        request.check,
-        uuid4().hex,
-    )
-    with connected(request.scheduler) as client:
-        entries = pipeline.build(
-            study, settings, ClusterRunner(client) if client else LocalRunner(request.jobs)
+def evaluate(
+    source: Selector | Benchmark,
+    variant: Variant,
+    *,
+    arch: str = DEFAULT_ARCH,
+    seed: int = 0,
+    check: bool = True,
+) -> Result:
+    """One benchmark in one variant, through the same stages and caches as `build`, and into no folder."""
+    found = [source] if isinstance(source, Benchmark) else Finder(Path.cwd()).find([source])
+    if len(found) != 1:
+        raise UsageError(f"{source} stands for {len(found)} benchmarks; name one, such as {found[0].name}")
+    study = studies.Study(seed=seed)
+    study.add(found[0].surveyed(seed), [study.variant(*variant)])
+    (result,) = building.results(
+        study, Settings(studies.architecture(arch), seed, check), in_this_process
+    ).values()
+    return result
+
+
+def carry_out(request: Request, timed: bool) -> tuple[Stored, str]:
+    """Build and store, and then measure if `timed`. Also gives the reason if that found no GPU."""
+    axes = {name: getattr(request, name) for name in ("benchmarks", "aggregates", "opt", "passes", "arch")}
+    study = studies.load(request.study, axes | {"toolchain": request.toolchains})
+    timed = timed and study.about.measure
+    moved_to = None if request.move_times is None else Path(request.move_times).expanduser()
+    policy = Policy(request.fresh, request.drop_times, moved_to)
+    path = _temporary() if request.out is None else Path(request.out).expanduser()
+    with changing(path) as earlier:  # a bad place is refused before the work, not after it
+        settings = Settings(
+            study.arch or _arch(earlier.rows, timed and not request.scheduler), study.seed, request.check
         )
-    lab, rows = Lab(store.store(path, study, entries, request.fresh)), [entry.row for entry in entries]
-    if not timed or not any(row["status"] == "ok" and row["run_key"] for row in rows):
-        return Outcome(lab, rows)
-    try:
-        return Outcome(measure(path, scheduler=request.scheduler), rows)
-    except gpu.NoGpu as error:
-        return Outcome(load(path), rows, str(error))
+    local = LocalRunner(request.jobs)
+    study.benchmarks = building.surveyed(study.benchmarks.values(), study.seed, local)
+    if not policy.fresh:
+        revisiting.add_timed_rows_of_edited_benchmarks(earlier, study)
+    with connected(request.scheduler) as client:
+        runner = ClusterRunner(client) if client else local
+        results = building.results(study, settings, runner)
+        foreign = (
+            set()
+            if policy.fresh
+            else revisiting.rows_from_other_builds(earlier, study, results, settings, runner)
+        )
+    stored = storing.store(path, study, settings.arch, results, policy, foreign)
+    if timed and any(row.result.status.has_code and row.run_key for row in stored.made):
+        try:
+            measure(path, scheduler=request.scheduler)
+        except gpu.NoGpu as error:
+            return stored, str(error)
+    return stored, ""
 
 
 def _arch(earlier: list[Row], timed: bool) -> str:
     """That of the folder, or else of the GPU about to time it."""
     if earlier:
-        return earlier[0]["arch"]
+        return earlier[0].arch
     return studies.architecture(gpu.card().arch) if timed and gpu.available() else DEFAULT_ARCH
 
 

@@ -1,141 +1,79 @@
-"""From a study to its rows: what the cache lacks goes to a runner, and all new code to one disassembler."""
+"""From benchmarks and variants to their results: tasks go to a runner, and all new code to one disassembler."""
 
 from __future__ import annotations
 
-import os
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache as remembered
 from functools import partial
-from typing import Any
 
 from ptxlab import passes
 from ptxlab.benchmarks.benchmark import Benchmark
-from ptxlab.cpu.watchdog import LIMIT_VARIABLE
 from ptxlab.errors import Error, RowError
-from ptxlab.files import digest, stamp
-from ptxlab.pipeline import cache, task
+from ptxlab.pipeline import task
 from ptxlab.pipeline.progress import progress
 from ptxlab.pipeline.runner import Runner
-from ptxlab.pipeline.study import Study, Variant
-from ptxlab.pipeline.task import Built, Settings, Task
-from ptxlab.results.folder import Entry
+from ptxlab.pipeline.stages import disassembling
+from ptxlab.pipeline.stages.disassembling import Listed
+from ptxlab.pipeline.study import Study
+from ptxlab.pipeline.task import Draft, Settings, Task
+from ptxlab.results.records import Failure, Result, Stage, Variant
 from ptxlab.toolchains.sass import assembler
-from ptxlab.toolchains.sass import listing as sass
-from ptxlab.toolchains.sass.assembler import Assembled
+from ptxlab.toolchains.sass.cubin import KernelCode
 
-Key = tuple[str, Variant]
-
-# nvdisasm takes 0.2 s to start, and about as long again for this much code.
-_BATCH_BYTES = 256 << 10
+Results = dict[tuple[str, Variant], Result]
 
 
-def build(study: Study, settings: Settings, runner: Runner) -> list[Entry]:
-    """An entry for each benchmark and variant, whatever became of it."""
-    rows = _compiled(study, settings, runner)
-    listings = _disassembled(
-        {row.ptx: row.assembled for row in rows.values() if row.assembled}, settings, runner
-    )
-    entries = []
-    for name, variants in study.variants.items():
-        for variant in variants:
-            built = rows[name, variant]
-            listing, counts = "", dict[str, int]()
-            if isinstance(found := listings.get(built.ptx), Error):
-                built.fail(found)
-            elif found:
-                listing, counts = found
-            row = {"benchmark": name, **variant._asdict(), "arch": settings.arch, **built.columns, **counts}
-            row["expected"] = row["status"] in ("ok", "unsupported") or study.expects(row)
-            row["run_key"] = _run_key(study.benchmarks[name], built, settings.seed)
-            entries.append(Entry(row, built.ptx, listing, built.signature))
-    return entries
+def surveyed(benchmarks: Iterable[Benchmark], seed: int, runner: Runner) -> dict[str, Benchmark]:
+    """Each with all that its case.py reads. One that kills its worker stays as it is, and its rows say so."""
+    found = list(benchmarks)
+    for index, benchmark in runner(partial(Benchmark.surveyed, seed=seed), list(found)):
+        if not isinstance(benchmark, Error):
+            found[index] = benchmark
+    return {benchmark.name: benchmark for benchmark in found}
 
 
-def _run_key(benchmark: Benchmark, built: Built, seed: int) -> str | None:
-    """What a time depends on, apart from the GPU."""
-    if not benchmark.has_case or not built.ptx:
-        return None
-    return digest(built.ptx, built.signature, benchmark.sources.case_digest, benchmark.defines, seed)
-
-
-def _compiled(study: Study, settings: Settings, runner: Runner) -> dict[Key, Built]:
-    rows: dict[Key, Built] = {}
-    tasks = []
-    stamp_of, user_passes = remembered(stamp), remembered(passes.user_passes)
-    used = dict.fromkeys(variant.toolchain for variants in study.variants.values() for variant in variants)
-    toolchains = {name: replace(study.toolchains[name]) for name in used}
-    tools: dict[str, tuple[str, str]] = {}
-    for name, toolchain in toolchains.items():
-        with suppress(RowError):  # its rows will say so, unless a cluster's workers do have it
-            tools[name] = (
-                task.live(toolchain, settings.session).identity.fingerprint,
-                assembler.identity().label,
-            )
-    for name, benchmark in study.benchmarks.items():
-        wanted: dict[str, list[Variant]] = {}
-        for variant in study.variants[name]:
-            key = _key(benchmark, variant, study, settings, tools.get(variant.toolchain))
-            found = cache.get(key)
-            if found and all(stamp_of(path) == known for path, known in found.inputs.items()):
-                rows[name, variant] = found
-            else:
-                wanted.setdefault(variant.toolchain, []).append(variant)
-        for toolchain_name, variants in wanted.items():
-            own = {key: function for v in variants for key, function in user_passes(v.passes).items()}
-            tasks.append(Task(benchmark, toolchains[toolchain_name], tuple(variants), settings, own))
+def results(study: Study, settings: Settings, runner: Runner) -> Results:
+    """A result for each benchmark and variant, whatever became of it."""
+    tasks, drafts = _tasks(study, settings), dict[tuple[str, Variant], Draft]()
     with progress("Building", sum(len(each.variants) for each in tasks)) as advance:
-        for index, result in runner(task.run, tasks):
-            benchmark, variants = tasks[index].benchmark, list(tasks[index].variants)
-            results = [Built({}).fail(result) for _ in variants] if isinstance(result, Error) else result
-            for variant, built in zip(variants, results, strict=True):
-                rows[benchmark.name, variant] = built
-                # A failure may lie in the machine, and nothing tells when a user's own pass has changed.
-                if built.columns["status"] in ("ok", "wrong", "fault") and not user_passes(variant.passes):
-                    made_by = built.columns["compiler_id"], built.columns["assembler"]
-                    cache.put(_key(benchmark, variant, study, settings, made_by), built)
-            advance(len(variants), benchmark.name)
-    return rows
+        for index, made in runner(task.run, tasks):
+            name, variants = tasks[index].benchmark.name, tasks[index].variants
+            if isinstance(made, Error):
+                made = [Draft(Result(Failure.of(Stage.COMPILE, made))) for _ in variants]
+            drafts |= {(name, variant): draft for variant, draft in zip(variants, made, strict=True)}
+            advance(len(variants), name)
+    kernels = (kernel for draft in drafts.values() for kernel in draft.assembled.values())
+    listings = disassembling.disassemble(kernels, settings.arch, runner)
+    wanted = ((name, variant) for name, variants in study.variants.items() for variant in variants)
+    return {key: _finished(drafts[key], listings) for key in wanted}
 
 
-def _key(benchmark: Benchmark, variant: Variant, study: Study, settings: Settings, tools: Any) -> str:
-    source = benchmark.sources.digest, benchmark.defines, benchmark.check_size
-    check = settings.check, settings.seed, os.environ.get(LIMIT_VARIABLE)
-    toolchain = study.toolchains[variant.toolchain]
-    return digest(cache.own_code(), source, variant, toolchain, tools, settings.arch, check)
+def _tasks(study: Study, settings: Settings) -> list[Task]:
+    tasks = []
+    for name, variants in study.variants.items():
+        for toolchain in dict.fromkeys(variant.toolchain for variant in variants):
+            own = tuple(variant for variant in variants if variant.toolchain == toolchain)
+            users = {key: function for v in own for key, function in passes.user_passes(v.passes).items()}
+            tasks.append(
+                Task(study.benchmarks[name], replace(study.toolchains[toolchain]), own, settings, users)
+            )
+    # Forked workers inherit these answers. The rows of a missing tool say so, unless a cluster has it.
+    for used in {each.toolchain for each in tasks}:
+        with suppress(RowError):
+            _ = assembler.identity(), task.identified(used, settings.build_id).identity
+    return tasks
 
 
-def _disassembled(
-    codes: dict[str, Assembled], settings: Settings, runner: Runner
-) -> dict[str, tuple[str, dict[str, int]] | Error]:
-    """The listing and its counts for each PTX text."""
-    tools = None
-    with suppress(RowError):
-        tools = assembler.identity().fingerprint
-    keys = {ptx: digest(cache.own_code(), tools, settings.arch, ptx) for ptx in codes}
-    listings = {ptx: found for ptx, key in keys.items() if tools and (found := cache.get(key))}
-    batches: list[list[str]] = []
-    room = 0
-    for ptx in sorted(codes.keys() - listings.keys(), key=lambda ptx: codes[ptx].code.text):
-        if room <= 0:
-            batches.append([])
-            room = _BATCH_BYTES
-        if not batches[-1] or codes[batches[-1][-1]].code.text != codes[ptx].code.text:
-            room -= len(codes[ptx].code.text)
-        batches[-1].append(ptx)
-    jobs = [[codes[ptx] for ptx in batch] for batch in batches]
-    with progress("Disassembling", sum(map(len, batches))) as advance:
-        for index, result in runner(partial(_listed, arch=settings.arch), jobs):
-            for number, ptx in enumerate(batches[index]):
-                listings[ptx] = result if isinstance(result, Error) else result[number]
-                if not isinstance(result, Error):
-                    cache.put(keys[ptx], result[number])
-            advance(len(batches[index]), "")
-    return listings
-
-
-def _listed(batch: list[Assembled], arch: str) -> list[tuple[str, dict[str, int]]] | Error:
-    try:
-        return [(listing, vars(sass.metrics(listing))) for listing in sass.disassemble(batch, arch)]
-    except RowError as error:
-        return error
+def _finished(draft: Draft, listings: Mapping[KernelCode, Listed | Error]) -> Result:
+    kernels = {}
+    for name, assembled in draft.assembled.items():
+        if isinstance(listed := listings[assembled.code], Error):
+            draft.update(failure=Failure.of(Stage.ASSEMBLE, listed))
+            return draft.result
+        kernels[name] = listed
+    if kernels:
+        whole = disassembling.together(kernels)
+        draft.add_figures("sass", whole.metrics, {name: listed.metrics for name, listed in kernels.items()})
+        draft.update(sass=whole.text)
+    return draft.result

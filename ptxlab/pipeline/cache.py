@@ -1,42 +1,63 @@
-"""Results of work already done, under a key made of everything that went into it."""
+"""The work of each stage, under a key made of everything that went into it."""
 
 import pickle
+from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Generic, TypeVar
 
 from ptxlab import paths
 from ptxlab.errors import Error
 from ptxlab.files import digest, write_atomically
 
-_OWN_PARTS = ("ptx", "passes", "toolchains", "cpu", "benchmarks", "pipeline")
+Value = TypeVar("Value")
+
+# The parts of the package that have a say in every stage.
+_COMMON = ("*.py", "ptx/**/*.py", "pipeline/stages/*.py", "results/records.py")
 
 
-def get(key: str) -> Any:
-    """The value, or None. A damaged entry is only a miss."""
-    try:
-        stored = _path(key).read_bytes()
-    except OSError:
-        return None
-    check, _, content = stored.partition(b"\n")
-    return pickle.loads(content) if check == digest(content).encode() else None
+@dataclass(frozen=True)
+class Cache(Generic[Value]):
+    """One stage's entries. `code` and `data` are patterns for the files of ptxlab's own that it depends on."""
+
+    stage: str
+    code: tuple[str, ...]
+    data: tuple[str, ...] = ()
+
+    def get(self, key: tuple[object, ...]) -> Value | None:
+        """A damaged entry is only a miss."""
+        try:
+            stored = self._path(key).read_bytes()
+        except OSError:
+            return None
+        check, _, content = stored.partition(b"\n")
+        return pickle.loads(content) if check == digest(content).encode() else None
+
+    def put(self, key: tuple[object, ...], value: Value) -> Value:
+        """A cache that cannot be written costs time, not the run."""
+        content = pickle.dumps(value)
+        with suppress(Error):
+            write_atomically(self._path(key), digest(content).encode() + b"\n" + content)
+        return value
+
+    def made(self, key: tuple[object, ...], make: Callable[[], Value]) -> Value:
+        """The entry, made now if need be. An error is never kept, since it may lie in the machine."""
+        found = self.get(key)
+        return self.put(key, make()) if found is None else found
+
+    @cached_property
+    def version(self) -> str:
+        return own_code((*_COMMON, *self.code), self.data)
+
+    def _path(self, key: tuple[object, ...]) -> Path:
+        name = digest(self.version, *key)
+        return paths.cache() / "built" / f"{self.stage}-{name[0]}" / name[1:]
 
 
-def put(key: str, value: object) -> None:
-    """A cache that cannot be written costs time, not the run."""
-    content = pickle.dumps(value)
-    with suppress(Error):
-        write_atomically(_path(key), digest(content).encode() + b"\n" + content)
-
-
-@cache
-def own_code() -> str:
-    """Changes with any part of ptxlab that has a say in a row."""
-    files = [*paths.PACKAGE.glob("*.py"), *paths.INCLUDE.rglob("*"), *paths.SUPPORT.rglob("*")]
-    files += [file for part in _OWN_PARTS for file in (paths.PACKAGE / part).rglob("*.py")]
+def own_code(code: tuple[str, ...] = ("**/*.py",), data: tuple[str, ...] = ()) -> str:
+    """A hash of some of the package's files."""
+    files = {file for pattern in code for file in paths.PACKAGE.glob(pattern)}
+    files |= {file for pattern in data for file in paths.DATA.glob(pattern)}
     return digest(*(file.read_bytes() for file in sorted(files) if file.is_file()))
-
-
-def _path(key: str) -> Path:
-    return paths.cache() / "built" / key[:2] / key[2:]

@@ -20,7 +20,8 @@ from ptxlab.pipeline.cluster import ClusterGpus, connected
 from ptxlab.pipeline.progress import progress
 from ptxlab.pipeline.timing_job import Job
 from ptxlab.results import times
-from ptxlab.results.folder import MANIFEST, Folder, Row, key
+from ptxlab.results.folder import MANIFEST, Folder
+from ptxlab.results.records import Row
 
 if TYPE_CHECKING:
     from ptxlab.results.frames import Lab

@@ -10,15 +10,17 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
-from typing import Any, Protocol, TypeVar
+from typing import Protocol, TypeVar, cast
 
-from ptxlab.errors import CompileError, Error
+from ptxlab.errors import Error, RowError
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 _PR_SET_PDEATHSIG = 1
-_work: tuple[Callable[[Any], Any], Sequence[Any]]
+# How long a worker that was told to stop may take to clean up.
+_GRACE_SECONDS = 2
+_work: Callable[[int], object]
 
 
 class Runner(Protocol):
@@ -26,6 +28,12 @@ class Runner(Protocol):
         self, function: Callable[[Job], Result], jobs: Sequence[Job], /
     ) -> Iterator[tuple[int, Result | Error]]:
         """Each job's index and result as they finish; an Error for a job that kills whatever runs it."""
+
+
+def in_this_process(
+    function: Callable[[Job], Result], jobs: Sequence[Job], /
+) -> Iterator[tuple[int, Result | Error]]:
+    return enumerate(map(function, jobs))
 
 
 class LocalRunner:
@@ -50,20 +58,22 @@ class LocalRunner:
                     try:
                         yield from _pooled(function, jobs, [index], 1)
                     except BrokenProcessPool:
-                        yield index, CompileError("the process building it died: a crash, or out of memory")
+                        yield index, RowError("the process building it died: a crash, or out of memory")
 
 
 def _pooled(
     function: Callable[[Job], Result], jobs: Sequence[Job], indices: list[int], processes: int
 ) -> Iterator[tuple[int, Result]]:
     context = multiprocessing.get_context("fork")
-    pool = ProcessPoolExecutor(min(processes, len(indices)), context, _start, (function, jobs))
+    pool = ProcessPoolExecutor(
+        min(processes, len(indices)), context, _start, (lambda index: function(jobs[index]), os.getpid())
+    )
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "This process .* is multi-threaded", DeprecationWarning)
             futures = {pool.submit(_run, index): index for index in indices}
         for future in as_completed(futures):
-            yield futures.pop(future), future.result()
+            yield futures.pop(future), cast(Result, future.result())
     except BaseException:
         for process in list((pool._processes or {}).values()):
             process.terminate()
@@ -72,22 +82,32 @@ def _pooled(
         pool.shutdown(cancel_futures=True)
 
 
-def _start(function: Callable[[Any], Any], jobs: Sequence[Any]) -> None:
+def _start(work: Callable[[int], object], parent: int) -> None:
     """A worker leaves Ctrl-C to its parent, and goes when that does."""
     global _work
-    _work = function, jobs
+    _work = work
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    for ending in (signal.SIGTERM, signal.SIGALRM):
+        signal.signal(ending, signal.SIG_DFL)
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
+    if os.getppid() != parent:  # it went before the request above
+        os._exit(1)
 
 
-def _run(index: int) -> Any:
-    """On SIGTERM, unwind first: that ends the running compiler and removes its scratch folder."""
-    function, jobs = _work
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+def _run(index: int) -> object:
+    signal.signal(signal.SIGTERM, _unwind)
     try:
-        return function(jobs[index])
+        return _work(index)
     except KeyboardInterrupt:
         os._exit(1)
     finally:
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+
+def _unwind(*_: object) -> None:
+    """End the running compiler and remove its scratch folder.
+
+    A `__del__` or a bare `except` can swallow the exception, so an alarm ends the process in any case.
+    """
+    signal.alarm(_GRACE_SECONDS)
+    raise KeyboardInterrupt

@@ -5,70 +5,112 @@ from __future__ import annotations
 import os
 import re
 import tomllib
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from itertools import product
 from math import prod
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, TypeVar
+
+import msgspec
+from msgspec import Struct, structs
 
 from ptxlab import passes, paths, toolchains
 from ptxlab.benchmarks.benchmark import Benchmark
 from ptxlab.benchmarks.corpus import Finder
-from ptxlab.errors import UsageError, choose
-from ptxlab.toolchains import Toolchain, tools
+from ptxlab.errors import Status, UsageError, choose
+from ptxlab.modes import Aggregates
+from ptxlab.results.manifest import About
+from ptxlab.results.records import Variant
+from ptxlab.toolchains import Toolchain, targets, tools
 from ptxlab.toolchains.sass import assembler
 
-STATUSES = ("ok", "unsupported", "compile-error", "wrong", "fault", "timeout")
 # A hundred times the largest published study.
 MAX_ROWS = 100_000
-_AXES = {
-    "toolchain": ["gcc", "clang"],
-    "opt": ["O2"],
-    "aggregates": list(toolchains.AGGREGATE_MODES),
-    "passes": ["none"],
-}
-_MATRIX = ("benchmarks", "exclude", *_AXES)
-_SETTINGS = {
-    "description": str, "arch": str, "baseline": str, "seed": int, "measure": bool,
-    "plugins": list, "toolchains": dict, "variants": list, "expect": list,
-}  # fmt: skip
+_USUAL = {"toolchain": "gcc,clang", "opt": "O2", "aggregates": ",".join(Aggregates), "passes": "none"}
+
+Names = str | int | list[str | int] | None
+Table = TypeVar("Table", bound=Struct)
 
 
-class Variant(NamedTuple):
-    toolchain: str
-    opt: str
-    aggregates: str
-    passes: str
+class _Axes(Struct):
+    toolchain: Names = None
+    opt: Names = None
+    aggregates: Names = None
+    passes: Names = None
+
+
+class _Matrix(_Axes):
+    benchmarks: Names = None
+    exclude: Names = None
+
+
+class _Rule(_Axes):
+    benchmark: Names = None
+    status: Names = None
+
+
+class _File(_Matrix):
+    description: str = ""
+    arch: str | None = None
+    baseline: str | None = None
+    seed: Annotated[int, msgspec.Meta(ge=0)] = 0
+    measure: bool = True
+    plugins: tuple[str, ...] = ()
+    toolchains: dict[str, dict[str, object]] | Names = None
+    variants: tuple[dict[str, object], ...] = ()
+    expect: tuple[dict[str, object], ...] = ()
 
 
 @dataclass
 class Study:
-    name: str = ""
-    description: str = ""
+    about: About = field(default_factory=About)
     arch: str | None = None
-    baseline: str | None = None
     seed: int = 0
-    measure: bool = True
     benchmarks: dict[str, Benchmark] = field(default_factory=dict)
     variants: dict[str, list[Variant]] = field(default_factory=dict)  # of each benchmark
     toolchains: dict[str, Toolchain] = field(default_factory=dict)
     expected: list[dict[str, list[str]]] = field(default_factory=list)
 
-    def expects(self, row: Mapping[str, Any]) -> bool:
-        """Whether the study says that a row will fail as it has."""
-        return any(all(row[key] in values for key, values in rule.items()) for rule in self.expected)
+    def add(self, benchmark: Benchmark, variants: Iterable[Variant]) -> None:
+        self.benchmarks[benchmark.name] = benchmark
+        self.variants[benchmark.name] = list(
+            dict.fromkeys([*self.variants.get(benchmark.name, []), *variants])
+        )
+
+    def variant(self, *words: str) -> Variant:
+        """The variant that a user means by a toolchain, a level, a mode and a chain."""
+        toolchain, opt, aggregates, chain = map(self.spelt, Variant._fields, words)
+        return Variant(toolchain, opt, Aggregates(aggregates), chain)
+
+    def spelt(self, axis: str, word: str) -> str:
+        """As the results spell it. A toolchain that is named joins the study's."""
+        if axis == "toolchain":
+            toolchain = toolchains.resolve(word, self.toolchains)
+            return self.toolchains.setdefault(toolchain.name, toolchain).name
+        if axis == "opt":
+            return str(choose("optimisation level", "O" + word.lstrip("-oO"), toolchains.OPT_LEVELS))
+        if axis == "aggregates":
+            return choose("aggregate mode", word, map(str, Aggregates))
+        return choose("status", word, map(str, Status)) if axis == "status" else passes.canonical(word)
+
+    def expects(self, benchmark: str, variant: Variant, status: Status) -> bool:
+        """Whether a row either has not failed, or has failed as the study says that it will."""
+        row = {"benchmark": benchmark, **variant._asdict(), "status": status}
+        return not status.is_broken or any(
+            all(row[key] in rule[key] for key in rule) for rule in self.expected
+        )
 
 
-def load(study: str | os.PathLike[str] | None, overrides: Mapping[str, Any]) -> Study:
+def load(study: str | os.PathLike[str] | None, overrides: Mapping[str, object]) -> Study:
     """A study by name or file, with the matrix keys and `arch` in `overrides` replacing its own.
 
     Without one, the benchmarks in `overrides` get the usual variants; without those too, it is `default`.
     """
     given = {key: value for key, value in overrides.items() if value is not None and value != []}
     if study is None and "benchmarks" in given:
-        return _Reader(Path.cwd(), given).read({})
+        return _Reader(None, given).read({})
     path = _located("default" if study is None else study)
     try:
         document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
@@ -76,19 +118,13 @@ def load(study: str | os.PathLike[str] | None, overrides: Mapping[str, Any]) -> 
         raise UsageError(f"{path}: {error}") from None
     if not document:
         raise UsageError(f"{path} is empty")
-    reader = _Reader(path.parent, given)
-    try:
-        found = reader.read(document)
-    except UsageError as error:
-        raise UsageError(str(error) if reader.overriding else f"{path}: {error}") from None
-    found.name = path.stem
-    return found
+    return _Reader(path, given).read(document)
 
 
 def architecture(typed: str) -> str:
     match = re.fullmatch(r"(?:sm_?)?(\d{2,3})([af]?)", typed.strip().lower())
-    if not match or int(match[1]) < int(toolchains.base.TARGET[3:]):
-        raise UsageError(f"the architecture must be {toolchains.base.TARGET} or a later one, not {typed!r}")
+    if not match or int(match[1]) < targets.number(toolchains.OLDEST_ARCH):
+        raise UsageError(f"the architecture must be {toolchains.OLDEST_ARCH} or a later one, not {typed!r}")
     arch = f"sm_{match[1]}{match[2]}"
     with suppress(tools.MissingTool):  # a cluster's workers may have it
         if f"'{arch}'" not in tools.run([tools.find("ptxas"), "--help"]).stdout:
@@ -105,99 +141,103 @@ def _located(study: str | os.PathLike[str]) -> Path:
 
 
 class _Reader:
-    def __init__(self, base: Path, overrides: Mapping[str, Any]) -> None:
-        self.study, self.base, self.overrides = Study(), base, overrides
-        self.finder = Finder(base.absolute())
-        self.overriding = False  # whether the value being read is the caller's and not the file's
+    def __init__(self, path: Path | None, overrides: Mapping[str, object]) -> None:
+        self.study, self.path, self.overrides = Study(), path, overrides
+        self.base = path.parent if path else Path.cwd()
+        self.finder = Finder(self.base)
 
-    def read(self, document: Mapping[str, Any]) -> Study:
+    def read(self, document: Mapping[str, object]) -> Study:
         study = self.study
-        # `toolchains` is a table of named ones, but the plural is an easy slip for the list.
-        if not isinstance(document.get("toolchains", {}), dict):
-            document = {"toolchain" if key == "toolchains" else key: value for key, value in document.items()}
-        top = _table("key", document, [*_MATRIX, *_SETTINGS])
-        for key, kind in _SETTINGS.items():
-            if key in top and type(top[key]) is not kind:
-                raise UsageError(f"{key} must be a {kind.__name__}, not {top[key]!r}")
-        vars(study).update(
-            {key: top[key] for key in ("description", "baseline", "seed", "measure") if key in top}
-        )
-        if study.seed < 0:
-            raise UsageError("seed must not be negative")
-        for plugin in _listed("plugins", top.get("plugins", [])):
-            passes.load(self.base / plugin)
-        for name, entry in top.get("toolchains", {}).items():
-            study.toolchains[name] = toolchains.define(name, entry, self.base)
-        matrices = [top | _table("key of [[variants]]", own, _MATRIX) for own in top.get("variants") or [{}]]
+        with self._naming_the_file():
+            top = _table("key", document, _File)
+            matrices = [_table("key of [[variants]]", own, _Matrix) for own in top.variants or [{}]]
+            for plugin in top.plugins:
+                passes.load(self.base / plugin)
+            if isinstance(top.toolchains, dict):
+                study.toolchains = {
+                    n: toolchains.define(n, entry, self.base) for n, entry in top.toolchains.items()
+                }
+            elif top.toolchains:  # the plural is an easy slip for the list
+                top.toolchain = top.toolchains
         for matrix in matrices:
-            self._add(matrix)
-        study.expected = [self._rule(rule) for rule in top.get("expect", [])]
-        self.overriding = "arch" in self.overrides
-        if arch := self.overrides.get("arch", top.get("arch")):
-            study.arch = architecture(str(arch))
-        if not study.benchmarks:
-            raise UsageError("there is no benchmark to build")
-        if self.overrides.keys() & _AXES.keys():
-            study.baseline = None  # which may not be among the variants any more
+            self._add(matrix, top)
+        with self._naming_the_file():
+            study.expected = [self._rule(_table("key of [[expect]]", rule, _Rule)) for rule in top.expect]
+            if not study.benchmarks:
+                raise UsageError("there is no benchmark to build")
+        with self._naming_the_file(unless="arch"):
+            if arch := self.overrides.get("arch", top.arch):
+                study.arch = architecture(str(arch))
+        # With other variants than the study's, its baseline may not be among them.
+        baseline = None if self.overrides.keys() & _USUAL.keys() else top.baseline
+        study.about = About(self.path.stem if self.path else "", top.description, baseline, top.measure)
+        study.seed = top.seed
         return study
 
-    def _add(self, matrix: Mapping[str, Any]) -> None:
-        self.overriding = "benchmarks" in self.overrides
-        if self.overriding:
-            benchmarks = Finder(Path.cwd()).find(_listed("benchmarks", self.overrides["benchmarks"]))
-        else:
-            excluded = {b.name for b in self.finder.find(_listed("exclude", matrix.get("exclude", [])))}
-            listed = self.finder.find(_listed("benchmarks", matrix.get("benchmarks", "all")))
-            benchmarks = [benchmark for benchmark in listed if benchmark.name not in excluded]
+    @contextmanager
+    def _naming_the_file(self, unless: str = "") -> Iterator[None]:
+        """A mistake is the file's, unless it lies in a value that the caller has replaced."""
+        try:
+            yield
+        except UsageError as error:
+            if not self.path or unless in self.overrides:
+                raise
+            raise UsageError(f"{self.path}: {error}") from None
+
+    def _add(self, matrix: _Matrix, top: _Matrix) -> None:
+        def value(key: str, usual: object) -> object:
+            choices = self.overrides.get(key), getattr(matrix, key), getattr(top, key), usual
+            return next(choice for choice in choices if choice is not None)
+
+        with self._naming_the_file(unless="benchmarks"):
+            selectors = _listed("benchmarks", value("benchmarks", "all"))
+            if "benchmarks" in self.overrides:
+                benchmarks = Finder(Path.cwd()).find(selectors)
+            else:
+                excluded = {b.name for b in self.finder.find(_listed("exclude", value("exclude", [])))}
+                benchmarks = [b for b in self.finder.find(selectors) if b.name not in excluded]
         axes = []
-        for axis, usual in _AXES.items():
-            self.overriding = axis in self.overrides
-            axes.append(self._values(axis, self.overrides.get(axis, matrix.get(axis, usual))))
-        self.overriding = False
+        for axis, usual in _USUAL.items():
+            with self._naming_the_file(unless=axis):
+                axes.append(self._values(axis, value(axis, usual)))
         rows = len(benchmarks) * prod(map(len, axes)) + sum(map(len, self.study.variants.values()))
         if rows > MAX_ROWS:
             raise UsageError(f"this would be {rows:,} rows, and the limit is {MAX_ROWS:,}")
-        variants = [Variant(*values) for values in product(*axes)]
+        variants = [Variant(name, opt, Aggregates(mode), chain) for name, opt, mode, chain in product(*axes)]
         for benchmark in benchmarks:
-            self.study.benchmarks[benchmark.name] = benchmark
-            earlier = self.study.variants.get(benchmark.name, [])
-            self.study.variants[benchmark.name] = list(dict.fromkeys([*earlier, *variants]))
+            self.study.add(benchmark, variants)
 
-    def _values(self, axis: str, given: Any) -> list[str]:
+    def _values(self, axis: str, given: object) -> list[str]:
         words = [word.strip() for item in _listed(axis, given) for word in item.split(",") if word.strip()]
         if not words:
             raise UsageError(f"{axis} names nothing")
-        return list(dict.fromkeys(self._value(axis, word) for word in words))
+        return list(dict.fromkeys(self.study.spelt(axis, word) for word in words))
 
-    def _value(self, axis: str, word: str) -> str:
-        if axis == "toolchain":
-            toolchain = toolchains.resolve(word, self.study.toolchains)
-            return self.study.toolchains.setdefault(toolchain.name, toolchain).name
-        if axis == "opt":
-            return choose("optimisation level", "O" + word.lstrip("-oO"), toolchains.OPT_LEVELS)
-        if axis == "aggregates":
-            return choose("aggregate mode", word, toolchains.AGGREGATE_MODES)
-        return choose("status", word, STATUSES) if axis == "status" else passes.canonical(word)
-
-    def _rule(self, entry: Any) -> dict[str, list[str]]:
-        given = _table("key of [[expect]]", entry, ["benchmark", *_AXES, "status"])
-        if "status" not in given:
-            raise UsageError('[[expect]] needs a status, such as "wrong"')
+    def _rule(self, entry: _Rule) -> dict[str, list[str]]:
+        given = {key: value for key, value in structs.asdict(entry).items() if value is not None}
         rule = {key: self._values(key, value) for key, value in given.items() if key != "benchmark"}
+        if "status" not in rule:
+            raise UsageError('[[expect]] needs a status, such as "wrong"')
+        if Status.ERROR in rule["status"]:
+            raise UsageError("[[expect]] cannot name `error`, which is never a compiler's doing")
         if "benchmark" in given:
-            names = _listed("benchmark", given["benchmark"])
+            names = _listed("benchmark", entry.benchmark)
             others = self.finder.find(name for name in names if name not in self.study.benchmarks)
             rule["benchmark"] = names + [benchmark.name for benchmark in others]
         return rule
 
 
-def _table(what: str, table: Any, keys: Iterable[str]) -> dict[str, Any]:
-    if not isinstance(table, Mapping):
-        raise UsageError(f"expected a table, not {table!r}")
-    return {choose(what, key, keys): value for key, value in table.items()}
+def _table(what: str, table: Mapping[str, object], kind: type[Table]) -> Table:
+    """Keys may be in any letter case, and a misspelt one gets the nearest match."""
+    try:
+        return msgspec.convert(
+            {choose(what, key, kind.__struct_fields__): v for key, v in table.items()}, kind
+        )
+    except msgspec.ValidationError as error:
+        raise UsageError(str(error).replace("`$.", "`")) from None
 
 
-def _listed(what: str, value: Any) -> list[str]:
+def _listed(what: str, value: object) -> list[str]:
     items = list(value) if isinstance(value, Iterable) and not isinstance(value, str | Mapping) else [value]
     if not all(isinstance(item, str | os.PathLike | int) for item in items):
         raise UsageError(f"{what} must be a name or a list of names, not {value!r}")

@@ -1,43 +1,41 @@
-"""The unit of a build: one benchmark's variants on one toolchain, from C to the check on the CPU.
+"""The unit of a build: one benchmark's variants on one toolchain, from the source to the check on the CPU.
 
 A task carries its sources and returns values, so it runs the same in a local worker and on a cluster.
 """
 
 from __future__ import annotations
 
-import traceback
-from collections.abc import Callable
+import shlex
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
-from pathlib import Path
-from typing import Any
+from functools import lru_cache
+from typing import TypeVar, cast
+from uuid import uuid4
+
+from msgspec import structs
 
 from ptxlab import cpu, passes
 from ptxlab.benchmarks.benchmark import Benchmark
-from ptxlab.benchmarks.binding import bind
-from ptxlab.benchmarks.case import Case
-from ptxlab.errors import CompileError, Error, RowError, Unsupported
-from ptxlab.files import stamp
-from ptxlab.pipeline.study import Variant
-from ptxlab.ptx import Module, ModuleMetrics, parse
-from ptxlab.signature import Signature
-from ptxlab.toolchains import Code, Source, Toolchain
-from ptxlab.toolchains.base import Unit
+from ptxlab.pipeline.stages import assembling, rewriting
+from ptxlab.pipeline.stages.checking import Checker
+from ptxlab.pipeline.stages.compiling import Compiled, Compiler, compiler_for
+from ptxlab.ptx import Module, parse
+from ptxlab.results.records import Failure, Figures, Result, Stage, Variant
+from ptxlab.toolchains import Toolchain
 from ptxlab.toolchains.sass import assembler
 from ptxlab.toolchains.sass.assembler import Assembled
 
-# The executor runs every thread, and more than this is a mistake in CHECK_SIZE.
-MAX_CHECK_THREADS = 1 << 24
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
 class Settings:
-    """`session` tells one build from the next, between which a compiler may have been rebuilt."""
+    """`build_id` tells one build from the next, between which a compiler may have been rebuilt."""
 
     arch: str
     seed: int
     check: bool
-    session: str
+    build_id: str = field(default_factory=lambda: uuid4().hex)
 
 
 @dataclass(frozen=True)
@@ -50,132 +48,118 @@ class Task:
 
 
 @dataclass
-class Built:
-    """A row as far as it got. `inputs` holds the stamp of each file read from outside the benchmark."""
+class Draft:
+    """A result that still lacks its SASS, with the machine code of each kernel to make that from."""
 
-    columns: dict[str, Any]
-    ptx: str = ""
-    signature: dict[str, Any] | None = None
-    assembled: Assembled | None = None
-    inputs: dict[str, tuple[int, ...]] = field(default_factory=dict)
+    result: Result = field(default_factory=Result)
+    assembled: dict[str, Assembled] = field(default_factory=dict)
 
-    def fail(self, error: Exception) -> Built:
-        if not isinstance(error, Error):
-            error = CompileError("a fault in ptxlab: " + "".join(traceback.format_exception(error, limit=-3)))
-        self.columns["status"] = error.status if isinstance(error, RowError) else CompileError.status
-        self.note(str(error))
-        return self
+    def update(self, **fields: object) -> None:
+        self.result = structs.replace(self.result, **fields)
 
-    def note(self, detail: str) -> None:
-        self.columns["detail"] = "\n".join(filter(None, [detail, self.columns.get("detail")]))
+    def add_figures(self, stage: str, whole: object, kernels: Mapping[str, object]) -> None:
+        known = self.result.kernels
+        added = {name: structs.replace(known[name], **{stage: own}) for name, own in kernels.items()}
+        self.update(figures=structs.replace(self.result.figures, **{stage: whole}), kernels=known | added)
 
 
 @lru_cache(maxsize=256)
-def live(toolchain: Toolchain, session: str) -> Toolchain:
+def identified(toolchain: Toolchain, build_id: str) -> Toolchain:
     """The instance that finds and identifies the compiler, once in each process for each build."""
     return replace(toolchain)
 
 
-def run(task: Task) -> list[Built]:
+def run(task: Task) -> list[Draft]:
     for name, function in task.user_passes.items():
         passes.register(name, function)
-    toolchain, sources = live(task.toolchain, task.settings.session), task.benchmark.sources
-    try:
-        identity, tools = toolchain.identity, assembler.identity()
-    except RowError as error:
-        return [Built({}).fail(error) for _ in task.variants]
-    common = {"compiler": identity.label, "compiler_id": identity.fingerprint, "assembler": tools.label}
-    with (
-        sources.unpacked() as root,
-        toolchain.open(Source(root / sources.kernel, task.benchmark.defines)) as unit,
-    ):
-        builder = _Builder(task, unit)
-        rows = [builder.build(variant) for variant in task.variants]
-        outside = [
-            path for path in map(Path.resolve, unit.includes()) if not path.is_relative_to(root.resolve())
-        ]
-    inputs = {str(path): stamp(path) for path in outside}
-    return [replace(row, columns=common | row.columns, inputs=inputs) for row in rows]
+    settings = task.settings
+    with compiler_for(
+        task.benchmark, identified(task.toolchain, settings.build_id), settings.arch
+    ) as compiler:
+        builder = _Builder(compiler, Checker(task.benchmark, settings.seed, settings.check))
+        return [builder.build(variant) for variant in task.variants]
 
 
 class _Builder:
-    """Variants that come to the same PTX are assembled and checked once."""
+    """Takes variants through the stages. What several have in common is done once, and fails once."""
 
-    def __init__(self, task: Task, unit: Unit) -> None:
-        self.task, self.unit = task, unit
-        self._compiled: dict[tuple[str, str], Code | Exception] = {}
-        self._examined: dict[str, Built] = {}
+    def __init__(self, compiler: Compiler, checker: Checker) -> None:
+        self._compiler, self._checker = compiler, checker
+        self._done: dict[object, object] = {}
+        # Stages read the text back, so that what runs is what was assembled, and a fault's line is the file's.
+        self._parse = lru_cache(maxsize=4)(parse)
 
-    def build(self, variant: Variant) -> Built:
-        columns: dict[str, Any] = {}
+    def build(self, variant: Variant) -> Draft:
+        draft = Draft()
         try:
-            compiled = self._compile(variant.opt, variant.aggregates)
-            columns |= {
-                "kernel": compiled.kernels[0],
-                "aggregates_effective": compiled.aggregates_effective,
-                "libraries": ", ".join(compiled.libraries),
-            }
-            context = passes.Context(True, compiled.signatures, compiled.noinline)
-            outcome = passes.apply(compiled.module, variant.passes, context)
-            text = str(outcome.module)
-            if text not in self._examined:
-                self._examined[text] = self._examine(
-                    outcome.module, text, compiled.signatures[compiled.kernels[0]]
-                )
+            stage = Stage.COMPILE
+            compiled = self._compile(draft, variant)
+            stage = Stage.PASSES
+            self._rewrite(draft, compiled, variant.passes)
+            stage = Stage.ASSEMBLE
+            self._assemble(draft)
+            stage = Stage.CHECK
+            self._check(draft)
         except Exception as error:
-            return Built(columns).fail(error)
-        examined, commands = self._examined[text], list(compiled.commands)
-        if outcome.reports:
-            columns |= {"pass_sites": outcome.sites, "pass_report": outcome.summary()}
-            commands.append(f"# ptxlab's passes: {variant.passes}")
-        commands += [examined.assembled.command] if examined.assembled else []
-        detail = "\n".join(filter(None, [examined.columns.get("detail"), compiled.detail]))
-        columns |= {"detail": detail, "commands": "\n".join(commands)}
-        return replace(examined, columns=examined.columns | columns)
+            draft.update(failure=Failure.of(stage, error))
+        return draft
 
-    def _compile(self, opt: str, aggregates: str) -> Code:
-        """A failure is remembered too: a compiler that hangs should do so once."""
-        if (opt, aggregates) not in self._compiled:
-            try:
-                self._compiled[opt, aggregates] = self.unit.compile(opt, aggregates)
-            except RowError as error:
-                self._compiled[opt, aggregates] = error
-        if isinstance(compiled := self._compiled[opt, aggregates], Exception):
-            raise compiled
+    def _compile(self, draft: Draft, variant: Variant) -> Compiled:
+        toolchain = self._compiler.toolchain
+        identity, tools = self._once("tools", lambda: (toolchain.identity, assembler.identity()))
+        draft.update(
+            compiler=identity.label,
+            compiler_id=identity.fingerprint,
+            compiler_flags=shlex.join(toolchain.flags),
+            assembler=tools.label,
+        )
+        mode = variant.opt, variant.aggregates
+        compiled = self._once(mode, lambda: self._compiler.compile(*mode))
+        code = compiled.code
+        draft.update(
+            signatures=tuple(code.signatures[name] for name in code.kernels),
+            kernels=dict.fromkeys(code.kernels, Figures()),
+            aggregates_effective=code.aggregates_effective,
+            note=code.detail,
+            warnings=code.warnings,
+            libraries=", ".join(code.libraries),
+            commands="\n".join(code.commands),
+        )
         return compiled
 
-    def _examine(self, module: Module, text: str, signature: Signature) -> Built:
-        built, benchmark = Built({"status": "ok"}, text, signature.to_json()), self.task.benchmark
-        try:
-            built.columns |= ModuleMetrics(module).with_callees(signature.name)
-            built.assembled = assembler.assemble(text, signature.name, self.task.settings.arch)
-            built.columns |= vars(built.assembled.resources)
-            if not benchmark.has_case:
-                built.note("not run: there is no case.py")
-            elif self.task.settings.check:
-                self._check(built, text, signature)
-        except Exception as error:
-            built.fail(error)
-        return built
+    def _rewrite(self, draft: Draft, compiled: Compiled, chain: str) -> None:
+        rewritten = rewriting.rewrite(compiled, chain, self._parse)
+        draft.update(ptx=rewritten.text, reports=rewritten.reports)
+        if rewritten.reports:
+            draft.update(commands=f"{draft.result.commands}\n# ptxlab's passes: {chain}")
+        text, kernels = rewritten.text, compiled.code.kernels
+        counted = self._once(("count", text), lambda: rewriting.count(text, kernels, self._parse))
+        draft.add_figures("ptx", counted.whole, counted.kernels)
 
-    def _check(self, built: Built, text: str, signature: Signature) -> None:
-        # Read back from the text, so that what runs is what was assembled, and a fault's line is the file's.
-        module = parse(text)
-        bound = bind(self._case, signature, module.function(signature.name).params)
-        if bound.launch.threads > MAX_CHECK_THREADS:
-            raise CompileError(
-                f"case.py asks for {bound.launch.threads:,} threads at CHECK_SIZE; "
-                f"the limit on the CPU is {MAX_CHECK_THREADS:,}"
-            )
-        built.columns["checked_on"] = "cpu"
-        try:
-            built.columns |= cpu.run(module, bound.launch)
-        except Unsupported as error:
-            del built.columns["checked_on"]
-            built.note(f"not run on the CPU: {error}")
-        else:
-            bound.check()
+    def _assemble(self, draft: Draft) -> None:
+        result, arch = draft.result, self._compiler.arch
+        kernels = tuple(result.kernels)
+        made = self._once(("assemble", result.ptx), lambda: assembling.assemble(result.ptx, kernels, arch))
+        draft.assembled = dict(zip(kernels, made, strict=True))
+        resources = {name: own.resources for name, own in draft.assembled.items()}
+        draft.add_figures("resources", assembling.together(list(resources.values())), resources)
+        warnings = "\n".join(filter(None, [result.warnings, made[0].warnings]))
+        draft.update(commands=f"{result.commands}\n{made[0].command}", warnings=warnings)
 
-    @cached_property
-    def _case(self) -> Case:
-        return self.task.benchmark.case(self.task.benchmark.check_size, self.task.settings.seed)
+    def _check(self, draft: Draft) -> None:
+        text, signatures = draft.result.ptx, draft.result.signatures
+        checked = self._once(("check", text), lambda: self._checker.check(text, signatures, self._parse))
+        draft.update(failure=checked.failure)
+        if checked.counts:
+            kernels = {name: counts.per_thread() for name, counts in checked.counts.items()}
+            draft.add_figures("executed", sum(checked.counts.values(), cpu.Counts()).per_thread(), kernels)
+
+    def _once(self, key: object, make: Callable[[], Value]) -> Value:
+        if key not in self._done:
+            try:
+                self._done[key] = make()
+            except Exception as error:
+                self._done[key] = error
+        if isinstance(done := self._done[key], Exception):
+            raise done
+        return cast(Value, done)

@@ -11,13 +11,15 @@ from functools import cached_property
 from typing import Any
 
 from ptxlab.benchmarks.benchmark import Benchmark
-from ptxlab.benchmarks.binding import Bound, bind
+from ptxlab.benchmarks.binding import bind
 from ptxlab.benchmarks.case import Case
+from ptxlab.benchmarks.plan import Plan as Bound
 from ptxlab.errors import CompileError, Error
 from ptxlab.gpu.contest import Contest, Settings, hold
 from ptxlab.ptx import parse
 from ptxlab.results import times
-from ptxlab.results.folder import Folder, Row
+from ptxlab.results.folder import Folder
+from ptxlab.results.records import Row
 from ptxlab.signature import Signature
 
 

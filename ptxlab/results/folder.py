@@ -1,8 +1,9 @@
-"""A results folder: its format, and reading it. Nothing here executes what it reads.
+"""A results folder. Nothing here executes what it reads.
 
-ptxlab.json                      the format's version, provenance, benchmarks and rows
+ptxlab.json                      the format's version, provenance, benchmarks and rows; see manifest.py
 code/<benchmark>/<hash>.ptx      each row's PTX, and .sass its machine code
 sources/<benchmark>-<hash>/      kernel.c, case.py and what they name
+code.zip                         in a packed folder, the two above; see contents.py
 times/<benchmark>.json           see times.py
 
 Files are named by their content and the manifest is replaced last, so a folder is whole at every moment.
@@ -10,141 +11,100 @@ Files are named by their content and the manifest is replaced last, so a folder 
 
 from __future__ import annotations
 
-import json
 import os
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING, Any
 
+from ptxlab.benchmarks import sources
+from ptxlab.benchmarks.benchmark import Benchmark
 from ptxlab.errors import UsageError
-from ptxlab.files import digest, write_atomically
-from ptxlab.signature import Signature
+from ptxlab.files import digest, locked, write_atomically
+from ptxlab.results import manifest
+from ptxlab.results.contents import Contents
+from ptxlab.results.manifest import About, Manifest, StoredBenchmark
+from ptxlab.results.records import Row
 
-if TYPE_CHECKING:
-    from ptxlab.benchmarks.benchmark import Benchmark
-
-Row = dict[str, Any]
-
-FORMAT = 1
 MANIFEST = "ptxlab.json"
-KEY = ("benchmark", "toolchain", "opt", "aggregates", "passes")
-# Long values that many rows have in common. The manifest lists each once, and rows hold its index.
-_SHARED = ("commands", "signature", "pass_report", "compiler", "compiler_id", "assembler")
-
-
-@dataclass
-class Entry:
-    """A row on its way into a folder, with the texts that become files."""
-
-    row: Row
-    ptx: str
-    sass: str
-    signature: dict[str, Any] | None
+_LOCK = ".ptxlab.lock"
 
 
 @dataclass
 class Folder:
-    """`study` holds the name, description, baseline, seed and `measure` of the last build."""
-
     path: Path
     rows: list[Row] = field(default_factory=list)
-    benchmarks: dict[str, dict[str, Any]] = field(default_factory=dict)
-    study: dict[str, Any] = field(default_factory=dict)
-    provenance: dict[str, Any] = field(default_factory=dict)
+    benchmarks: dict[str, StoredBenchmark] = field(default_factory=dict)
+    study: About = field(default_factory=About)
+    provenance: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def open(cls, path: str | os.PathLike[str]) -> Folder:
         path = Path(path).expanduser()
-        manifest = path / MANIFEST
-        if not manifest.is_file():
+        file = path / MANIFEST
+        if not file.is_file():
             raise UsageError(f"{path} is not a results folder: it has no {MANIFEST}")
         try:
-            stored = json.loads(manifest.read_bytes())
-            if stored["format"] > FORMAT:
-                raise UsageError(
-                    f"{path} is in format {stored['format']}; upgrade ptxlab, which reads {FORMAT}"
-                )
-            rows = [
-                {
-                    name: value
-                    for name, value in zip(stored["columns"], values, strict=True)
-                    if value is not None
-                }
-                for values in stored["rows"]
-            ]
-            for row in rows:
-                row |= {name: stored["shared"][row[name]] for name in _SHARED if name in row}
-            return cls(path, rows, stored["benchmarks"], stored["study"], stored["provenance"])
+            stored = manifest.decode(file.read_bytes())
+        except manifest.NewerFormat as format:
+            raise UsageError(
+                f"{path} is in format {format}; upgrade ptxlab, which reads up to {manifest.FORMAT}"
+            ) from None
         except (OSError, ValueError, LookupError, TypeError) as error:
-            raise UsageError(f"{manifest} is damaged, or is not ptxlab's: {error!r}") from None
+            raise UsageError(f"{file} is damaged, or is not ptxlab's: {error!r}") from None
+        return cls(path, stored.rows, stored.benchmarks, stored.study, stored.provenance)
 
     def save(self) -> None:
-        """A line for each row, so that a change reads well in a diff."""
-        columns = list(dict.fromkeys(name for row in self.rows for name in row))
-        shared: dict[str, int] = {}
+        text = manifest.encode(Manifest(self.rows, self.benchmarks, self.study, self.provenance))
+        write_atomically(self.path / MANIFEST, text)
 
-        def cell(name: str, value: Any) -> Any:
-            return shared.setdefault(value, len(shared)) if name in _SHARED and value is not None else value
-
-        def lines(items: list[Any]) -> str:
-            return "[\n" + ",\n".join(json.dumps(item, separators=(",", ":")) for item in items) + "\n]"
-
-        rows = lines([[cell(name, row.get(name)) for name in columns] for row in self.rows])
-        head = {
-            "format": FORMAT,
-            "provenance": self.provenance,
-            "study": self.study,
-            "benchmarks": self.benchmarks,
-        }
-        parts = {name: json.dumps(value, indent=1) for name, value in head.items()}
-        parts |= {"shared": lines(list(shared)), "columns": json.dumps(columns), "rows": rows}
-        text = ",\n".join(f'"{name}": {part}' for name, part in parts.items())
-        write_atomically(self.path / MANIFEST, f"{{\n{text}\n}}\n")
+    @property
+    def contents(self) -> Contents:
+        return Contents(self.path)
 
     def files(self) -> set[str]:
         """What the manifest refers to."""
-        code = {row[name] for row in self.rows for name in ("ptx_file", "sass_file") if name in row}
-        return code | {f"{b['folder']}/{name}" for b in self.benchmarks.values() for name in b["files"]}
+        code = {name for row in self.rows for name in (row.ptx_file, row.sass_file) if name}
+        return code.union(*(benchmark.paths for benchmark in self.benchmarks.values()))
 
-    def inside(self, name: str) -> Path:
-        path = (self.path / name).resolve()
-        if ".." in PurePosixPath(name).parts or not path.is_relative_to(self.path.resolve()):
-            raise UsageError(f"{self.path / MANIFEST} names {name}, which is outside the folder")
-        return path
+    def with_rows(self, rows: list[Row]) -> Folder:
+        """With these rows alone, and their benchmarks."""
+        names = dict.fromkeys(row.benchmark for row in rows)
+        return replace(self, rows=rows, benchmarks={name: self.benchmarks[name] for name in names})
+
+    def copy_to(self, path: Path) -> Folder:
+        """The rows with their code and sources, but not their times."""
+        copy = replace(self, path=path)
+        copy.contents.add({name: self.contents.read(name) for name in self.files()})
+        if self.contents.is_packed:
+            copy.contents.pack(self.files())
+        copy.save()
+        return copy
 
     def ptx(self, row: Row) -> str:
-        return self._code(row, "ptx_file")
+        return self._code(row, row.ptx_file, "PTX")
 
     def sass(self, row: Row) -> str:
-        return self._code(row, "sass_file")
-
-    def signature(self, row: Row) -> Signature:
-        return Signature.from_json(json.loads(row["signature"]))
+        return self._code(row, row.sass_file, "SASS")
 
     def benchmark(self, name: str) -> Benchmark:
-        from ptxlab.benchmarks import sources
-        from ptxlab.benchmarks.benchmark import Benchmark
-
         known = self.benchmarks[name]
-        if any(PurePosixPath(file).is_absolute() for file in known["files"]):
+        if any(PurePosixPath(file).is_absolute() for file in known.files):
             raise UsageError(f"{self.path / MANIFEST} names a source outside the folder")
-        files = {file: sources.read(self.inside(f"{known['folder']}/{file}")) for file in known["files"]}
-        found = sources.Sources(files, known["kernel"])
-        if found.digest != known["digest"]:
-            raise UsageError(f"{self.path / known['folder']} was edited after the build; build again")
-        settings = {
-            key: known[key] for key in ("family", "defines", "description", "check_size", "time_size")
+        files = {
+            file: sources.normalised(self.path / path, self.contents.read(path))
+            for file, path in zip(known.files, known.paths, strict=True)
         }
-        return Benchmark(name, sources=found, tags=tuple(known["tags"]), **settings)
+        found = sources.Sources(files, known.kernel)
+        if found.digest != known.digest:
+            raise UsageError(f"{self.path / known.folder} was edited after the build; build again")
+        settings = known.defines, known.description, known.tags, known.check_size, known.time_size
+        return Benchmark(name, known.family, found, *settings, outside=known.outside)
 
-    def _code(self, row: Row, column: str) -> str:
-        if not isinstance(name := row.get(column), str):
-            label = "/".join(row[part] for part in KEY)
-            raise UsageError(f"{label} has no {column.removesuffix('_file').upper()}: {row['status']}")
-        try:
-            text = self.inside(name).read_text(encoding="utf-8-sig")
-        except (OSError, ValueError) as error:
-            raise UsageError(f"cannot read {self.path / name}: {error}; build again") from None
+    def _code(self, row: Row, name: str | None, kind: str) -> str:
+        if name is None:
+            raise UsageError(f"{row.name} has no {kind}: {row.result.status}")
+        text = self.contents.read(name).decode("utf-8-sig", "replace").replace("\r\n", "\n")
         if code_name(text) != PurePosixPath(name).stem:
             raise UsageError(f"{self.path / name} was edited after the build; build again")
         return text
@@ -154,5 +114,26 @@ def code_name(text: str) -> str:
     return digest(text)[:12]
 
 
-def key(row: Row) -> tuple[str, ...]:
-    return tuple(row[column] for column in KEY)
+@contextmanager
+def changing(path: Path) -> Iterator[Folder]:
+    """The folder, or a new empty one, which no other process changes meanwhile."""
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise UsageError(f"cannot use {path} as a results folder: {error.strerror}") from None
+    with locked(path / _LOCK):
+        if not (path / MANIFEST).exists():
+            Folder(path).save()
+        yield Folder.open(path)
+
+
+def pack(path: str | os.PathLike[str], undo: bool = False) -> None:
+    """Pack a results folder's code and sources into one archive, which ptxlab then reads and writes in place.
+
+    With `undo`, they become loose files again.
+    """
+    with changing(Folder.open(path).path) as folder:
+        if undo:
+            folder.contents.unpack()
+        else:
+            folder.contents.pack(folder.files())

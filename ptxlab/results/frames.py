@@ -4,24 +4,30 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
+from dataclasses import fields
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
+from msgspec import structs
 
-from ptxlab import cpu
-from ptxlab.ptx import metrics
+from ptxlab.cpu import Executed
+from ptxlab.errors import Status, UsageError
+from ptxlab.ptx.metrics import PtxMetrics
 from ptxlab.results import times
-from ptxlab.results.folder import KEY, Folder, Row
-from ptxlab.toolchains.sass import assembler
-from ptxlab.toolchains.sass import listing as sass
+from ptxlab.results.folder import Folder
+from ptxlab.results.manifest import Cells, StoredBenchmark, figure_cells
+from ptxlab.results.records import KEY, PassReport, Row
+from ptxlab.toolchains.sass.assembler import Resources
+from ptxlab.toolchains.sass.listing import SassMetrics
 
-_OUTCOME = ("status", "detail", "aggregates_effective", "checked_on", "expected")
-_FIGURES = (*metrics.COLUMNS, *sass.SassMetrics.__annotations__, *assembler.Resources.__annotations__, *cpu.COLUMNS, *times.COLUMNS)
+_OUTCOME = ("status", "detail", "aggregates_effective", "checked_on", "why_unchecked", "expected")
+_FIGURES = tuple(
+    field.name for stage in (PtxMetrics, SassMetrics, Resources, Executed) for field in fields(stage)
+)
 _ORIGIN = (
-    "family", "parameter", "tags", "compiler", "assembler", "arch", "libraries", "pass_sites", "pass_report",
-    "kernel", "commands", "ptx_file", "sass_file",
+    "family", "parameter", "tags", "compiler", "assembler", "arch", "libraries", "warnings", "pass_sites",
+    "pass_report", "kernel", "commands", "ptx_file", "sass_file",
 )  # fmt: skip
 _TEXT = {
     *KEY, *_OUTCOME, *_ORIGIN, "sass_hash", "gpu", "l2", "too_short", "timing_id", "driver_mismatch",
@@ -49,7 +55,7 @@ class Lab:
         return self.folder.path
 
     @property
-    def provenance(self) -> dict[str, Any]:
+    def provenance(self) -> dict[str, str]:
         return self.folder.provenance
 
     @cached_property
@@ -57,11 +63,29 @@ class Lab:
         """docs/columns.md defines each column. A missing value is never a zero."""
         about = {name: _about(record) for name, record in self.folder.benchmarks.items()}
         pairs = zip(self.folder.rows, self.times.columns, strict=True)
-        rows = [row | about[row["benchmark"]] | _timed(timed) for row, timed in pairs]
-        frame = pd.DataFrame(rows, columns=[*KEY, *_OUTCOME, *_FIGURES, *_ORIGIN])
-        blank = frame.columns[frame.isna().all()]
-        frame = frame.astype({name: object if name in _TEXT else float for name in blank})
-        return frame.assign(detail=frame["detail"].fillna(""))
+        rows = [_cells(row) | about[row.benchmark] | _measured(timed) for row, timed in pairs]
+        return _frame(rows, [*KEY, *_OUTCOME, *_FIGURES, *times.COLUMNS, *_ORIGIN])
+
+    @property
+    def kernels(self) -> pd.DataFrame:
+        """The figures of each kernel of each variant. `row` is the index in `variants`."""
+        rows = [
+            {**_key(row), "kernel": name, "row": index, "status": status, **figure_cells(figures)}
+            for index, status in self.variants["status"].items()
+            for row in [self.folder.rows[index]]
+            for name, figures in row.result.kernels.items()
+        ]
+        return _frame(rows, [*KEY, "kernel", "row", "status", *_FIGURES])
+
+    @cached_property
+    def passes(self) -> pd.DataFrame:
+        """What each pass did in each row: the sites that it changed, and those that it left, by reason."""
+        rows = [
+            (index, report.name, report.changed, sum(report.reasons.values()), report.reasons)
+            for index, row in enumerate(self.folder.rows)
+            for report in row.result.reports
+        ]
+        return pd.DataFrame(rows, columns=["row", "pass", "changed", "left", "reasons"])
 
     @property
     def samples(self) -> pd.DataFrame:
@@ -70,19 +94,32 @@ class Lab:
     @cached_property
     def benchmarks(self) -> pd.DataFrame:
         """By name: the description, the tags and the sizes."""
-        records = {name: record | _about(record) for name, record in self.folder.benchmarks.items()}
+        known = self.folder.benchmarks
+        rows = [structs.asdict(record) | _about(record) for record in known.values()]
         columns = ["family", "parameter", "description", "tags", "check_size", "time_size", "seed"]
-        return pd.DataFrame(list(records.values()), pd.Index(list(records), name="benchmark"), columns)
+        return pd.DataFrame(rows, pd.Index(list(known), name="benchmark"), columns)
 
-    def ptx(self, row: int | Mapping[str, Any] | pd.Series) -> str:
+    def ptx(self, row: int | Mapping[str, object] | pd.Series) -> str:
         """The PTX of a row of `variants`, or of the row with that index."""
         return self.folder.ptx(self._row(row))
 
-    def sass(self, row: int | Mapping[str, Any] | pd.Series) -> str:
+    def sass(self, row: int | Mapping[str, object] | pd.Series) -> str:
         return self.folder.sass(self._row(row))
 
-    def _row(self, row: Any) -> Row:
-        return dict(row) if isinstance(row, Mapping | pd.Series) else self.folder.rows[row]
+    def _row(self, row: int | Mapping[str, object] | pd.Series) -> Row:
+        if not isinstance(row, Mapping | pd.Series):
+            return self.folder.rows[row]
+        # The key's columns may have gone into the frame's index, so the files come first.
+        name, key = row.get("ptx_file"), tuple(map(row.get, KEY))
+        if found := self._by_file.get(name) or next(
+            (own for own in self.folder.rows if own.key == key), None
+        ):
+            return found
+        raise UsageError(f"{self.path} has no code for that row")
+
+    @cached_property
+    def _by_file(self) -> dict[object, Row]:
+        return {row.ptx_file: row for row in self.folder.rows if row.ptx_file}
 
     def __repr__(self) -> str:
         counts = ", ".join(
@@ -102,13 +139,56 @@ def load(path: str | os.PathLike[str]) -> Lab:
     return Lab(Folder.open(path))
 
 
-def _about(record: Mapping[str, Any]) -> Row:
-    value = next(iter(record["defines"].values()), None)
-    return {"family": record["family"], "parameter": value, "tags": " ".join(record["tags"])}
+def _frame(rows: list[Cells], columns: list[str]) -> pd.DataFrame:
+    frame = pd.DataFrame(rows, columns=columns)
+    blank = frame.columns[frame.isna().all()]
+    return frame.astype({name: object if name in _TEXT else float for name in blank})
 
 
-def _timed(columns: Row) -> Row:
-    """A failure that only the GPU shows is one that no study has foreseen."""
-    return (
-        columns | {"expected": False} if columns.get("status", "ok") not in ("ok", "unsupported") else columns
+def _key(row: Row) -> Cells:
+    return dict(zip(KEY, map(str, row.key), strict=True))
+
+
+def _cells(row: Row) -> Cells:
+    result = row.result
+    texts = {
+        "aggregates_effective": result.aggregates_effective,
+        "checked_on": "cpu" if result.was_run else None,
+        "why_unchecked": result.failure and result.failure.why_unchecked,
+        "kernel": " ".join(result.kernels),
+        "pass_report": _summary(result.reports),
+        **{
+            name: getattr(result, name)
+            for name in ("compiler", "assembler", "libraries", "warnings", "commands")
+        },
+        **{name: getattr(row, name) for name in ("arch", "ptx_file", "sass_file")},
+    }
+    cells = (
+        _key(row) | {name: str(text) for name, text in texts.items() if text} | figure_cells(result.figures)
     )
+    if result.reports:
+        cells["pass_sites"] = sum(report.changed for report in result.reports)
+    return cells | {"status": str(result.status), "detail": result.detail, "expected": row.expected}
+
+
+def _summary(reports: tuple[PassReport, ...]) -> str:
+    """One line for a reader. A pass that met no site is named only if no pass met any."""
+
+    def told(report: PassReport) -> str:
+        left = ", ".join(f"{count} left: {reason}" for reason, count in report.reasons.items())
+        return f"{report.name}: {report.changed} changed" + (f" ({left})" if left else "")
+
+    return "; ".join(map(told, [report for report in reports if report.changed or report.reasons] or reports))
+
+
+def _about(record: StoredBenchmark) -> Cells:
+    value = next(iter(record.defines.values()), None)
+    return {"family": record.family, "parameter": value, "tags": " ".join(record.tags)}
+
+
+def _measured(cells: Cells) -> Cells:
+    """The GPU has the last word on a row. A failure that only it shows is one that no study has foreseen."""
+    if "status" not in cells and "time_us" not in cells:
+        return cells
+    status = Status(str(cells.get("status", Status.OK)))
+    return cells | {"status": str(status), "why_unchecked": None, "expected": not status.is_broken}

@@ -25,7 +25,8 @@ from ptxlab import statistics
 from ptxlab.errors import Error
 from ptxlab.gpu.records import JIT_OPTIONS
 from ptxlab.gpu.rounds import Samples
-from ptxlab.results.folder import KEY, Folder, Row
+from ptxlab.results.folder import Folder
+from ptxlab.results.records import KEY, Row
 from ptxlab.statistics import Series
 
 if TYPE_CHECKING:
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
     from ptxlab.gpu.contest import Outcome, Settings, Timing
 
 Run = dict[str, Any]
+Cells = dict[str, Any]
 
 FORMAT = 1
 DIRECTORY = "times"
@@ -55,12 +57,14 @@ def path_of(folder: Path, benchmark: str) -> Path:
 
 
 def identity(row: Row) -> tuple[Any, ...]:
-    return tuple(row.get(column) for column in _IDENTITY)
+    return *map(str, row.variant), row.run_key
 
 
 def record(rows: list[Row], outcome: Outcome, settings: Settings, size: int) -> Run:
     """What a file holds, from a contest between these rows."""
-    entries: list[Row] = [dict(zip(_IDENTITY, identity(row), strict=True)) | {"columns": {}} for row in rows]
+    entries: list[Cells] = [
+        dict(zip(_IDENTITY, identity(row), strict=True)) | {"columns": {}} for row in rows
+    ]
     for index, loaded in outcome.loaded.items():
         entries[index]["jit_log"] = loaded.jit_log
         entries[index]["columns"] |= {
@@ -85,7 +89,7 @@ def record(rows: list[Row], outcome: Outcome, settings: Settings, size: int) -> 
     return run | _timed(entries, outcome.timing) if outcome.timing else run
 
 
-def _timed(entries: list[Row], timing: Timing) -> Run:
+def _timed(entries: list[Cells], timing: Timing) -> Run:
     """Add each entry's time to it, and give what the run's entries share."""
     samples, series = timing.samples, timing.samples.series()
     times, margins = np.exp(series.log_time), series.alone().margin(_TIME_MISS_RATE)
@@ -150,23 +154,23 @@ class Times:
 
     rows: list[Row]
     runs: dict[str, Run]
-    entries: list[Row | None]
+    entries: list[Cells | None]
 
     @cached_property
-    def columns(self) -> list[Row]:
+    def columns(self) -> list[Cells]:
         """What each row gains: some of COLUMNS, and any new `status`, `detail` or `checked_on`."""
         return [
-            _columns(row, entry, self.runs[row["benchmark"]]) if entry else {}
+            _columns(row, entry, self.runs[row.benchmark]) if entry else {}
             for row, entry in zip(self.rows, self.entries, strict=True)
         ]
 
     @cached_property
-    def _timed(self) -> dict[str, dict[int, Row]]:
+    def _timed(self) -> dict[str, dict[int, Cells]]:
         """For each benchmark, the entries that have a time, by the position of their row."""
-        timed: dict[str, dict[int, Row]] = {}
+        timed: dict[str, dict[int, Cells]] = {}
         for position, (row, entry) in enumerate(zip(self.rows, self.entries, strict=True)):
             if entry and "place" in entry:
-                timed.setdefault(row["benchmark"], {})[position] = entry
+                timed.setdefault(row.benchmark, {})[position] = entry
         return timed
 
     @cached_property
@@ -194,7 +198,9 @@ class Times:
             for name, values in _sample_columns(self.runs[benchmark], entries).items():
                 parts[name].append(values)
         frame = pd.DataFrame({name: np.concatenate(values) for name, values in parts.items()})
-        keys = pd.DataFrame(self.rows, columns=list(KEY)).astype("category")
+        keys = pd.DataFrame([tuple(map(str, row.key)) for row in self.rows], columns=list(KEY)).astype(
+            "category"
+        )
         return pd.concat([keys.take(frame["row"]).reset_index(drop=True), frame], axis=1)
 
 
@@ -208,7 +214,7 @@ _SAMPLE_COLUMNS = {
 }
 
 
-def _sample_columns(run: Run, entries: dict[int, Row]) -> dict[str, NDArray[Any]]:
+def _sample_columns(run: Run, entries: dict[int, Cells]) -> dict[str, NDArray[Any]]:
     samples = Samples(
         _unpack(run, "places", "<u2").astype(np.intp),
         _unpack(run, "readings_us", "<f4").astype(float),
@@ -231,32 +237,36 @@ def _sample_columns(run: Run, entries: dict[int, Row]) -> dict[str, NDArray[Any]
 
 
 def join(folder: Folder) -> Times:
-    benchmarks = dict.fromkeys(row["benchmark"] for row in folder.rows)
+    benchmarks = dict.fromkeys(row.benchmark for row in folder.rows)
     runs = {benchmark: run for benchmark in benchmarks if (run := read(folder.path, benchmark))}
-    stored = {(benchmark, identity(entry)): entry for benchmark, run in runs.items() for entry in run["rows"]}
+    stored = {
+        (benchmark, tuple(map(entry.get, _IDENTITY))): entry
+        for benchmark, run in runs.items()
+        for entry in run["rows"]
+    }
     entries = [
-        stored.get((row["benchmark"], identity(row))) if row["status"] == "ok" else None
+        stored.get((row.benchmark, identity(row))) if row.result.status.has_code else None
         for row in folder.rows
     ]
-    current = {row["benchmark"] for row, entry in zip(folder.rows, entries, strict=True) if entry}
+    current = {row.benchmark for row, entry in zip(folder.rows, entries, strict=True) if entry}
     return Times(folder.rows, {name: run for name, run in runs.items() if name in current}, entries)
 
 
-def _columns(row: Row, entry: Row, run: Run) -> Row:
+def _columns(row: Row, entry: Cells, run: Run) -> Cells:
     card = run["card"]
     shared = {"gpu": card["name"], "l2": run["l2"], "time_size": run["size"], "timing_id": run["id"]}
     return shared | entry["columns"] | {"driver_mismatch": _mismatch(row, entry["columns"], card["arch"])}
 
 
-def _mismatch(row: Row, columns: Row, arch: str) -> str | None:
+def _mismatch(row: Row, columns: Cells, arch: str) -> str | None:
     """Why the row's SASS figures may not describe the code that the driver ran."""
-    if "driver_registers" not in columns or row.get("registers") is None:
+    if "driver_registers" not in columns or not (resources := row.result.figures.resources):
         return None
-    if row.get("arch", arch).rstrip("af") != arch:
-        return f"assembled for {row['arch']}, run on {arch}"
+    if row.arch.rstrip("af") != arch:
+        return f"assembled for {row.arch}, run on {arch}"
     pairs = {
-        "registers": (columns["driver_registers"], row["registers"]),
-        "local bytes": (columns["driver_local_bytes"], row.get("stack_bytes")),
+        "registers": (columns["driver_registers"], resources.registers),
+        "local bytes": (columns["driver_local_bytes"], resources.stack_bytes),
     }
     found = [
         f"{name}: driver {ours}, ptxas {theirs}" for name, (ours, theirs) in pairs.items() if ours != theirs

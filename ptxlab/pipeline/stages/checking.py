@@ -1,0 +1,88 @@
+"""Running a row's PTX on the CPU, and holding it to the benchmark's case."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from ptxlab import cpu
+from ptxlab.benchmarks.benchmark import Benchmark, digest_of
+from ptxlab.benchmarks.binding import plans_to_check
+from ptxlab.benchmarks.case import BadCase, Case
+from ptxlab.cpu.watchdog import LIMIT_VARIABLE
+from ptxlab.errors import Fault, Unsupported, Wrong
+from ptxlab.pipeline.cache import Cache
+from ptxlab.pipeline.stages.rewriting import Parser
+from ptxlab.ptx import Module
+from ptxlab.results.records import Failure, Stage, Unchecked
+from ptxlab.signature import Signature
+
+# The executor runs every thread, and more than this is a mistake in CHECK_SIZE.
+MAX_THREADS = 1 << 24
+
+
+@dataclass(frozen=True)
+class Checked:
+    """`counts` adds up the launches of each kernel."""
+
+    failure: Failure | None = None
+    counts: dict[str, cpu.Counts] = field(default_factory=dict)
+
+
+CACHE = Cache[Checked]("check", ("cpu/**/*.py", "benchmarks/*.py"))
+
+
+@dataclass
+class Checker:
+    """Without `run`, it only sees that the case fits the code."""
+
+    benchmark: Benchmark
+    seed: int
+    run: bool
+
+    def check(self, text: str, signatures: tuple[Signature, ...], parse: Parser) -> Checked:
+        benchmark = self.benchmark
+        if not benchmark.has_case:
+            return Checked(Failure.unchecked(Unchecked.NO_CASE, "not run: there is no case.py"))
+        # The key holds the cases' own values, so an edit to whatever case.py reads changes it.
+        key = (
+            text,
+            signatures,
+            benchmark.sources.digest,
+            benchmark.outside,
+            self.run,
+            os.getenv(LIMIT_VARIABLE),
+        )
+        if found := CACHE.get((*key, benchmark.cases_digest or self._cases_digest)):
+            return found
+        return CACHE.put((*key, self._cases_digest), self._checked(parse(text), signatures))
+
+    def _checked(self, module: Module, signatures: tuple[Signature, ...]) -> Checked:
+        plans = plans_to_check(self._cases, signatures, module)
+        if not self.run:
+            return Checked(Failure.unchecked(Unchecked.NOT_ASKED, "not run: the check was turned off"))
+        if (threads := max(launch.threads for launch in plans[-1].launches)) > MAX_THREADS:
+            raise BadCase(
+                f"case.py asks for {threads:,} threads at CHECK_SIZE; the limit on the CPU is {MAX_THREADS:,}"
+            )
+        counts: dict[str, cpu.Counts] = {}
+        try:
+            for plan in plans:
+                counts = {}
+                for launch, own in zip(plan.launches, cpu.run(module, plan.launches), strict=True):
+                    counts[launch.kernel] = counts.get(launch.kernel, cpu.Counts()) + own
+                plan.check()
+        except Unsupported as error:
+            return Checked(Failure.unchecked(Unchecked.CANNOT_RUN, f"not run on the CPU: {error}"))
+        except (Wrong, Fault) as error:
+            return Checked(Failure.of(Stage.CHECK, error), counts)
+        return Checked(None, counts)
+
+    @cached_property
+    def _cases(self) -> list[Case]:
+        return self.benchmark.cases(self.benchmark.check_size, self.seed)
+
+    @cached_property
+    def _cases_digest(self) -> str:
+        return digest_of(self._cases)

@@ -1,0 +1,76 @@
+"""From machine code to listings and their counts, in batches: starting nvdisasm costs more than a compilation."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import astuple, dataclass
+from functools import partial
+
+from ptxlab.errors import Error, RowError
+from ptxlab.pipeline.cache import Cache
+from ptxlab.pipeline.progress import progress
+from ptxlab.pipeline.runner import Runner
+from ptxlab.toolchains.sass import assembler, listing
+from ptxlab.toolchains.sass.assembler import Assembled
+from ptxlab.toolchains.sass.cubin import KernelCode
+from ptxlab.toolchains.sass.listing import SassMetrics
+
+# nvdisasm takes 0.2 s to start, and about as long again for this much code.
+_BATCH_BYTES = 256 << 10
+
+
+@dataclass(frozen=True)
+class Listed:
+    text: str
+    metrics: SassMetrics
+
+
+CACHE = Cache[Listed]("disassemble", ("toolchains/sass/*.py",))
+
+
+def disassemble(kernels: Iterable[Assembled], arch: str, runner: Runner) -> dict[KernelCode, Listed | Error]:
+    tools = None
+    with suppress(RowError):  # a cluster's workers may have nvdisasm all the same
+        tools = assembler.identity().fingerprint
+    distinct = {kernel.code: kernel for kernel in kernels}
+    keys = {code: (tools, arch, code.text, code.callees) for code in distinct}
+    found: dict[KernelCode, Listed | Error] = {
+        code: known for code, key in keys.items() if tools and (known := CACHE.get(key))
+    }
+    batches = _batches([kernel for code, kernel in distinct.items() if code not in found])
+    with progress("Disassembling", sum(map(len, batches))) as advance:
+        for index, listed in runner(partial(_listed, arch=arch), batches):
+            for place, code in enumerate(kernel.code for kernel in batches[index]):
+                found[code] = listed if isinstance(listed, Error) else CACHE.put(keys[code], listed[place])
+            advance(len(batches[index]), "")
+    return found
+
+
+def together(kernels: dict[str, Listed]) -> Listed:
+    """Several kernels as one listing, each under its name."""
+    if len(kernels) == 1:
+        return next(iter(kernels.values()))
+    sums = map(sum, zip(*(astuple(listed.metrics) for listed in kernels.values()), strict=True))
+    return Listed(
+        "".join(f"// {name}\n{listed.text}" for name, listed in kernels.items()), SassMetrics(*sums)
+    )
+
+
+def _batches(kernels: list[Assembled]) -> list[list[Assembled]]:
+    batches: list[list[Assembled]] = []
+    room = 0
+    for kernel in kernels:
+        if room <= 0:
+            batches.append([])
+            room = _BATCH_BYTES
+        batches[-1].append(kernel)
+        room -= len(kernel.code.text)
+    return batches
+
+
+def _listed(batch: Sequence[Assembled], arch: str) -> list[Listed] | Error:
+    try:
+        return [Listed(text, listing.metrics(text)) for text in listing.disassemble(batch, arch)]
+    except RowError as error:
+        return error

@@ -1,0 +1,207 @@
+"""ptxlab.json, in each format that has been released.
+
+The rows are a table with a line for each, so that a change reads well in a diff. A long value that many rows
+have in common stands once under `shared`, and the rows hold its index.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable
+from functools import cache
+
+import msgspec
+from msgspec import Struct, structs
+
+from ptxlab.errors import Status
+from ptxlab.results.records import Failure, Figures, PassReport, Row, Stage, Unchecked, Variant
+from ptxlab.signature import Signature
+
+FORMAT = 2
+Cells = dict[str, object]
+
+# The type of each column that is shared.
+_SHARED: dict[str, object] = {
+    **dict.fromkeys(("commands", "compiler", "compiler_id", "assembler", "warnings", "libraries"), str),
+    "signatures": tuple[Signature, ...],
+    "reports": tuple[PassReport, ...],
+}
+_SHARED_IN_FORMAT_1: dict[str, object] = dict.fromkeys(
+    ("commands", "signature", "pass_report", "compiler", "compiler_id", "assembler"), str
+)
+# A column that shows that a stage's figures are there.
+_TELLTALES = {
+    "ptx": "ptx_instructions",
+    "resources": "registers",
+    "sass": "sass_instructions",
+    "executed": "dyn_instructions",
+}
+_NOT_STORED = ("figures", "kernels", "ptx", "sass")
+
+
+class StoredBenchmark(Struct, frozen=True):
+    """A benchmark's settings, and its `files` below `folder`."""
+
+    family: str
+    defines: dict[str, bool | int | float | str]
+    description: str
+    tags: tuple[str, ...]
+    check_size: int
+    time_size: int
+    seed: int
+    folder: str
+    files: tuple[str, ...]
+    kernel: str
+    digest: str
+    outside: tuple[str, ...] = ()
+
+    @property
+    def paths(self) -> list[str]:
+        return [f"{self.folder}/{name}" for name in self.files]
+
+
+class About(Struct, frozen=True):
+    """The study of the last build."""
+
+    name: str = ""
+    description: str = ""
+    baseline: str | None = None
+    measure: bool = True
+
+
+class Manifest(Struct, frozen=True):
+    rows: list[Row]
+    benchmarks: dict[str, StoredBenchmark]
+    study: About
+    provenance: dict[str, str]
+
+
+class NewerFormat(ValueError):
+    """A manifest from a later ptxlab."""
+
+
+class _Version(Struct):
+    format: int
+
+
+class _Stored(_Version):
+    provenance: dict[str, str]
+    study: About
+    benchmarks: dict[str, StoredBenchmark]
+    shared: list[object]
+    columns: list[str]
+    rows: list[list[object]]
+
+
+def figure_cells(figures: Figures) -> Cells:
+    """The figures by their columns' names."""
+    cells: Cells = {}
+    for record in filter(None, structs.astuple(figures)):
+        cells |= vars(record)
+    return cells
+
+
+def encode(manifest: Manifest) -> str:
+    table = list(map(_cells, manifest.rows))
+    columns = list(dict.fromkeys(name for cells in table for name in cells))
+    shared: dict[bytes, int] = {}
+
+    def cell(name: str, value: object) -> object:
+        if name not in _SHARED or value is None:
+            return value
+        if name == "signatures" and isinstance(value, tuple):
+            value = list(map(as_json, value))
+        return shared.setdefault(msgspec.json.encode(value), len(shared))
+
+    def lines(items: list[bytes]) -> str:
+        return "[\n" + b",\n".join(items).decode() + "\n]"
+
+    as_json = cache(Signature.to_json)
+    rows = [msgspec.json.encode([cell(name, cells.get(name)) for name in columns]) for cells in table]
+    head = {"format": FORMAT, **{n: getattr(manifest, n) for n in ("provenance", "study", "benchmarks")}}
+    parts = {name: json.dumps(msgspec.to_builtins(value), indent=1) for name, value in head.items()}
+    parts |= {"shared": lines(list(shared)), "columns": json.dumps(columns), "rows": lines(rows)}
+    return "{\n" + ",\n".join(f'"{name}": {part}' for name, part in parts.items()) + "\n}\n"
+
+
+def decode(text: bytes) -> Manifest:
+    """Raises ValueError or LookupError for a text that is no manifest."""
+    document = json.loads(text)
+    if (format := msgspec.convert(document, _Version).format) > FORMAT:
+        raise NewerFormat(format)
+    stored = msgspec.convert(document, _Stored)
+    types = _SHARED if format == FORMAT else _SHARED_IN_FORMAT_1
+    upgraded: Callable[[Cells], Cells] = dict if format == FORMAT else _from_format_1
+
+    @cache
+    def shared(name: str, index: int) -> object:
+        return msgspec.convert(stored.shared[index], types[name])
+
+    rows = []
+    for values in stored.rows:
+        cells = {name: value for name, value in zip(stored.columns, values, strict=True) if value is not None}
+        cells |= {name: shared(name, cells[name]) for name in types if name in cells}
+        rows.append(_row(upgraded(cells)))
+    return Manifest(rows, stored.benchmarks, stored.study, stored.provenance)
+
+
+def _cells(row: Row) -> Cells:
+    result = row.result
+    own = {name: value for name, value in structs.asdict(result).items() if value and name not in _NOT_STORED}
+    if len(result.kernels) > 1:  # a single kernel's figures are the row's
+        own["kernels"] = result.kernels
+    rest = {name: value for name, value in structs.asdict(row).items() if name not in ("variant", "result")}
+    return {
+        "benchmark": row.benchmark,
+        **row.variant._asdict(),
+        **rest,
+        **own,
+        **figure_cells(result.figures),
+    }
+
+
+def _row(cells: Cells) -> Row:
+    """Each record takes from the cells those that it has fields for."""
+    reached = {stage: cells for stage, column in _TELLTALES.items() if column in cells}
+    figures, signatures = msgspec.convert(reached, Figures), cells.get("signatures", ())
+    assert isinstance(signatures, tuple)
+    result = {"kernels": {signature.name: figures for signature in signatures}, **cells, "figures": figures}
+    variant = [cells[name] for name in Variant._fields]
+    return msgspec.convert({**cells, "variant": variant, "result": result}, Row)
+
+
+def _from_format_1(cells: Cells) -> Cells:
+    """Format 1 had one kernel, no `unchecked`, and sentences where there are records now."""
+    status, detail = Status(str(cells["status"])), str(cells.get("detail", ""))
+    if status is Status.OK and "checked_on" in cells:
+        cells["note"] = detail
+    elif status is Status.OK:
+        why = Unchecked.CANNOT_RUN if detail.startswith("not run on") else Unchecked.NOT_ASKED
+        cells["failure"] = Failure.unchecked(why if "run_key" in cells else Unchecked.NO_CASE, detail)
+    else:
+        reached = {"registers": Stage.CHECK, "ptx_instructions": Stage.ASSEMBLE, "kernel": Stage.PASSES}
+        stage = next((stage for column, stage in reached.items() if column in cells), Stage.COMPILE)
+        cells["failure"] = Failure(stage, status, detail)
+    if "signature" in cells:
+        cells["signatures"] = _signatures_of_format_1(cells["signature"])
+    reports = re.finditer(
+        r"([\w.-]+): (\d+) changed(?: \((.*?)\)(?=; [\w.-]+: \d+ changed|$))?",
+        str(cells.get("pass_report", "")),
+    )
+    cells["reports"] = [
+        PassReport(
+            r[1],
+            int(r[2]),
+            {why: int(n) for n, why in re.findall(r"(\d+) left: (.*?)(?=, \d+ left: |$)", r[3] or "")},
+        )
+        for r in reports
+    ]
+    if flags := re.search(r" -O[0-3s] (?!-[Sc] )(.*?) -[Sc] ", str(cells.get("commands", ""))):
+        cells["compiler_flags"] = flags[1]
+    return cells
+
+
+@cache
+def _signatures_of_format_1(text: str) -> tuple[Signature]:
+    return (msgspec.json.decode(text, type=Signature),)

@@ -1,0 +1,135 @@
+"""What the pipeline makes of a benchmark and a variant. docs/columns.md defines each figure."""
+
+from __future__ import annotations
+
+import traceback
+from enum import StrEnum
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from ptxlab.cpu import Executed
+from ptxlab.errors import Error, RowError, Status
+from ptxlab.modes import Aggregates
+from ptxlab.ptx.metrics import PtxMetrics
+from ptxlab.signature import Signature
+from ptxlab.toolchains.sass.assembler import Resources
+from ptxlab.toolchains.sass.listing import SassMetrics
+
+KEY = ("benchmark", "toolchain", "opt", "aggregates", "passes")
+
+
+class Variant(NamedTuple):
+    toolchain: str
+    opt: str = "O2"
+    aggregates: Aggregates = Aggregates.DEFAULT
+    passes: str = "none"
+
+
+class Stage(StrEnum):
+    COMPILE = "compile"
+    PASSES = "passes"
+    ASSEMBLE = "assemble"
+    CHECK = "check"
+
+
+class Unchecked(StrEnum):
+    """Why code that was built was not checked."""
+
+    NO_CASE = "no-case"
+    NOT_ASKED = "not-asked"
+    CANNOT_RUN = "cannot-run"
+
+
+class Failure(Struct, frozen=True, omit_defaults=True):
+    """Where a row stopped short of `ok`, and why."""
+
+    stage: Stage
+    status: Status
+    message: str
+    why_unchecked: Unchecked | None = None
+
+    @classmethod
+    def of(cls, stage: Stage, error: Exception) -> Failure:
+        if isinstance(error, Error):
+            return cls(stage, error.status if isinstance(error, RowError) else Status.ERROR, str(error))
+        trace = "".join(traceback.format_exception(error, limit=-3))
+        return cls(stage, Status.ERROR, f"a fault in ptxlab: {trace}")
+
+    @classmethod
+    def unchecked(cls, why: Unchecked, message: str) -> Failure:
+        return cls(Stage.CHECK, Status.UNCHECKED, message, why)
+
+
+class PassReport(Struct, frozen=True):
+    """How many sites a pass changed, and how many it left for each reason."""
+
+    name: str
+    changed: int
+    reasons: dict[str, int]
+
+
+class Figures(Struct, frozen=True, omit_defaults=True):
+    """What each stage counted, for one kernel or for all of a row's. A stage that was not reached has None."""
+
+    ptx: PtxMetrics | None = None
+    resources: Resources | None = None
+    sass: SassMetrics | None = None
+    executed: Executed | None = None
+
+
+class Result(Struct, frozen=True):
+    """A row as far as it got."""
+
+    failure: Failure | None = None
+    figures: Figures = Figures()
+    kernels: dict[str, Figures] = {}
+    signatures: tuple[Signature, ...] = ()  # of the kernels
+    aggregates_effective: Aggregates | None = None
+    reports: tuple[PassReport, ...] = ()
+    note: str = ""  # such as why a parameter had to be copied
+    warnings: str = ""
+    libraries: str = ""
+    commands: str = ""
+    compiler: str = ""
+    compiler_flags: str = ""
+    compiler_id: str = ""  # changes whenever the compiler is rebuilt or installed again
+    assembler: str = ""
+    # A results folder keeps these in files, and leaves them empty here.
+    ptx: str = ""
+    sass: str = ""
+
+    @property
+    def status(self) -> Status:
+        return self.failure.status if self.failure else Status.OK
+
+    @property
+    def detail(self) -> str:
+        return "\n".join(filter(None, [self.failure and self.failure.message, self.note]))
+
+    @property
+    def was_run(self) -> bool:
+        """Whether the CPU has given its verdict on the code."""
+        verdicts = Status.WRONG, Status.FAULT, Status.TIMEOUT
+        return not self.failure or (self.failure.stage is Stage.CHECK and self.failure.status in verdicts)
+
+
+class Row(Struct, frozen=True):
+    """A result in a results folder. `run_key` is a hash of all that a time depends on, apart from the GPU."""
+
+    benchmark: str
+    variant: Variant
+    arch: str
+    result: Result
+    expected: bool = True
+    run_key: str | None = None
+    ptx_file: str | None = None
+    sass_file: str | None = None
+
+    @property
+    def key(self) -> tuple[str, ...]:
+        return self.benchmark, *self.variant
+
+    @property
+    def name(self) -> str:
+        return "/".join(self.key)
