@@ -1,7 +1,6 @@
 """Running PTX text on NumPy arrays."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,7 +31,7 @@ def launch(
     if place == "cpu":
         from ptxlab import cpu
 
-        counts = asdict(cpu.run(ptx_text, [job])[0].per_thread())
+        counts = vars(cpu.run(ptx_text, [job])[0].per_thread())
     else:
         from ptxlab import gpu
 

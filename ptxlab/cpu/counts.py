@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import astuple, dataclass, fields
+from dataclasses import dataclass, fields
 from operator import add
 
 
@@ -36,8 +36,8 @@ class Counts:
     calls: int = 0
 
     def __add__(self, other: Counts) -> Counts:
-        return Counts(*map(add, astuple(self), astuple(other)))
+        return Counts(*map(add, vars(self).values(), vars(other).values()))
 
     def per_thread(self) -> Executed:
-        threads, *totals = astuple(self)
+        threads, *totals = vars(self).values()
         return Executed(*(total / max(threads, 1) for total in totals))
