@@ -55,7 +55,7 @@ class Benchmark:
             return self._cases(root / str(self.sources.case), n, seed)
 
     def surveyed(self, seed: int) -> Benchmark:
-        """With what one run of case.py in its own folder shows: the files that it needs, and what it makes."""
+        """With what one run of case.py in its own folder shows: the files it needs, and what it makes."""
         if not self.has_case or not self.home:
             return self
         files, cases_digest = set[Path](), ""

@@ -35,7 +35,7 @@ def plans_to_check(cases: Sequence[Case], signatures: Sequence[Signature], modul
         whole = binder.plan(complete=True)
         if binder.own_expectations:
             raise UsageError(
-                f"expect gives {binder.own_expectations[0]} its own array from args, so it expects no change; "
+                f"expect gives {binder.own_expectations[0]} its own array, which expects no change; "
                 "compute the result into another array, or leave an input out of expect"
             )
         prefixes = (cases[: index + 1] for index in sorted(whole.overtaken))
@@ -173,7 +173,7 @@ class _Binder:
 
 
 def _is_same_memory(wanted: object, given: object) -> bool:
-    """Whether an expectation is its argument, all of it: some members of a struct may well stay as they are."""
+    """Whether an expectation is its whole argument. Some members of a struct may well stay as they are."""
     if isinstance(wanted, np.ndarray) and isinstance(given, np.ndarray):
         same_start = wanted.__array_interface__["data"][0] == given.__array_interface__["data"][0]
         return bool(wanted.size) and same_start and wanted.ravel().tobytes() == given.ravel().tobytes()

@@ -82,7 +82,7 @@ def poison(dtype: np.dtype[np.generic]) -> Array:
         value.view(f"u{part}")[:] = _POISON_NANS[part]
     typed = value.view(dtype).reshape(())
     for name in dtype.names or ():
-        typed[name] = poison(dtype[name].base)
+        typed[name] = poison(typed[name].dtype)
     return typed
 
 
@@ -95,7 +95,7 @@ def is_poison(array: Array) -> NDArray[np.bool_]:
 
 
 def is_output(array: Array) -> bool:
-    """Whether it is nothing but poison. In narrow integers that is also a plausible input, so ask its origin."""
+    """Whether it is all poison. In narrow integers that is a plausible input too, so its origin decides."""
     if not array.size or not is_poison(array[(slice(1),) * array.ndim + (...,)]).all():
         return False
     owner = array

@@ -68,7 +68,7 @@ def _place_of(module: ModuleType) -> str | None:
 def noting_reads(files: set[Path]) -> Iterator[None]:
     """Add to `files` each file of the user's that Python opens for reading or imports meanwhile."""
     _install_hook()
-    _listeners.append(names := set())
+    _listeners.append(names := set[str]())
     try:
         yield
     finally:

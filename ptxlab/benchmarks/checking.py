@@ -38,11 +38,13 @@ class Expectation:
         if not differing.any():
             return
         if got.dtype.kind in "fc":
-            epsilon = BFLOAT_EPSILON if self.place.type.kind == "bfloat" else float(np.finfo(got.dtype).eps)
+            epsilon = (
+                BFLOAT_EPSILON if self.place.type.kind == "bfloat" else float(np.finfo(got.dtype.str).eps)
+            )
             rtol = ROUNDING_UNITS * epsilon if self.rtol is None else self.rtol
             atol = rtol * _typical(want) if self.atol is None else self.atol
             with np.errstate(all="ignore"):
-                differing &= ~(np.abs(got - want) <= rtol * np.abs(want) + atol) | np.isinf(want)
+                differing &= ~(np.abs(np.subtract(got, want)) <= rtol * np.abs(want) + atol) | np.isinf(want)
             if differing.any():
                 differing &= ~(np.isnan(got) & np.isnan(want)) | (is_poison(got) & ~is_poison(want))
         if count := np.count_nonzero(differing):

@@ -64,7 +64,7 @@ def plan(steps: Sequence[Step], initial: Sequence[Expectation], complete: bool) 
     outputs = {blob for blob in buffers if not blob.pointers} - {given.place.blob for given in inputs}
     if not complete:
         return Plan(launches, outputs, steps[-1].expected, [])
-    expectations, overtaken = [], []
+    expectations, overtaken = list[Expectation](), list[int]()
     for index, step in reversed(list(enumerate(steps))):
         remaining = [named.remainder(expectation) for expectation in step.expected]
         expectations += filter(None, remaining)

@@ -114,7 +114,7 @@ def read(path: Path) -> bytes:
 
 
 def normalised(path: Path, content: bytes) -> bytes:
-    """Source code is the same whichever line ends and byte-order mark an editor chose. Data stays as it is."""
+    """Source code is the same whichever line ends and byte-order mark an editor chose. Data is untouched."""
     if path.suffix.lower() not in (*_C_SUFFIXES, ".py"):
         return content
     if b"\0" in content:

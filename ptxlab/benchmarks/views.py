@@ -24,7 +24,7 @@ class Region:
 
 def regions(arrays: Iterable[Array]) -> dict[int, Region]:
     """By its `id`, the region of each contiguous array that overlaps another such."""
-    found = {}
+    found: dict[int, Region] = {}
     for group in _neighbourhoods(filter(_is_plain, arrays)):
         start, end = byte_bounds(group[0])[0], max(byte_bounds(array)[1] for array in group)
         found |= dict.fromkeys(map(id, group), Region(start, end - start))

@@ -1,4 +1,4 @@
-"""From benchmarks and variants to their results: tasks go to a runner, and all new code to one disassembler."""
+"""From a study to its results: tasks go to a runner, and then all new code to one disassembler."""
 
 from __future__ import annotations
 

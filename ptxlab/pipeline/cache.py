@@ -20,7 +20,7 @@ _COMMON = ("*.py", "ptx/**/*.py", "pipeline/stages/*.py", "results/records.py")
 
 @dataclass(frozen=True)
 class Cache(Generic[Value]):
-    """One stage's entries. `code` and `data` are patterns for the files of ptxlab's own that it depends on."""
+    """One stage's entries. `code` and `data` are patterns for the files of ptxlab that it depends on."""
 
     stage: str
     code: tuple[str, ...]

@@ -1,4 +1,4 @@
-"""The rows already in a results folder that a new build puts in doubt, and building them again to find out."""
+"""Building again those rows of a results folder that a new build puts in doubt."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from ptxlab.results.folder import Folder
 
 
 def add_timed_rows_of_edited_benchmarks(folder: Folder, study: Study) -> None:
-    """Those rows would go with their old source. Built from the new one, they keep their times if they can."""
+    """Those rows would go with their old source. Built from the new one, they may keep their times."""
     edited = {
         name
         for name, benchmark in study.benchmarks.items()

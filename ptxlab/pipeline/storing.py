@@ -166,7 +166,7 @@ def _refuse_mixture(path: Path, rows: Iterable[Row], made: list[Row], foreign: C
         if row.arch != made[0].arch:
             clash = f"for {row.arch}"
         elif (own.compiler, own.compiler_flags) != (current.compiler, current.compiler_flags):
-            clash = f"from another build of {toolchain}, {' with '.join(filter(None, [own.compiler, own.compiler_flags]))},"
+            clash = f"from another build of {toolchain} ({own.compiler}, {own.compiler_flags or 'no flags'})"
         elif row.key in foreign:
             clash = f"from another build of {toolchain}, which gave other code,"
         else:
@@ -178,7 +178,7 @@ def _refuse_mixture(path: Path, rows: Iterable[Row], made: list[Row], foreign: C
 
 
 def _times_given_up(old: Folder, new: Folder, policy: Policy) -> list[Row]:
-    """The rows whose times `new` lacks, once they are moved, or it is clear that the caller wants them gone."""
+    """The rows whose times `new` lacks, once they are moved or the caller has given them up."""
     timed = timed_rows(old)
     still = {row.key for row in timed_rows(new)} if timed else set()
     lost = [row for row in timed if row.key not in still]
@@ -192,9 +192,9 @@ def _times_given_up(old: Folder, new: Folder, policy: Policy) -> list[Row]:
         old.with_rows(lost).copy_to(policy.move_times)
     elif unasked and not policy.drop_times:
         raise UsageError(
-            f"{old.path} is unchanged, since this build would drop the measured times of {len(unasked)} rows:\n"
+            f"{old.path} is unchanged, since this build would drop the times of {len(unasked)} rows:\n"
             + listed([f"{row.name}: {_what_changed(row, rows.get(row.key))}" for row in unasked])
-            + "\nBuild into another folder, keep those rows in one with --move-times DIR, or give --drop-times."
+            + "\nBuild into another folder, move those rows out with --move-times DIR, or give --drop-times."
         )
     return lost
 

@@ -86,7 +86,7 @@ class _Builder:
     def __init__(self, compiler: Compiler, checker: Checker) -> None:
         self._compiler, self._checker = compiler, checker
         self._done: dict[object, object] = {}
-        # Stages read the text back, so that what runs is what was assembled, and a fault's line is the file's.
+        # Stages read the text back, so what runs is what was assembled, and a fault's line is the file's.
         self._parse = lru_cache(maxsize=4)(parse)
 
     def build(self, variant: Variant) -> Draft:

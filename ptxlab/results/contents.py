@@ -22,7 +22,7 @@ _MAX_MEMBER_BYTES = 1 << 30
 
 @dataclass(frozen=True)
 class Contents:
-    """A name, such as `code/saxpy/0123.ptx`, means the archive's member if there is one, and else the file."""
+    """A name, such as `code/saxpy/0123.ptx`, means the archive's member if it has one, or else the file."""
 
     folder: Path
 

@@ -70,7 +70,7 @@ class PassReport(Struct, frozen=True):
 
 
 class Figures(Struct, frozen=True, omit_defaults=True):
-    """What each stage counted, for one kernel or for all of a row's. A stage that was not reached has None."""
+    """What each stage counted, for one kernel or for all of a row's. A stage not reached has None."""
 
     ptx: PtxMetrics | None = None
     resources: Resources | None = None
@@ -105,7 +105,7 @@ class Result(Struct, frozen=True):
 
     @property
     def detail(self) -> str:
-        return "\n".join(filter(None, [self.failure and self.failure.message, self.note]))
+        return "\n".join(filter(None, [self.failure.message if self.failure else "", self.note]))
 
     @property
     def was_run(self) -> bool:

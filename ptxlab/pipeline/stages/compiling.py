@@ -41,7 +41,7 @@ def compiler_for(benchmark: Benchmark, toolchain: Toolchain, arch: str) -> Itera
 
 @dataclass
 class Compiler:
-    """One benchmark in one toolchain's hands. Its files are written out only when the cache lacks something."""
+    """One benchmark in one toolchain's hands. Its files are written out only on a miss in the cache."""
 
     benchmark: Benchmark
     toolchain: Toolchain

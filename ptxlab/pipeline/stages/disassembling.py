@@ -1,4 +1,4 @@
-"""From machine code to listings and their counts, in batches: starting nvdisasm costs more than a compilation."""
+"""From machine code to listings and their counts, in batches, since nvdisasm is slow to start."""
 
 from __future__ import annotations
 

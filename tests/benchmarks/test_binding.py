@@ -42,10 +42,11 @@ def compiled(folder, text, toolchain="clang", mode="default"):
 
 
 def run(program, case):
-    bound = bind(case, program.signatures["k"], program.module.function("k").params)
-    cpu.run(program.module, bound.launch)
-    bound.check()
-    return bound
+    cases = case if isinstance(case, list) else [case]
+    for plan in plans_to_check(cases, [program.signatures[name] for name in program.kernels], program.module):
+        cpu.run(program.module, plan.launches)
+        plan.check()
+    return plan
 
 
 @pytest.fixture(scope="module")
