@@ -7,8 +7,8 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 import ptxlab
-from ptxlab.analysis.studies import proposals
 from ptxlab.analysis.subset import subset
+from scripts.studies import proposals
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

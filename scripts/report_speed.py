@@ -3,12 +3,13 @@
 scripts/report_speed.py results/gcc-proposals 1 10
 """
 
-import shutil
 import sys
 import time
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+from msgspec.structs import replace as renamed
 
 from ptxlab.analysis.report import report
 from ptxlab.results.folder import Folder
@@ -16,10 +17,14 @@ from ptxlab.results.folder import Folder
 source = Folder.open(sys.argv[1])
 for copies in map(int, sys.argv[2:] or ["1"]):
     with TemporaryDirectory() as scratch:
-        shutil.copytree(source.path / "code", Path(scratch, "code"))
-        rows = [row | {"benchmark": f"{row['benchmark']}-{n}"} for n in range(copies) for row in source.rows]
-        benchmarks = {f"{name}-{n}": own for n in range(copies) for name, own in source.benchmarks.items()}
-        replace(source, path=Path(scratch), rows=rows, benchmarks=benchmarks).save()
+        folder = source.copy_to(Path(scratch))
+        rows = [renamed(row, benchmark=f"{row.benchmark}-{n}") for n in range(copies) for row in source.rows]
+        benchmarks = {
+            f"{name}-{n}": renamed(own, family=f"{own.family}-{n}")
+            for n in range(copies)
+            for name, own in source.benchmarks.items()
+        }
+        replace(folder, rows=rows, benchmarks=benchmarks).save()
         start = time.process_time()
         page = report(scratch).page
         seconds = time.process_time() - start

@@ -4,6 +4,7 @@ It builds and times nothing but the tour's own kernel. Name parts to redo only t
 """
 
 import argparse
+import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -11,15 +12,18 @@ import nbclient
 import nbformat
 from traitlets.config import Config
 
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+
 import ptxlab
-from ptxlab.analysis.studies import readme
 from ptxlab.errors import choose
 from ptxlab.files import write_atomically
+from scripts.studies import readme
 
 ROOT = Path(__file__).resolve().parent.parent
 
 
 def published():
+    """The studies. Folders further down, such as those in results/calibration, are none."""
     return {file.parent.name: ptxlab.load(file.parent) for file in sorted(ROOT.glob("results/*/ptxlab.json"))}
 
 
@@ -35,7 +39,7 @@ def executed(path):
 
 def reports():
     for lab in published().values():
-        yield ptxlab.report(lab).page
+        yield ptxlab.report(lab, force=True).page
 
 
 def notebooks():

@@ -1,60 +1,87 @@
-"""Imports point one way."""
+"""Imports point one way: between folders, and between single modules."""
 
 import ast
 import subprocess
 import sys
 from collections import Counter
+from graphlib import TopologicalSorter
 
 import pytest
 
 from ptxlab import paths
+from tests.ptx.sampled import sample
 
-BELOW = {
-    "ptx": set(),
-    "passes": {"ptx"},
-    "cpu": {"ptx"},
-    "gpu": {"ptx"},
-    "toolchains": {"ptx", "passes"},
-    "benchmarks": {"ptx", "cpu", "gpu", "toolchains"},
-    "results": {"ptx", "passes", "cpu", "gpu", "toolchains", "benchmarks"},
-    "pipeline": {"ptx", "passes", "cpu", "gpu", "toolchains", "benchmarks", "results"},
-    "analysis": {"ptx", "passes", "toolchains", "results", "diagnose"},
-    "diagnose": {"ptx", "passes", "cpu", "toolchains", "benchmarks", "results", "pipeline", "analysis"},
-    "cli": {"ptx", "passes", "gpu", "benchmarks", "results", "pipeline", "analysis", "diagnose"},
+# A layer may import those before it.
+ORDER = (
+    "ptx", "display", "passes", "cpu", "gpu", "toolchains", "benchmarks", "results", "pipeline", "diagnose",
+    "analysis", "cli",
+)  # fmt: skip
+# What a layer does without, although the order would allow it.
+INDEPENDENT_OF = {
+    "cpu": {"passes"},  # the executor is the check on the passes
+    "gpu": {"passes", "cpu"},
+    "toolchains": {"cpu", "gpu"},
+    "analysis": {"cpu", "gpu", "benchmarks", "pipeline"},  # reading results runs nothing
+}
+MODULES = {
+    ".".join(file.relative_to(paths.PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__"): file
+    for file in paths.PACKAGE.rglob("*.py")
 }
 
 
+def imports(module):
+    """The modules of the package that one names, within functions and for type checking too."""
+    for node in ast.walk(ast.parse(MODULES[module].read_text())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names if alias.name in MODULES)
+        elif isinstance(node, ast.ImportFrom):
+            assert not node.level, f"{module} has a relative import"
+            for alias in node.names:
+                yield from [name for name in (f"{node.module}.{alias.name}", node.module) if name in MODULES][
+                    :1
+                ]
+
+
+@pytest.fixture(scope="module")
+def graph():
+    return {module: set(imports(module)) - {module} for module in MODULES}
+
+
+def layer_of(module):
+    """A module outside the folders is shared, and stands above `ptx` alone."""
+    name = [*module.split("."), ""][1]
+    return name if name in ORDER else "cli" if name == "__main__" else "shared"
+
+
 def test_every_folder_of_the_package_is_a_known_layer():
-    assert {file.parent.name for file in paths.PACKAGE.glob("*/__init__.py")} == BELOW.keys()
+    inside = (file.relative_to(paths.PACKAGE).parts for file in MODULES.values())
+    assert {parts[0] for parts in inside if parts[1:]} == set(ORDER)
 
 
 def test_no_folder_holds_more_than_twenty_modules():
-    folders = Counter(file.parent for file in paths.PACKAGE.rglob("*.py"))
+    folders = Counter(file.parent for file in MODULES.values())
     assert [folder for folder, modules in folders.items() if modules > 20] == []
 
 
-def imported(files):
-    for node in (node for file in files for node in ast.walk(ast.parse(file.read_text()))):
-        if isinstance(node, ast.Import | ast.ImportFrom):
-            for alias in node.names:
-                parts = f"{getattr(node, 'module', '')}.{alias.name}".strip(".").split(".")
-                yield from parts[1:2] if parts[0] == "ptxlab" else ()
+def test_a_layer_imports_only_those_below_it(graph):
+    rank = {layer: place for place, layer in enumerate([ORDER[0], "shared", *ORDER[1:]])}
+    upward = [
+        (module, used)
+        for module, own in graph.items()
+        for used in own
+        if rank[layer_of(used)] > rank[layer_of(module)]
+        or layer_of(used) in INDEPENDENT_OF.get(layer_of(module), ())
+    ]
+    assert upward == []
 
 
-@pytest.mark.parametrize("layer", BELOW)
-def test_a_layer_imports_only_those_below_it(layer):
-    used = set(imported((paths.PACKAGE / layer).rglob("*.py"))) - {layer}
-    assert (used if layer == "ptx" else used & BELOW.keys()) <= BELOW[layer]
-
-
-def test_shared_modules_import_no_layer_but_ptx():
-    shared = [file for file in paths.PACKAGE.glob("*.py") if file.name != "__main__.py"]
-    assert set(imported(shared)) & BELOW.keys() <= {"ptx"}
+def test_no_modules_import_each_other_in_a_circle(graph):
+    assert len(list(TopologicalSorter(graph).static_order())) == len(MODULES)  # a CycleError names the circle
 
 
 @pytest.mark.parametrize("command", ["metrics", "opt", "explain"])
 def test_reading_ptx_does_not_wait_for_numpy(command):
-    arguments = [command, str(paths.SUPPORT / "string.ptx"), *["--passes", "all"] * (command == "opt")]
+    arguments = [command, str(sample("clang")), *(["--passes", "all"] if command == "opt" else [])]
     done = subprocess.run(
         [sys.executable, "-X", "importtime", "-m", "ptxlab", *arguments], capture_output=True
     )

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Mapping
+from typing import Protocol
 
-from ptxlab.analysis.compare import TIME, Comparison
-from ptxlab.analysis.pairing import VARIANT
+from ptxlab.analysis.compare import TIME, UPLOAD, Comparison, upload_notes
+from ptxlab.analysis.means import Mean
+from ptxlab.analysis.pairing import VARIANT, unchecked
+from ptxlab.display.words import capital, counted, listed
 from ptxlab.results.frames import Lab
 
 SIZE, EXECUTED = "sass_instructions", "dyn_instructions"
@@ -26,9 +28,13 @@ _METRICS = {
     "stack_bytes": ("stack", "bytes"),
     "spill_bytes": ("spills", "bytes"),
     "jit_ms": ("JIT time", "ms"),
+    UPLOAD: ("upload", "µs"),
 }
 NOT_TIMED = "Times have not been measured, so nothing is claimed about speed."
-_NAMES_LISTED = 12
+UNCHECKED = (
+    "? This code has not been run and found right: it is unchecked, and its figures count all the same."
+)
+_INFLUENTIAL_NAMED = 4
 
 
 def name(metric: str) -> str:
@@ -40,11 +46,7 @@ def title(metric: str) -> str:
     if metric not in _METRICS:
         return metric
     words, unit = _METRICS[metric]
-    return capital(words) + f" ({unit})" * bool(unit)
-
-
-def capital(text: str) -> str:
-    return text[:1].upper() + text[1:]
+    return f"{capital(words)} ({unit})" if unit else capital(words)
 
 
 def number(value: float) -> str:
@@ -71,26 +73,36 @@ def interval(lo: float, hi: float) -> str:
     """Rounded outwards, so that what is printed holds what was computed."""
     if not (math.isfinite(lo) and math.isfinite(hi)):
         return "–"
-    return f"{math.floor(1000 * lo) / 1000:.3f}–{math.ceil(1000 * hi) / 1000:.3f}"
+    decimals = 2 if hi - lo > 0.1 and lo > 0.1 else 3
+    scale = 10**decimals
+    lo, hi = math.floor(round(scale * lo, 6)) / scale, math.ceil(round(scale * hi, 6)) / scale
+    return f"{lo:.{decimals}f}–{hi:.{decimals}f}"
 
 
-def listed(names: Iterable[str], most: int = _NAMES_LISTED) -> str:
-    """`a, b and c`, cut short where there are many."""
-    items = list(names)
-    if len(items) > most:
-        items[most - 1 :] = [f"{len(items) - most + 1} more"]
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+def mean_ratio(mean: Mean) -> str:
+    return exact_ratio(mean.ratio) + ("?" if mean.unchecked else "")
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + ("" if count == 1 else "s")
+def without(mean: Mean, most: int = 1) -> str:
+    """`1.12× without stored_address`, for the benchmarks that sway a mean most; nothing where none does."""
+    named = [f"{exact_ratio(value)} without {name}" for name, value in mean.influential.items()]
+    return ", ".join(named[:most]) + (f" (+{len(named) - most} more)" if named[most:] else "")
+
+
+class Variant(Protocol):
+    """A `Mean`, or a row from `itertuples`."""
+
+    @property
+    def toolchain(self) -> str: ...
 
 
 class Labels:
     """Names of a Lab's compilers and variants. A compiler goes by its version and route."""
 
     def __init__(self, lab: Lab) -> None:
-        versions = {row["toolchain"]: row["compiler"] for row in lab.folder.rows if "compiler" in row}
+        versions = {
+            row.variant.toolchain: row.result.compiler for row in lab.folder.rows if row.result.compiler
+        }
         uses = Counter(versions.values())
         self._compilers = {
             toolchain: version if uses[version] == 1 else f"{toolchain} ({version})"
@@ -101,12 +113,12 @@ class Labels:
     def compiler(self, toolchain: str) -> str:
         return self._compilers.get(toolchain, toolchain)
 
-    def setting(self, key: Mapping[str, Any]) -> str:
+    def setting(self, key: Variant) -> str:
         """What tells a variant from the others of its compiler."""
-        return ", ".join(_word(column, key[column]) for column in self._telling)
+        return ", ".join(_word(column, getattr(key, column)) for column in self._telling)
 
-    def variant(self, key: Mapping[str, Any]) -> str:
-        return ", ".join(filter(None, [self.compiler(key["toolchain"]), self.setting(key)]))
+    def variant(self, key: Variant) -> str:
+        return ", ".join(filter(None, [self.compiler(key.toolchain), self.setting(key)]))
 
     def baseline(self, chosen: Mapping[str, str]) -> str:
         """What a ratio is to, such as `the same compiler's copy`."""
@@ -114,7 +126,7 @@ class Labels:
         if "toolchain" not in chosen:
             return "the same compiler" + (f" with {', '.join(words)}" if words else "")
         alike = [_SETTINGS[column] for column in self._telling if column not in chosen]
-        same = f" with the same {listed(alike)}" * bool(alike)
+        same = f" with the same {listed(alike)}" if alike else ""
         return ", ".join([self.compiler(chosen["toolchain"]), *words]) + same
 
 
@@ -137,7 +149,7 @@ def origin(lab: Lab) -> str:
     """The compilers, the settings that all rows share, the assembler, the architecture and the GPU."""
     rows, labels = lab.variants, Labels(lab)
     shared = [
-        _word(column, rows[column].iloc[0]) + " mode" * (column == "aggregates")
+        _word(column, rows[column].iloc[0]) + (" mode" if column == "aggregates" else "")
         for column in VARIANT[1:]
         if rows[column].nunique() == 1
     ]
@@ -152,19 +164,24 @@ def origin(lab: Lab) -> str:
     return "; ".join(filter(None, parts)) + "."
 
 
-def ours(lab: Lab) -> list[str]:
-    """What in these rows is ptxlab's work and not the compiler's."""
+def provenance(lab: Lab) -> list[str]:
+    """What goes under every table and figure: the origin, and what is not a compiler's own doing."""
     rows = lab.variants
-    gcc = set(rows["aggregates"][rows["compiler"].fillna("").str.contains("GCC")])
+    gcc = rows["compiler"].astype(str).str.contains("GCC")
     items = {
-        "copy is synthetic": (rows["aggregates"] == "copy").any(),
-        "GCC's byref is a rewrite": "byref" in gcc,
-        "passes rewrite the PTX": (rows["passes"] != "none").any(),
-        "memcpy is a support routine": gcc,
+        "copy is synthetic": rows["aggregates"] == "copy",
+        "GCC's byref is a rewrite": gcc & (rows["aggregates"] == "byref"),
+        "passes rewrite the PTX": rows["passes"] != "none",
+        "some library routines are its own": rows["libraries"]
+        .astype(str)
+        .str.contains("(ptxlab)", regex=False),
     }
-    found = [item for item, holds in items.items() if holds]
-    notes = [f"ptxlab's work and not the compiler's: {'; '.join(found)}."] * bool(found)
-    return notes + ["The upload of GCC's device copy is not timed."] * ("default" in gcc)
+    notes = [origin(lab)]
+    if ours := [item for item, holds in items.items() if holds.any()]:
+        notes.append(f"ptxlab's work and not the compiler's: {'; '.join(ours)}.")
+    if count := unchecked(rows).sum():
+        notes.append(f"Unchecked, and counted all the same: {count:,} of {counted(len(rows), 'row')}.")
+    return notes + upload_notes(rows)
 
 
 def caveats(found: Comparison) -> list[str]:
@@ -174,24 +191,42 @@ def caveats(found: Comparison) -> list[str]:
     if found.metric == EXECUTED:
         return ["Executed PTX is counted on the CPU, before ptxas has optimised it."]
     if found.level:
-        return [
-            f"Each interval is at {100 * found.level:.6g}%, so that all hold together at 99%.",
-            *found.notes,
-        ]
+        level = f"Each single interval is at {100 * found.level:.6g}%, so that all hold together at 99%."
+        return [level, *found.notes]
     return []
 
 
-def left_out(found: Comparison) -> list[str]:
-    """The benchmarks that the means lack, and the variants that have no mean, with the reasons."""
+def influences(found: Comparison) -> list[str]:
+    """A sentence for each mean that one benchmark moves by 3% or more."""
+    return [
+        f"{mean.variant}{on_card(found, mean)} is {without(mean, _INFLUENTIAL_NAMED)}."
+        for mean in Mean.of(found.means)
+        if mean.influential
+    ]
+
+
+def on_card(found: Comparison, mean: Mean) -> str:
+    return f" on {mean.gpu}" if found.means["gpu"].nunique() > 1 else ""
+
+
+def about_means(found: Comparison, most: int = 12) -> list[str]:
+    """How to read the means, the benchmarks that they lack, and the variants that have none."""
+    notes = []
+    if (found.means["benchmarks"] > 1).any():
+        notes.append("A mean counts a sweep once. Its verdict goes by its 95% interval across benchmarks.")
+    if found.means["unchecked"].any():
+        notes.append(UNCHECKED)
     reasons: dict[str, dict[str, None]] = {}
     for missing in found.means["left_out"]:
-        for benchmark, reason in missing.items():
-            reasons.setdefault(reason.rpartition(": ")[2], {})[benchmark] = None
-    notes = [
-        f"Left out of the means ({plain_reason(reason)}): {listed(names)}."
-        for reason, names in reasons.items()
-    ]
+        for benchmark, reason in reasons_left_out(missing).items():
+            reasons.setdefault(reason, {})[benchmark] = None
+    notes += [f"Left out of the means ({why}): {listed(names, most)}." for why, names in reasons.items()]
     return notes + not_compared(found)
+
+
+def reasons_left_out(left_out: Mapping[str, str]) -> dict[str, str]:
+    """A mean's `left_out` without the variant that each reason starts with."""
+    return {name: plain_reason(reason.rpartition(": ")[2]) for name, reason in left_out.items()}
 
 
 def not_compared(found: Comparison) -> list[str]:

@@ -3,29 +3,32 @@
 from __future__ import annotations
 
 import json
+import math
 import os
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike, NDArray
 
 from ptxlab import statistics
 from ptxlab.analysis import pairing
-from ptxlab.analysis.means import DOWN, UP, Average, geometric_means
+from ptxlab.analysis.means import DOWN, UP, Noise, geometric_means
 from ptxlab.analysis.pairing import KEY, VARIANT, Baseline
-from ptxlab.errors import UsageError, choose
+from ptxlab.errors import Status, UsageError, choose
+from ptxlab.results.frames import Lab, load
+from ptxlab.results.records import Unchecked
 from ptxlab.statistics import Floats
 
-if TYPE_CHECKING:
-    from ptxlab.results.frames import Lab
+Results = Lab | pd.DataFrame | str | os.PathLike[str]
 
-    Results: TypeAlias = Lab | pd.DataFrame | str | os.PathLike[str]
-
-TIME = "time_us"
-# Read once a row from a host clock: there is a ratio, but nothing to base a verdict on.
-_UNREPEATED = ("jit_ms",)
+TIME, UPLOAD = "time_us", "upload_us"
+# These times come without samples: there is a ratio, but nothing to base a verdict on.
+_UNREPEATED = ("jit_ms", UPLOAD)
+# Reasons for being unchecked that are the user's own choice, and so no fault of a row.
+_UNCHECKED_BY_CHOICE = (Unchecked.NO_CASE.value, Unchecked.NOT_ASKED.value)
 # Two times are of the same thing only where these columns agree.
 _CONDITIONS = {"time_size": "timed at another size", "l2": "timed under another L2 policy"}
 
@@ -35,8 +38,8 @@ class Comparison:
     """What `compare` finds. docs/compare.md describes the columns.
 
     `ratios` has a row for each benchmark and variant that could be compared, and `skipped` one for each that
-    could not. `means` has a row for each variant. `level` is the confidence level of each interval, and
-    `notes` are the caveats that belong under any table made from this.
+    could not. `means` has a row for each variant. `level` is the confidence level of each time's interval,
+    and `notes` are the caveats that belong under any table made from this.
     """
 
     metric: str
@@ -50,9 +53,8 @@ class Comparison:
     def failures(self, fail_on: str) -> pd.DataFrame:
         """The rows that trip a gate: a comma-separated list of verdicts, percentages and `broken`.
 
-        `5%` trips where the whole interval lies more than 5% above the baseline. A row that has lost the
-        value its baseline has is broken, and trips every gate on growth as well: wrong code is not an
-        improvement.
+        `5%` trips where the whole interval lies more than 5% above the baseline. A broken row trips
+        every gate on growth as well: wrong code is not an improvement.
         """
         ratios = self.ratios
         tripped, broken = pd.Series(False, ratios.index), False
@@ -71,9 +73,9 @@ class Comparison:
         lost = self.skipped[self.skipped["broken"] & broken]
         if ratios.empty and lost.empty:
             raise UsageError(f"no row has {self.metric} on both sides, so the gate has nothing to judge")
-        found = pd.concat(
-            [ratios[tripped].assign(reason=ratios["verdict"][tripped]), lost], ignore_index=True
-        )
+        unproven = ratios["broken"] & broken
+        judged = ratios.assign(reason=ratios["verdict"].mask(unproven, Status.UNCHECKED.value))
+        found = pd.concat([judged[tripped | unproven], lost], ignore_index=True)
         return found[[*KEY, "variant", "ratio", "reason"]]
 
     def to_json(self) -> str:
@@ -102,13 +104,16 @@ def compare(
     `metric` is a numeric column: by default `time_us` where there are times, else `sass_instructions`.
     `baseline` says what to change in a row's key to find its baseline: `toolchain=clang` sets each GCC row
     against the clang row of the same mode, and `toolchain=clang,aggregates=default` sets all against one.
+    Within one set of results it defaults to their study's.
     Means cover the benchmarks that every variant ran, so that they can be compared with each other;
     with `pairwise`, each covers all that the variant and its baseline ran.
     """
     old, base = _opened(results)
     current, rows = (old, base) if new is None else _opened(new)
     metric = _metric(metric, rows, base)
-    chosen = pairing.parse_baseline(baseline, base) or (pairing.usual_baseline(base) if new is None else {})
+    chosen = pairing.parse_baseline(baseline, base)
+    if not chosen and new is None:
+        chosen = default_baseline(base if old is None else old)
     left, right = pairing.pair(rows, base, chosen)
     telling = [column for column in VARIANT if pd.concat([rows[column], base[column]]).nunique() > 1]
     table = left[KEY].assign(variant=pairing.labels(left, telling), baseline=pairing.labels(right, telling))
@@ -117,33 +122,63 @@ def compare(
     if metric == TIME:
         for column, difference in _CONDITIONS.items():
             reason[(reason == "") & ~_equal(left, right, column)] = difference
-    # A failure is always a row, so one that is absent was not asked for.
-    broken = left["status"].notna() & (right["status"] == "ok") & right[metric].notna()
-    skipped = table.assign(reason=reason, broken=broken)[reason != ""]
+    table["broken"] = _broken(left, right, reason, metric, within_one=new is None)
+    skipped = table.assign(reason=reason)[reason != ""]
     table, left, right = (frame[reason == ""].reset_index(drop=True) for frame in (table, left, right))
 
     ratios = table.assign(value=left[metric].to_numpy(float), baseline_value=right[metric].to_numpy(float))
     intervals = len(ratios) + ratios["variant"].nunique()
     if metric != TIME:
-        columns, average = _counts(ratios, metric)
+        columns, noise = _counts(ratios, metric)
     elif current is None or old is None:
         raise UsageError("comparing times needs their samples: pass the Lab, not its frame of variants")
     else:
-        columns, average = _times(current, old, left, right, intervals)
+        columns, noise = _times(current, old, left, right, intervals)
+    note, fair = pairing.substitutions(left, right)
     ratios = ratios.assign(
-        **columns, identical_code=_equal(left, right, "sass_hash"), note=pairing.substitutions(left, right)
+        **columns,
+        identical_code=_equal(left, right, "sass_hash"),
+        unchecked=pairing.unchecked(left) | pairing.unchecked(right),
+        note=note,
+        family=left["family"] if "family" in left else left["benchmark"].str.replace("@.*", "", regex=True),
     )
-    ratios["in_mean"], means = geometric_means(ratios, skipped, average, pairwise)
+    ratios["in_mean"], means = geometric_means(ratios, fair, skipped, noise, pairwise)
     timed = metric == TIME and len(ratios) > 0
     level = 1 - statistics.miss_rate(intervals) if timed else None
-    notes = _time_notes(ratios, pd.concat([left, right])) if timed else []
+    notes = []
+    if timed:
+        notes += _time_notes(ratios, pd.concat([left, right]))
+        notes += upload_notes(rows if rows is base else pd.concat([rows, base]))
     return Comparison(metric, chosen, ratios, means, skipped.reset_index(drop=True), level, notes)
+
+
+def default_baseline(results: Lab | pd.DataFrame) -> dict[str, str]:
+    """What every command and table uses where no baseline is named. A frame has no study."""
+    if isinstance(results, pd.DataFrame):
+        return pairing.default_baseline(results, None)
+    return pairing.default_baseline(results.variants, results.folder.study.baseline)
+
+
+def upload_notes(rows: pd.DataFrame) -> list[str]:
+    """What is known of the upload that GCC's default mode needs before each launch."""
+    rows = pairing.usable(rows)
+    gcc = rows["compiler"].astype(str).str.contains("GCC") & (pairing.built_mode(rows) == "default")
+    if not gcc.any():
+        return []
+    uploads = rows.reindex(columns=[UPLOAD])[UPLOAD][gcc]
+    note = "GCC's default mode reads a struct from a device copy, whose upload is in no time or ratio here."
+    if uploads.isna().all():
+        return [f"{note} The upload was not timed."]
+    note += (
+        f" The upload takes {uploads.median():.1f} µs in the median row and {uploads.max():.1f} µs at most."
+    )
+    if missing := uploads.isna().sum():
+        note += f" In {missing} of {len(uploads)} rows it was not timed, or there is no struct."
+    return [note]
 
 
 def _opened(results: Results) -> tuple[Lab | None, pd.DataFrame]:
     if isinstance(results, str | os.PathLike):
-        from ptxlab.results.frames import load
-
         results = load(results)
     lab, rows = (None, results) if isinstance(results, pd.DataFrame) else (results, results.variants)
     if missing := [column for column in (*KEY, "status") if column not in rows]:
@@ -168,7 +203,23 @@ def _metric(typed: str | None, *sides: pd.DataFrame) -> str:
     return metric
 
 
-def _equal(left: pd.DataFrame, right: pd.DataFrame, column: str) -> Any:
+def _broken(
+    left: pd.DataFrame, right: pd.DataFrame, reason: pd.Series, metric: str, within_one: bool
+) -> pd.Series:
+    """The pairs that no gate should pass. A failure is always a row, so an absent one was not asked for."""
+
+    def untested(rows: pd.DataFrame) -> pd.Series:
+        by_choice = rows.get("why_unchecked", rows["status"]).isin(_UNCHECKED_BY_CHOICE)
+        return (rows["status"] == Status.ERROR) | ((rows["status"] == Status.UNCHECKED) & ~by_choice)
+
+    had_value = right["status"].isin(pairing.USABLE) & right[metric].notna()
+    lost_value = (reason != "") & left["status"].notna() & had_value
+    lost_check = pairing.unchecked(left) & (right["status"] == Status.OK) & ~pairing.unchecked(right)
+    # Within one folder the baseline's own rows are under test too.
+    return lost_value | lost_check | untested(left) | (untested(right) & within_one)
+
+
+def _equal(left: pd.DataFrame, right: pd.DataFrame, column: str) -> NDArray[np.bool_]:
     if column not in left or column not in right:
         return np.zeros(len(left), bool)
     return (left[column] == right[column]).fillna(False).to_numpy(bool)
@@ -180,26 +231,19 @@ def _percentage(text: str) -> float:
     return float(text[:-1]) / 100
 
 
-def _counts(ratios: pd.DataFrame, metric: str) -> tuple[dict[str, Any], Average]:
+def _counts(ratios: pd.DataFrame, metric: str) -> tuple[Mapping[str, ArrayLike], Noise]:
     """Counts have no error. Nothing against nothing is 1, and something against nothing is infinite."""
     value, base = ratios["value"], ratios["baseline_value"]
     ratio = (value / base).where(value != base, 1.0).to_numpy()
-
-    def judge(ratio: Floats) -> dict[str, Any]:
-        if metric in _UNREPEATED:
-            unknown = np.full(len(ratio), np.nan)
-            return {"ratio": ratio, "lo": unknown, "hi": unknown, "verdict": np.full(len(ratio), "undecided")}
-        verdict = np.select(
-            [np.isclose(ratio, 1, rtol=1e-12, atol=0), ratio < 1], ["same", "smaller"], "larger"
-        )
-        return {"ratio": ratio, "lo": ratio, "hi": ratio, "verdict": verdict}
-
-    return judge(ratio), lambda which: judge(np.exp(np.log(ratio[which]).mean(keepdims=True)))
+    if metric in _UNREPEATED:
+        return {"ratio": ratio, "lo": math.nan, "hi": math.nan, "verdict": "undecided"}, lambda *_: math.nan
+    verdict = np.select([np.isclose(ratio, 1, rtol=1e-12, atol=0), ratio < 1], ["same", "smaller"], "larger")
+    return {"ratio": ratio, "lo": ratio, "hi": ratio, "verdict": verdict}, lambda *_: 0.0
 
 
 def _times(
     new: Lab, old: Lab, left: pd.DataFrame, right: pd.DataFrame, intervals: int
-) -> tuple[dict[str, Any], Average]:
+) -> tuple[Mapping[str, ArrayLike], Noise]:
     interleaved = _equal(left, right, "timing_id")
     own, theirs = new.times.series[left["row"].to_numpy(int)], old.times.series[right["row"].to_numpy(int)]
     estimate = own.over(theirs, interleaved)
@@ -210,11 +254,18 @@ def _times(
         "too_short": left["too_short"].to_numpy(bool) | right["too_short"].to_numpy(bool),
         "gpu": left["gpu"].astype(object),
         "baseline_gpu": right["gpu"].astype(object),
+        UPLOAD: left.get(UPLOAD, math.nan),
+        f"baseline_{UPLOAD}": right.get(UPLOAD, math.nan),
     }
-    # Floors are averaged and not divided down: nothing says that they are independent.
-    return columns, lambda which: statistics.judge(
-        estimate.mean(which), floor[which].mean(keepdims=True), intervals
-    )
+
+    def noise(places: NDArray[np.intp], weights: Floats) -> float:
+        errors = estimate.error[places] * weights * len(places)
+        weighted = statistics.Estimate(estimate.value[places], errors, estimate.freedom[places])
+        sampling = weighted.mean(np.arange(len(places))).margin(statistics.miss_rate(intervals))
+        # Floors are averaged and not divided down: nothing says that they are independent.
+        return sampling.item() + floor[places] @ weights
+
+    return columns, noise
 
 
 def _time_notes(ratios: pd.DataFrame, rows: pd.DataFrame) -> list[str]:

@@ -1,74 +1,154 @@
-"""Each variant's geometric mean, and which benchmarks it leaves out."""
+"""Each variant's geometric mean: its interval across benchmarks, what sways it, and what it leaves out."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
-from typing import Any
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from ptxlab.analysis.pairing import OF_BASELINE, VARIANT
+from ptxlab.statistics import SAME_WITHIN, Floats
 
 DOWN, UP = ("faster", "smaller"), ("slower", "larger")
-_COUNTS = {"lower": DOWN, "same": ("same",), "higher": UP, "undecided": ("undecided",)}
-_HEAD = [*VARIANT, "variant", "baseline"]
-COLUMNS = [
-    *_HEAD, "gpu", "benchmarks", "ratio", "lo", "hi", "verdict", "min", "max",
-    *_COUNTS, "total", "baseline_total", "left_out",
-]  # fmt: skip
+# A benchmark is named where a mean is this much higher or lower without it.
+INFLUENCE = 0.03
+_RESAMPLES = 4000
+_Z_95 = 1.96
+# With more benchmarks than this, resampled means are as good as normal, and slow to draw.
+_MOST_RESAMPLED = 500
+_ROUNDING = 1e-12
 
-# The ratio, interval and verdict of the mean of the ratios at these positions, each as an array of one.
-Average = Callable[[NDArray[np.intp]], dict[str, Any]]
+# The measurement error of a weighted mean of the logarithms of the ratios at some positions.
+Noise = Callable[[NDArray[np.intp], Floats], float]
+
+
+class Mean(NamedTuple):
+    """A row of `Comparison.means`; docs/compare.md describes the fields."""
+
+    toolchain: str
+    opt: str
+    aggregates: str
+    passes: str
+    variant: str
+    baseline: str
+    gpu: str | None
+    benchmarks: int
+    families: int
+    unchecked: int
+    lower: int
+    same: int
+    higher: int
+    undecided: int
+    total: float
+    baseline_total: float
+    left_out: dict[str, str]
+    influential: dict[str, float]
+    ratio: float = math.nan
+    lo: float = math.nan
+    hi: float = math.nan
+    verdict: str | None = None
+    min: float = math.nan
+    max: float = math.nan
+    noise_lo: float = math.nan
+    noise_hi: float = math.nan
+
+    @classmethod
+    def of(cls, means: pd.DataFrame) -> list[Mean]:
+        return list(map(cls._make, means.itertuples(index=False, name=None)))
 
 
 def geometric_means(
-    ratios: pd.DataFrame, skipped: pd.DataFrame, average: Average, pairwise: bool
+    ratios: pd.DataFrame, fair: pd.Series, skipped: pd.DataFrame, noise: Noise, pairwise: bool
 ) -> tuple[NDArray[np.bool_], pd.DataFrame]:
     """Which ratios enter a mean, and each variant's mean: for times, on each GPU model apart.
 
-    A row that was built in another mode than it names stays out of that mode's mean. So does a zero, which
-    has no logarithm; the counts and totals still cover it. A variant with nothing to enter does not empty the
-    others' means.
+    A pair that is not `fair` stays out. So does a zero, which has no logarithm; the counts and totals still
+    cover it. A variant with nothing to enter does not empty the others' means.
     """
-    as_asked = ratios["note"] == ""
     has_zero = (ratios["value"] <= 0) | (ratios["baseline_value"] <= 0)
-    binding = set() if pairwise else set(ratios["variant"][as_asked])
-    absent = _LeftOut(pd.concat([skipped, ratios.assign(reason=ratios["note"])[~as_asked]]), binding)
+    binding = set() if pairwise else set(ratios["variant"][fair])
+    absent = _LeftOut(pd.concat([skipped, ratios.assign(reason=ratios["note"])[~fair]]), binding)
     zero_side = np.where(ratios["value"] <= 0, "zero", OF_BASELINE + "zero")
-    zeros = _LeftOut(ratios.assign(reason=zero_side)[as_asked & has_zero], binding)
+    zeros = _LeftOut(ratios.assign(reason=zero_side)[fair & has_zero], binding)
 
-    names, heads, verdict = (
-        ratios["benchmark"].to_numpy(),
-        ratios[_HEAD].to_numpy(),
-        ratios["verdict"].to_numpy(str),
-    )
-    ratio, value, base = (ratios[column].to_numpy(float) for column in ("ratio", "value", "baseline_value"))
-    groups = ratios.assign(gpu=_cards(ratios)).groupby(["variant", "gpu"]).indices
+    heads = ratios[[*VARIANT, "variant", "baseline"]].to_numpy()
+    names, families, verdict = (ratios[name].to_numpy(str) for name in ("benchmark", "family", "verdict"))
+    ratio, value, base = (ratios[name].to_numpy(float) for name in ("ratio", "value", "baseline_value"))
+    unchecked, timed = ratios["unchecked"].to_numpy(bool), "gpu" in ratios
+    cards = ratios["gpu"] if timed else ""
+    if timed:
+        cards = cards.where(cards == ratios["baseline_gpu"], cards + " against " + ratios["baseline_gpu"])
+    groups = ratios.assign(gpu=cards).groupby(["variant", "gpu"]).indices
     in_mean, means = np.zeros(len(ratios), bool), []
     for (variant, gpu), members in sorted(groups.items(), key=lambda group: group[1][0]):
         uncounted = absent.of(variant)
         left_out = zeros.of(variant) | uncounted
-        counted = members[[name not in uncounted for name in names[members]]]
-        entered = members[[name not in left_out for name in names[members]]]
+        counted, entered = (members[~np.isin(names[members], list(out))] for out in (uncounted, left_out))
         in_mean[entered] = True
-        mean = dict(zip(_HEAD, heads[members[0]], strict=True))
-        mean |= {"gpu": gpu or None, "benchmarks": len(entered), "left_out": left_out}
-        mean |= {"total": value[counted].sum(), "baseline_total": base[counted].sum()}
-        mean |= {column: np.isin(verdict[counted], words).sum() for column, words in _COUNTS.items()}
+        tally = (np.isin(verdict[counted], words).sum() for words in (DOWN, "same", UP, "undecided"))
+        sizes = len(entered), len(set(families[entered])), unchecked[entered].sum()
+        totals = value[counted].sum(), base[counted].sum()
+        mean = Mean._make([*heads[members[0]], gpu or None, *sizes, *tally, *totals, left_out, {}, *_NO_MEAN])
         if len(entered):
-            mean |= {column: values.item() for column, values in average(entered).items()}
-            mean |= {"min": ratio[entered].min(), "max": ratio[entered].max()}
+            # A sweep counts once. Where it is all that there is, its points stand in for benchmarks.
+            units = families[entered] if mean.families > 1 else names[entered]
+            mean = _averaged(mean, ratio[entered], units, entered, noise, timed)
         means.append(mean)
-    return in_mean, pd.DataFrame(means, columns=COLUMNS)
+    return in_mean, pd.DataFrame(means, columns=list(Mean._fields))
 
 
-def _cards(ratios: pd.DataFrame) -> pd.Series | str:
-    if "gpu" not in ratios:
-        return ""
-    own, theirs = ratios["gpu"], ratios["baseline_gpu"]
-    return own.where(own == theirs, own + " against " + theirs)
+_NO_MEAN = tuple(Mean._field_defaults.values())
+
+
+def _averaged(
+    mean: Mean, ratios: Floats, units: NDArray[np.str_], places: NDArray[np.intp], noise: Noise, timed: bool
+) -> Mean:
+    names, unit, sizes = np.unique(units, return_inverse=True, return_counts=True)
+    logs = np.bincount(unit, np.log(ratios)) / sizes
+    centre, margin = logs.mean(), noise(places, 1 / (len(names) * sizes[unit]))
+    lo, hi = np.exp(_across_benchmarks(logs) + np.array([-margin, margin]))
+    if hi < 1 - _ROUNDING or lo > 1 + _ROUNDING:
+        for_time, for_count = DOWN if hi < 1 else UP
+        verdict = for_time if timed else for_count
+    else:
+        verdict = "same" if lo >= 1 - SAME_WITHIN and hi <= 1 + SAME_WITHIN else "undecided"
+    shifts = (centre - logs) / max(len(logs) - 1, 1)
+    strong = np.flatnonzero(abs(shifts) >= math.log1p(INFLUENCE))
+    strongest_first = strong[np.argsort(-abs(shifts[strong]), kind="stable")]
+    return mean._replace(
+        ratio=math.exp(centre), lo=lo, hi=hi, verdict=verdict, min=ratios.min(), max=ratios.max(),
+        noise_lo=math.exp(centre - margin), noise_hi=math.exp(centre + margin),
+        influential={str(names[n]): math.exp(centre + shifts[n]) for n in strongest_first},
+    )  # fmt: skip
+
+
+def _across_benchmarks(logs: Floats) -> Floats:
+    """The ends of a 95% percentile bootstrap interval for the mean of `logs`, whatever their order.
+
+    Plain percentiles are too narrow for few benchmarks, so they are moved outwards to where Student's t
+    would put them. Its quantile comes from the first term of its expansion about the normal one.
+    """
+    count = len(logs)
+    if count == 1:
+        return logs.repeat(2)
+    reach = (_Z_95 + (_Z_95**3 + _Z_95) / (4 * (count - 1))) * math.sqrt(count / (count - 1))
+    if count > _MOST_RESAMPLED:
+        return logs.mean() + np.array([-reach, reach]) * logs.std() / math.sqrt(count)
+    tail = math.erfc(reach / math.sqrt(2)) / 2
+    return np.quantile(np.einsum("rb,b", _resamples(count), np.sort(logs)), [tail, 1 - tail])
+
+
+@lru_cache(maxsize=4)
+def _resamples(count: int) -> Floats:
+    """Each benchmark's share of each resample. NumPy keeps RandomState's numbers the same in all releases."""
+    drawn = np.random.RandomState(0).randint(count, size=(_RESAMPLES, count))
+    drawn += count * np.arange(_RESAMPLES)[:, None]
+    return np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape) / count
 
 
 class _LeftOut:
@@ -77,12 +157,10 @@ class _LeftOut:
     def __init__(self, rows: pd.DataFrame, binding: set[str]) -> None:
         self._own: dict[str, dict[str, str]] = {}
         self._common: dict[str, str] = {}
-        for benchmark, variant, baseline, why in rows[
-            ["benchmark", "variant", "baseline", "reason"]
-        ].to_numpy():
-            reason = (
-                f"{baseline if why.startswith(OF_BASELINE) else variant}: {why.removeprefix(OF_BASELINE)}"
-            )
+        columns = ["benchmark", "variant", "baseline", "reason"]
+        for benchmark, variant, baseline, why in rows[columns].to_numpy():
+            culprit = baseline if why.startswith(OF_BASELINE) else variant
+            reason = f"{culprit}: {why.removeprefix(OF_BASELINE)}"
             self._own.setdefault(variant, {})[benchmark] = reason
             if variant in binding:
                 self._common.setdefault(benchmark, reason)

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 
-from ptxlab.errors import UsageError, choose
-from ptxlab.results import folder
+from ptxlab.errors import Status, UsageError, choose
+from ptxlab.results import records
 
-KEY = list(folder.KEY)
+KEY = list(records.KEY)
 VARIANT = KEY[1:]
+# The statuses of the rows whose figures count.
+USABLE = [status.value for status in Status if status.has_code]
 # The baseline where none is named: each of these that the results have, else the first that they have.
 _USUAL = {"toolchain": "clang", "opt": "O2", "aggregates": "default", "passes": "none"}
 
@@ -20,6 +23,20 @@ NOT_BUILT = "not built"
 OF_BASELINE = "baseline: "
 
 Baseline = str | Mapping[str, str] | None
+
+
+def usable(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows[rows["status"].isin(USABLE)]
+
+
+def unchecked(rows: pd.DataFrame) -> pd.Series:
+    """Which rows have figures although nothing has shown their code to be right."""
+    never_run = rows["checked_on"].isna() if "checked_on" in rows else False
+    return (rows["status"] == Status.UNCHECKED) | ((rows["status"] == Status.OK) & never_run)
+
+
+def built_mode(rows: pd.DataFrame) -> pd.Series:
+    return rows.get("aggregates_effective", rows["aggregates"]).astype(object).fillna(rows["aggregates"])
 
 
 def parse_baseline(baseline: Baseline, rows: pd.DataFrame) -> dict[str, str]:
@@ -44,8 +61,14 @@ def _with_column(typed: str, rows: pd.DataFrame) -> tuple[str, str]:
     return columns[value], value
 
 
-def usual_baseline(rows: pd.DataFrame) -> dict[str, str]:
-    """One variant that the results have: clang as it is, where that is among them."""
+def default_baseline(rows: pd.DataFrame, of_study: Baseline) -> dict[str, str]:
+    """The study's where these rows have it and something else, and otherwise clang as it is."""
+    with suppress(UsageError):
+        chosen = parse_baseline(of_study, rows)
+        if any(rows[column].nunique() > 1 for column in chosen):
+            return chosen
+    if len(working := usable(rows)):
+        rows = working
     for column, value in _USUAL.items():
         rows = rows[rows[column] == (value if (rows[column] == value).any() else rows[column].iloc[0])]
     return dict(rows[VARIANT].iloc[0])
@@ -83,19 +106,23 @@ def obstacles(left: pd.DataFrame, right: pd.DataFrame, metric: str) -> pd.Series
 
     def one_side(rows: pd.DataFrame) -> pd.Series:
         status = rows["status"].fillna(NOT_BUILT)
-        return status.where(status != "ok", np.where(rows[metric].isna(), f"no {metric}", ""))
+        return status.mask(status.isin(USABLE), np.where(rows[metric].isna(), f"no {metric}", ""))
 
     return _either(one_side(left), one_side(right))
 
 
-def substitutions(left: pd.DataFrame, right: pd.DataFrame) -> pd.Series:
-    """`built as copy` for each pair with a row that is not in the mode it names, else an empty string."""
+def substitutions(left: pd.DataFrame, right: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
+    """`built as copy` for each pair with a row that is not in the mode it names, and which pairs are fair.
 
-    def one_side(rows: pd.DataFrame) -> pd.Series:
-        built = rows.get("aggregates_effective", rows["aggregates"]).astype(object).fillna(rows["aggregates"])
-        return ("built as " + built).where(built != rows["aggregates"], "")
-
-    return _either(one_side(left), one_side(right))
+    A pair whose rows name one mode and both fell back to another still sets like against like.
+    """
+    built = built_mode(left), built_mode(right)
+    own, theirs = (
+        ("built as " + mode).where(mode != rows["aggregates"], "")
+        for mode, rows in zip(built, (left, right), strict=True)
+    )
+    note = _either(own, theirs)
+    return note, (note == "") | ((left["aggregates"] == right["aggregates"]) & (built[0] == built[1]))
 
 
 def _either(own: pd.Series, theirs: pd.Series) -> pd.Series:

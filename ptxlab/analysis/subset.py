@@ -8,7 +8,7 @@ from copy import copy
 import pandas as pd
 
 from ptxlab.analysis.compare import TIME, Comparison, compare
-from ptxlab.analysis.pairing import Baseline, usual_baseline
+from ptxlab.analysis.pairing import USABLE, Baseline
 from ptxlab.errors import choose
 from ptxlab.results.frames import Lab
 
@@ -37,28 +37,16 @@ def with_rows(lab: Lab, rows: pd.DataFrame) -> Lab:
     return part
 
 
-def with_fallbacks(lab: Lab) -> Lab:
-    """Let rows that fell back to a copy enter the means, for a question that is not about the modes."""
-    return with_rows(lab, lab.variants.assign(aggregates_effective=lab.variants["aggregates"]))
-
-
 def has(lab: Lab, metric: str = TIME) -> bool:
-    """Whether any row that is `ok` has a value."""
+    """Whether any row whose figures count has a value."""
     rows = lab.variants
-    return metric in rows and bool(rows[metric][rows["status"] == "ok"].notna().any())
-
-
-def baseline_of(lab: Lab) -> Baseline:
-    """The study's, or else the usual one among the variants that were built."""
-    rows = lab.variants
-    working = rows[rows["status"] == "ok"]
-    return lab.folder.study.get("baseline") or usual_baseline(working if len(working) else rows)
+    return metric in rows and bool(rows[metric][rows["status"].isin(USABLE)].notna().any())
 
 
 def compared(
     lab: Lab, metric: Metric = None, baseline: Baseline = None, pairwise: bool = False
 ) -> Comparison:
-    """`compare`, by default against the study's own baseline."""
+    """`compare`, unless `metric` is its result already."""
     if isinstance(metric, Comparison):
         return metric
-    return compare(lab, metric=metric, baseline=baseline or baseline_of(lab), pairwise=pairwise)
+    return compare(lab, metric=metric, baseline=baseline, pairwise=pairwise)

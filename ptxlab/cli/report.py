@@ -24,7 +24,7 @@ def command(
     pairwise: Annotated[
         bool, typer.Option("--pairwise", help="Average over all that a variant and its baseline ran.")
     ] = False,
-    force: Annotated[bool, typer.Option("--force", help="Replace files that no report wrote.")] = False,
+    force: Annotated[bool, typer.Option("--force", help="Replace files that you wrote or edited.")] = False,
 ) -> None:
     """Write report.html, tables (CSV, Markdown, LaTeX) and figures (PDF, PNG) from a results folder."""
     from ptxlab.analysis.report import report

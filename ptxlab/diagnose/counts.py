@@ -2,26 +2,26 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
 
 from ptxlab import ptx
-from ptxlab.analysis.document import Cell, Document, Heading, Paragraph, Part, Table
-from ptxlab.analysis.names import short_names
 from ptxlab.diagnose.inputs import naming
+from ptxlab.display.document import Document, Heading, Paragraph, Part
+from ptxlab.display.grid import Grid, Text
+from ptxlab.display.names import short_names
 
-# What fits 100 columns: each heading has two lines.
+# What fits 100 columns, with the headings.
 _SHOWN = {
-    "ptx_instructions": ("", "instrs"),
-    "generic_accesses": ("", "generic"),
-    "global_accesses": ("", "global"),
-    "shared_accesses": ("", "shared"),
-    "local_accesses": ("", "local"),
-    "ptx_local_bytes": ("local", "bytes"),
-    "ptx_param_bytes": ("param", "bytes"),
-    "calls": ("", "calls"),
-    "loops": ("", "loops"),
-    "virtual_regs": ("virtual", "regs"),
-    "max_live_regs": ("live", "regs"),
+    "ptx_instructions": "instrs",
+    "generic_accesses": "generic",
+    "global_accesses": "global",
+    "shared_accesses": "shared",
+    "local_accesses": "local",
+    "ptx_local_bytes": "local\nbytes",
+    "ptx_param_bytes": "param\nbytes",
+    "calls": "calls",
+    "loops": "loops",
+    "virtual_regs": "virtual\nregs",
+    "max_live_regs": "live\nregs",
 }
 _LEGEND = "generic, global, shared and local count memory accesses in the text. --json gives every metric."
 
@@ -30,7 +30,7 @@ _LEGEND = "generic, global, shared and local count memory accesses in the text. 
 class Counts(Document):
     """`files` has the records of `ModuleMetrics` for each file."""
 
-    files: list[tuple[str, list[dict[str, Any]]]]
+    files: list[tuple[str, list[dict[str, object]]]]
 
     @classmethod
     def of(cls, paths: Iterable[str]) -> "Counts":
@@ -41,7 +41,7 @@ class Counts(Document):
                 files.append((path, ptx.ModuleMetrics(module).records()))
         return cls(files)
 
-    def records(self) -> list[dict[str, Any]]:
+    def records(self) -> list[dict[str, object]]:
         return [{"file": path, **record} for path, records in self.files for record in records]
 
     def parts(self) -> Iterator[Part]:
@@ -51,14 +51,13 @@ class Counts(Document):
         yield Paragraph([(_LEGEND, "faint")])
 
 
-def _table(records: list[dict[str, Any]]) -> Table:
-    short = short_names(record["name"] for record in records)
-    upper, lower = zip(("", "function"), *_SHOWN.values(), strict=True)
-    rows: list[list[Cell]] = [[[(word, "faint")] for word in lower]]
+def _table(records: list[dict[str, object]]) -> Grid:
+    short = short_names(str(record["name"]) for record in records)
+    rows: list[list[Text]] = []
     for record in records:
-        total = record.get("with_callees")
-        name = [(short[record["name"]], "strong" if total else ""), (" (kernel)" * bool(total), "faint")]
-        rows.append([name, *(str(record[column]) for column in _SHOWN)])
-        if total and total["ptx_instructions"] != record["ptx_instructions"]:
+        name, total = short[str(record["name"])], record.get("with_callees")
+        label: Text = [(name, "strong"), (" (kernel)", "faint")] if total else name
+        rows.append([label, *(str(record[column]) for column in _SHOWN)])
+        if isinstance(total, dict) and total["ptx_instructions"] != record["ptx_instructions"]:
             rows.append(["  with callees", *(str(total[column]) for column in _SHOWN)])
-    return Table("<" + ">" * len(_SHOWN), rows, upper)
+    return Grid("<" + ">" * len(_SHOWN), rows, ["function", *_SHOWN.values()])

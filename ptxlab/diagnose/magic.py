@@ -8,15 +8,22 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
-from ptxlab.analysis.document import Cell, Document, Heading, Paragraph, Part, Table
+import pandas as pd
+
 from ptxlab.diagnose.explain.listing import plain_listing
-from ptxlab.errors import Error, UsageError
+from ptxlab.display.document import Document, Heading, Paragraph, Part
+from ptxlab.display.grid import Grid, Text
+from ptxlab.errors import Error, Status, UsageError
 from ptxlab.pipeline.api import build
 from ptxlab.ptx import parse
 from ptxlab.ptx.syntax import highlight
-from ptxlab.results.folder import KEY, Folder, Row
+from ptxlab.results.frames import Lab
+from ptxlab.results.records import KEY
+
+if TYPE_CHECKING:
+    from IPython.core.interactiveshell import InteractiveShell
 
 # `#line` makes a compiler's messages count from the top of the cell, whose first line is the magic's.
 _PRELUDE = '#include <ptxlab.h>\n#line 2 "cell"\n'
@@ -30,29 +37,39 @@ _METRICS = (
 class Variants(Document):
     """One kernel's variants side by side: a column for each of `rows`, above its listing."""
 
-    rows: Sequence[Row]
+    rows: Sequence[pd.Series]
     listings: Sequence[str]
 
     def parts(self) -> Iterator[Part]:
         varying = [c for c in KEY if c == "toolchain" or len({row[c] for row in self.rows}) > 1]
         labels = [" ".join(str(row[column]) for column in varying) for row in self.rows]
-        figures: list[list[Cell]] = [
-            [name, *("-" if row.get(name) is None else str(row[name]) for row in self.rows)]
+        figures: list[list[Text]] = [
+            [name, *(_figure(row.get(name, "-")) for row in self.rows)]
             for name in ("compiler", "status", *_METRICS)
-            if any(row.get(name) is not None for row in self.rows)
+            if any(name in row for row in self.rows)
         ]
-        yield Table("<" + ">" * len(labels), figures, ("", *labels))
+        yield Grid("<" + ">" * len(labels), figures, ("", *labels))
         for label, row in zip(labels, self.rows, strict=True):
-            if row["status"] != "ok":
-                yield Heading(f"{label}: {row['status']}")
-                yield Table("<", [[[(line, "removed")]] for line in row["detail"].splitlines()], listing=True)
+            if not Status(row["status"]).has_code:
+                yield from _messages(f"{label}: {row['status']}", row["detail"], "removed")
             elif row.get("aggregates_effective", row["aggregates"]) != row["aggregates"]:
                 yield Paragraph([(f"{label}: {row['detail']}", "note")])
+            if row.get("warnings"):
+                yield from _messages(f"{label}: warnings", row["warnings"], "note")
         built = {label: text.splitlines() for label, text in zip(labels, self.listings, strict=True) if text}
         lines = zip_longest(*built.values(), fillvalue="")
         cells = [[highlight.spans(line.expandtabs(2)) for line in row] for row in lines]
         if built:
-            yield Table("<" * len(built), cells, list(built), listing=True)
+            yield Grid("<" * len(built), cells, list(built), listing=True)
+
+
+def _figure(value: object) -> str:
+    return f"{value:.0f}" if isinstance(value, float) else str(value)
+
+
+def _messages(title: str, text: str, style: str) -> Iterator[Part]:
+    yield Heading(title)
+    yield Grid("<", [[[(line, style)]] for line in text.splitlines()], listing=True)
 
 
 class _Options(argparse.ArgumentParser):
@@ -66,7 +83,7 @@ class _Options(argparse.ArgumentParser):
         raise UsageError(f"{message}\n{self.format_usage().strip()}")
 
 
-def load_ipython_extension(shell: Any) -> None:
+def load_ipython_extension(shell: "InteractiveShell") -> None:
     def magic(line: str, cell: str) -> Variants | None:
         """Compile a cell of C with each compiler, and show the metrics and the PTX side by side.
 
@@ -83,7 +100,7 @@ def load_ipython_extension(shell: Any) -> None:
     shell.register_magic_function(magic, "cell", "ptxlab")
 
 
-def _run(line: str, cell: str, variables: dict[str, Any]) -> Variants:
+def _run(line: str, cell: str, variables: dict[str, object]) -> Variants:
     parser = _Options()
     try:
         options = parser.parse_args(shlex.split(line))
@@ -98,10 +115,11 @@ def _run(line: str, cell: str, variables: dict[str, Any]) -> Variants:
         )  # fmt: skip
     if options.name:
         variables[options.name] = lab
-    return Variants(lab.folder.rows, [_listing(lab.folder, row, options.sass) for row in lab.folder.rows])
+    rows = [row.dropna() for _, row in lab.variants.iterrows()]
+    return Variants(rows, [_listing(lab, row, options.sass) for row in rows])
 
 
-def _listing(folder: Folder, row: Row, sass: bool) -> str:
+def _listing(lab: Lab, row: pd.Series, sass: bool) -> str:
     if sass:
-        return folder.sass(row) if "sass_file" in row else ""
-    return plain_listing(parse(folder.ptx(row))) if "ptx_file" in row else ""
+        return lab.sass(row.name) if "sass_file" in row else ""
+    return plain_listing(parse(lab.ptx(row.name))) if "ptx_file" in row else ""

@@ -1,8 +1,6 @@
 """Ratios, verdicts, means and gates. Times come from a simulated timer, through the real file format."""
 
 import json
-from dataclasses import replace
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -10,12 +8,7 @@ import pytest
 
 from ptxlab.analysis.compare import compare
 from ptxlab.errors import UsageError
-from ptxlab.gpu.contest import Outcome, Settings, Timing
-from ptxlab.gpu.records import Card
-from ptxlab.results import times
-from tests.gpu.simulation import Timer
-
-CARD = Card("Simulated", "0", "sm_90", 1, 1, 1, 1500, 1, False, "13.0", None)
+from tests.analysis.simulated import made_up, with_times
 
 
 def row(benchmark, variant, value=None, **more):
@@ -37,19 +30,10 @@ def frame(table, *more):
     return pd.DataFrame([*rows, *more])
 
 
-def timed(path, table, seed=0, cards=None, size=1000, **condition):
-    """What `compare` reads of a Lab, for kernels whose true times in microseconds are in `table`."""
-    rng, rows = np.random.default_rng(seed), []
-    (path / times.DIRECTORY).mkdir(parents=True)
-    for name, true in table.items():
-        own = [row(name, variant, value) for variant, value in true.items()]
-        samples = Timer([*true.values(), own[0]["sass_instructions"]], rng, **condition).samples(10)
-        card = replace(CARD, name=(cards or {}).get(name, CARD.name))
-        outcome = Outcome(card, timing=Timing(list(range(len(own))), samples, True, 0.032))
-        times.path_of(path, name).write_text(json.dumps(times.record(own, outcome, Settings(), size)))
-        rows += own
-    joined = times.join(SimpleNamespace(path=path, rows=rows))
-    return SimpleNamespace(variants=pd.DataFrame(map(dict.__or__, rows, joined.columns)), times=joined)
+def timed(path, table, **options):
+    """A Lab of kernels whose true times in microseconds are in `table`."""
+    made_up(path, {name: dict.fromkeys(own, 1) for name, own in table.items()})
+    return with_times(path, lambda row: table[row["benchmark"]][row["toolchain"]], **options)
 
 
 COUNTS = {
@@ -101,6 +85,15 @@ def test_means_by_mode_go_by_what_was_built():
     assert found.ratios[["note", "in_mean"]].to_numpy().tolist() == [["", True], ["built as copy", False]]
 
 
+def test_a_pair_that_fell_back_on_both_sides_counts():
+    rows = frame(
+        {name: {"clang byref": 8, "gcc byref": size} for name, size in zip("abc", (2, 8, 1), strict=True)}
+    )
+    rows["aggregates_effective"] = ["byref", "byref", "copy", "copy", "byref", "copy"]
+    found = compare(rows)
+    assert found.ratios["in_mean"].tolist() == [True, True, False] and means(found) == {"gcc": 0.5}
+
+
 def test_zeros_stay_out_of_the_mean_but_in_the_counts_and_totals():
     pairs = {"both": (0, 0), "gained": (0, 9), "lost": (9, 0), "neither": (4, 8)}
     found = compare(frame({name: {"clang": base, "gcc": value} for name, (base, value) in pairs.items()}))
@@ -123,6 +116,38 @@ def test_a_gate_between_two_builds():
     assert failing("5%") == failing("broken") == {"c": "wrong"}
     assert failing("smaller") == {"b": "smaller"}
     assert compare(old, old).failures("larger,smaller").empty
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "passes"),
+    [
+        (9, (9, "cannot-run"), False),
+        (9, (9, "not-asked"), False),
+        (9, (9, "no-case"), False),
+        (9, "error", False),
+        ("error", "error", False),
+        ("unsupported", "error", False),
+        ((9, "cannot-run"), (9, "cannot-run"), False),
+        ((9, "no-case"), "compile-error", False),
+        ((9, "no-case"), (9, "no-case"), True),
+        ((9, "not-asked"), (9, "not-asked"), True),
+        ((9, "cannot-run"), 9, True),
+        ("error", 9, True),
+    ],
+)
+def test_a_gate_passes_no_row_that_should_have_been_checked(tmp_path, before, after, passes):
+    old, new = (
+        made_up(tmp_path / side, {"a": {"gcc": 5}, "b": {"gcc": outcome}})
+        for side, outcome in (("old", before), ("new", after))
+    )
+    for condition in ("broken", "5%"):
+        assert compare(old, new).failures(condition)["benchmark"].tolist() == ([] if passes else ["b"])
+
+
+@pytest.mark.parametrize("outcome", ["error", (9, "cannot-run")])
+def test_within_one_folder_the_baseline_is_gated_too(tmp_path, outcome):
+    lab = made_up(tmp_path, {"a": {"clang": 5, "gcc": 5}, "b": {"clang": outcome, "gcc": 9}})
+    assert compare(lab).failures("broken")["benchmark"].tolist() == ["b"]
 
 
 @pytest.mark.parametrize(
@@ -157,7 +182,8 @@ def test_times_get_intervals_and_verdicts(tmp_path):
     assert ((ratios["lo"] < list(true.values())) & (ratios["hi"] > list(true.values()))).all()
     assert ratios["ratio"].tolist() == pytest.approx(ratios["value"] / ratios["baseline_value"])
     assert (ratios["hi"] / ratios["ratio"] < 1.01).all() and ratios["interleaved"].all()
-    assert mean["lo"] < 0.51 ** (1 / 3) < mean["hi"] and mean["verdict"] == "faster"
+    assert mean["noise_lo"] < 0.51 ** (1 / 3) < mean["noise_hi"] < 0.81
+    assert mean["lo"] < 0.5 and mean["hi"] > 1.02 and mean["verdict"] == "undecided"
     assert found.level == 1 - 0.01 / 4 and found.notes[0].startswith("Noise floor")
     assert found.failures("slower")["benchmark"].tolist() == ["slow"] and found.failures("3%").empty
 

@@ -192,8 +192,8 @@ def test_scopes_and_cvta_are_explained_once(name):
 def test_physical_registers_are_ptxas_own():
     for arch in ("sm_80", None):
         twice, lookup = ptxlab.explain(sample("clang"), arch).functions
-        figures = assembler.assemble(sample("clang").read_text(), "lookup", arch or "sm_90").columns
-        assert lookup.registers.physical == figures["registers"] != lookup.registers.declared
+        figures = assembler.assemble(sample("clang").read_text(), "lookup", arch or "sm_90").resources
+        assert lookup.registers.physical == figures.registers != lookup.registers.declared
         assert 4 < twice.registers.physical <= lookup.registers.physical
 
 

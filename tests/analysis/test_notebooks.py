@@ -5,11 +5,12 @@ import shutil
 import nbformat
 import pytest
 
+import ptxlab
 from ptxlab.analysis import captions
-from ptxlab.analysis.studies import aggregates, call_abi, compilers, history, proposals, readme
 from ptxlab.analysis.subset import with_rows
 from ptxlab.errors import UsageError
 from scripts import results
+from scripts.studies import aggregates, call_abi, compilers, history, proposals, readme
 from tests.analysis.simulated import with_times
 
 NOTEBOOKS = sorted(results.ROOT.glob("notebooks/*.ipynb"))
@@ -72,7 +73,7 @@ def test_only_what_is_between_the_markers_is_rewritten():
 def test_words_of_direction_follow_the_times(timed, factor, word, never):
     lab = timed("aggregates", lambda row: 100 * factor ** (row["aggregates"] == "byref"))
     for text in (str(aggregates.answer(lab)), aggregates.finding(lab)):
-        assert f"runs {word} ({factor:.2f}×" in text and f"runs {never}" not in text
+        assert f"runs {word} ({factor:.2f}× over" in text and f"runs {never}" not in text
     assert (aggregates.losses(lab).data["in"] == "time").any() == (word == "slower")
 
 
@@ -94,20 +95,22 @@ def test_passes_are_ranked_by_time_where_there_is_any(timed, labs):
     lab = timed("gcc-proposals", lambda row: true_us.get(row["passes"], 100), only=("bucketize", "spmv"))
     best = proposals.ranked(lab)[0]
     assert (best.name, best.advice) == ("predicate", "implement")
-    assert "on the 2 kernels timed" in best.sentence()
+    assert "it runs faster (0.50× over 2 kernels" in best.sentence()
     assert {found.name: found.advice for found in proposals.ranked(lab)}["param-aggregates"].startswith(
         "not timed"
     )
     assert proposals.reached(lab)[-1].outcome == "met"
-    assert "rows that work" in str(proposals.answer(lab))
-    assert "the time" in readme.findings(labs | {"gcc-proposals": lab})
+    answer = str(proposals.answer(lab))
+    assert "rows that work" in answer and "more (not timed)" in answer
+    assert "next to no difference in time" in proposals.finding(lab)
+    assert "Simulated" in readme.findings(labs | {"gcc-proposals": lab})
 
 
 def test_never_fired_is_told_from_fired_to_no_effect(labs):
     lab = labs["gcc-proposals"]
-    rows = lab.variants.assign(sass_hash="same", pass_report="")
-    rows["pass_sites"] = (rows["passes"] == "predicate").astype(int)
-    advice = {found.name: found.advice for found in proposals.ranked(with_rows(lab, rows))}
+    lab = with_rows(lab, lab.variants.assign(sass_hash="same"))
+    lab.passes = lab.passes.assign(changed=(lab.passes["pass"] == "predicate").astype(int))
+    advice = {found.name: found.advice for found in proposals.ranked(lab)}
     assert advice["predicate"] == "skip: no effect after ptxas"
     assert advice["reg-args"] == "no evidence: it never fired"
 
@@ -115,4 +118,22 @@ def test_never_fired_is_told_from_fired_to_no_effect(labs):
 def test_the_regression_would_be_refuted_by_other_results(labs):
     lab = labs["llvm-history"]
     flat = with_rows(lab, lab.variants.assign(sass_instructions=100))
-    assert str(history.answer(flat)).startswith("**Refuted") and "No regression" in history.finding(flat)
+    assert str(history.answer(flat)).startswith("**Refuted")
+    assert "No regression" in history.finding(flat, labs["aggregates"])
+
+
+def test_a_direction_that_one_kernel_decides_is_not_claimed(timed):
+    def true_us(row):
+        return 1 if (row["benchmark"], row["aggregates"]) == ("aes_round", "byref") else 100
+
+    finding = aggregates.finding(timed("aggregates", true_us))
+    assert "no consistent difference in time" in finding and "without `aes_round`" in finding
+    assert "faster" not in finding
+
+
+def test_a_studys_sentences_rest_on_the_means_of_compare(labs):
+    means = ptxlab.compare(labs["gcc-proposals"], metric="sass_instructions").means
+    means = means[means["toolchain"] == proposals.GCC].set_index("passes")
+    for proposal in proposals.ranked(labs["gcc-proposals"]):
+        assert proposal.size.mean.ratio == pytest.approx(means["ratio"][proposal.name])
+        assert proposal.size.mean.benchmarks == means["benchmarks"][proposal.name]

@@ -42,7 +42,10 @@ def test_a_mean_stands_among_its_ratios(tmp_path):
     lab = made_up(tmp_path, SIZES)
     axes = plots.means(lab, rank=True).axes[0]
     assert marks(axes, Looks(lab).of("gcc")["color"]) == [2, 4, 8]
-    assert [text.get_text() for text in axes.texts] == ["0.50×", "4.00×"]
+    assert [text.get_text() for text in axes.texts] == [
+        "0.50× (smaller)",
+        "4.00× (larger)\n8.00× without b (+1 more)",
+    ]
 
 
 def test_a_compiler_keeps_its_look_in_a_subset(tmp_path):

@@ -4,6 +4,7 @@ import json
 
 import pytest
 from IPython.core.interactiveshell import InteractiveShell
+from ptxlab.results.records import KEY
 from traitlets.config import Config
 
 import ptxlab
@@ -12,7 +13,6 @@ from ptxlab.diagnose.diff.result import Change
 from ptxlab.diagnose.diff.selection import label, select
 from ptxlab.errors import UsageError
 from ptxlab.ptx.metrics import COLUMNS
-from ptxlab.results.folder import KEY
 from tests.ptx.sampled import sample
 from tests.support import write_benchmark
 
@@ -112,7 +112,9 @@ def test_a_fall_back_and_a_row_without_code_are_told(tmp_path):
     writes = "struct T { int c[8]; }; KERNEL void k(struct T t, int *o) { t.c[o[0]] = 1; *o = t.c[o[1]]; }"
     folders = [write_benchmark(tmp_path / "writes", writes), write_benchmark(tmp_path / "broken", "int;;(")]
     built = ptxlab.build([f / "kernel.c" for f in folders], toolchains="gcc", aggregates="copy,byref", jobs=1)
-    assert "new row was built as copy" in ptxlab.diff(built, "writes/copy", "byref").remarks[0]
+    assert (
+        "new row is unchecked and was built as copy" in ptxlab.diff(built, "writes/copy", "byref").remarks[1]
+    )
     with pytest.raises(UsageError, match="has no PTX: compile-error"):
         ptxlab.diff(built, "writes/copy", "broken")
 
@@ -160,6 +162,11 @@ def test_a_cell_shows_each_compiler_side_by_side(shell):
     assert "st.local" in shell.display_formatter.format(shown)[0]["text/html"]
     assert len(shell.user_ns["kept"].variants) == 2
     assert "EXIT" in str(shell.run_cell_magic("ptxlab", "--toolchain clang --sass", CELL))
+
+
+def test_a_cell_shows_warnings_and_is_no_failure_for_being_unchecked(shell):
+    shown = str(shell.run_cell_magic("ptxlab", "--toolchain clang", f"#warning mind the gap\n{CELL}"))
+    assert "clang: warnings" in shown and "mind the gap" in shown and "clang: unchecked" not in shown
 
 
 def test_mistakes_in_a_cell(shell, capsys):

@@ -12,8 +12,10 @@ import pytest
 
 import ptxlab
 from ptxlab.analysis.plots import Plot
+from ptxlab.analysis.report import output
 from ptxlab.cli import main
 from ptxlab.errors import UsageError
+from ptxlab.files import write_atomically
 from tests.analysis.simulated import AWKWARD, made_up, with_times
 
 ALONE = {"a": {"gcc": 3}}  # with nothing to compare there are no figures, which keeps a report quick
@@ -77,6 +79,43 @@ def test_a_file_of_the_users_is_not_replaced_unasked(tmp_path, name):
     assert mine.read_text() != "mine" and not (lab.path / "tables").exists()
 
 
+@pytest.mark.parametrize("name", ["tables/overview.tex", "figures/sass_instructions.png", "report.html"])
+@pytest.mark.usefixtures("blank_figures")
+def test_an_edited_file_is_not_replaced_unasked(tmp_path, name):
+    lab = made_up(tmp_path, {"a": {"clang": 3, "gcc": 4}})
+    ptxlab.report(lab)
+    (tmp_path / name).write_text("edited")
+    for _ in range(2):
+        with pytest.raises(UsageError, match=name):
+            ptxlab.report(lab)
+        assert (tmp_path / name).read_text() == "edited"
+    ptxlab.report(lab, force=True)
+    assert (tmp_path / name).read_text() != "edited"
+
+
+def test_an_interrupted_report_still_owns_its_files(tmp_path, monkeypatch):
+    ptxlab.report(made_up(tmp_path, ALONE))
+    changed = made_up(tmp_path, {"a": {"gcc": 77}})
+
+    def write(path, content):
+        if path.suffix == ".tex":
+            raise KeyboardInterrupt
+        write_atomically(path, content)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(output, "write_atomically", write)
+        ptxlab.report(changed)
+    ptxlab.report(made_up(tmp_path, {"a": {"gcc": 88}}))
+    assert "88" in (tmp_path / "tables/sass_instructions.tex").read_text()
+
+
+def test_warnings_stand_among_a_rows_facts(tmp_path):
+    lab = made_up(tmp_path, ALONE)
+    lab.variants["warnings"] = "kernel.c:1: warning: <odd>"
+    (pack,) = packs(ptxlab.report(lab).page)
+    assert pack["rows"]["0"]["facts"]["Warnings"] == "kernel.c:1: warning: <odd>"
+
+
 @pytest.mark.usefixtures("blank_figures")
 @pytest.mark.parametrize(
     "sizes",
@@ -86,6 +125,7 @@ def test_a_file_of_the_users_is_not_replaced_unasked(tmp_path, name):
         {"a": {"clang": 0, "gcc": 0}},
         {"a": {"clang": 3}, "b": {"gcc": 3}},
         {"a": {"clang": 3, "gcc": "wrong"}},
+        {"a": {"clang": (3, "no-case"), "gcc": "error"}},
     ],
 )
 def test_results_with_little_to_compare_still_get_a_report(tmp_path, sizes):

@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 
 from ptxlab.analysis import captions, tables
-from ptxlab.analysis.subset import subset, with_fallbacks
-from ptxlab.analysis.tables.table import markdown
+from ptxlab.analysis.subset import subset
+from ptxlab.display.markup import markdown
 from ptxlab.errors import UsageError
 from tests.analysis.simulated import AWKWARD, made_up, with_times
 
@@ -40,7 +40,8 @@ def test_a_cell_has_the_value_and_its_ratio_or_the_status(tmp_path):
 
 def test_means_name_what_they_leave_out(tmp_path):
     table = tables.means(made_up(tmp_path, SIZES))
-    assert texts(table) == [["GCC 1.0", "2", "4.00×", "2.00×–8.00×", "0", "0", "2"]]
+    mean = "4.00×\n[2.00–8.00] larger\n8.00× without a (+1 more)"
+    assert texts(table) == [["GCC 1.0", "2", mean, "2.00×–8.00×", "0", "0", "2"]]
     assert {"Left out of the means (wrong): c.", "Left out of the means (unsupported): d."} <= set(
         table.notes
     )
@@ -71,11 +72,11 @@ def test_times_have_intervals_and_verdicts(tmp_path):
     assert texts(tables.means(subset(lab, benchmark="a")))[0][2].endswith("] slower")
 
 
-def test_a_fallback_is_marked_and_enters_a_mean_only_on_request(tmp_path):
+def test_a_fallback_is_marked_and_stays_out_of_the_mean(tmp_path):
     lab = made_up(tmp_path, SIZES)
     lab.variants.loc[3, "aggregates_effective"] = "copy"
     assert texts(tables.by_benchmark(lab))[1][2] == "80 (8.00×)*"
-    assert [texts(tables.means(own))[0][2] for own in (lab, with_fallbacks(lab))] == ["2.00×", "4.00×"]
+    assert texts(tables.means(lab))[0][1:3] == ["1", "2.00×\n[2.000–2.000] larger"]
 
 
 def test_names_stay_text(tmp_path):
@@ -112,6 +113,43 @@ def test_saving_goes_by_the_suffix(tmp_path):
     assert "| 1,234 |\n| – |" in (tmp_path / "mine.md").read_text()
     with pytest.raises(UsageError, match="kind of table"):
         table.save(tmp_path / "mine.xlsx")
+
+
+def test_a_pivot_keeps_its_index_and_its_levels_in_every_form(tmp_path):
+    lab = made_up(tmp_path, {"saxpy": {"clang": 10, "gcc copy": 20}, "=x": {"clang": 30}})
+    pivot = lab.variants.pivot(
+        index="benchmark", columns=["toolchain", "aggregates"], values="sass_instructions"
+    )
+    table = tables.from_frame(lab, "Mine", pivot, {"copy": "{:.1f}".format})
+    assert "| benchmark | clang default | gcc copy |" in table.markdown()
+    assert "| saxpy | 10 | 20.0 |" in table.markdown() and "saxpy & 10 & 20.0" in table.latex()
+    assert "gcc<br>copy" in table.html() and ">saxpy<" in table.html()
+    lines = [line[:3] for line in csv.reader(io.StringIO(table.csv()))]
+    assert lines == [["benchmark", "clang default", "gcc copy"], ["'=x", "30", ""], ["saxpy", "10", "20"]]
+    assert texts(tables.from_frame(lab, "Turned", pivot.T))[1] == ["gcc", "copy", "–", "20"]
+
+
+@pytest.mark.parametrize(
+    ("frame", "lines"),
+    [
+        (pd.Series([3], ["a"], name="n"), [["", "n"], ["a", "3"]]),
+        (pd.DataFrame({64: [1]}, [256]), [["", "64"], ["256", "1"]]),
+        (pd.DataFrame([[1, 2]], columns=["origin"] * 2), [["origin", "origin"], ["1", "2"]]),
+        (pd.DataFrame({"a": [[1, 2]]}, pd.Index([0], name="a")), [["a", "a"], ["0", "[1, 2]"]]),
+        (pd.DataFrame({"a": []}), [["a"]]),
+    ],
+)
+def test_any_frame_becomes_a_table(tmp_path, frame, lines):
+    table = tables.from_frame(made_up(tmp_path, SIZES), "Mine", frame)
+    assert [table.header, *texts(table)] == lines
+    assert [line[:-1] for line in csv.reader(io.StringIO(table.csv()))] == lines
+    assert "Mine" in table.latex() and "Mine" in table.html()
+
+
+def test_each_part_of_a_wide_table_repeats_its_whole_index(tmp_path):
+    frame = pd.DataFrame([range(1000, 1040)], pd.MultiIndex.from_tuples([("first", "second")]))
+    latex = tables.from_frame(made_up(tmp_path, SIZES), "Wide", frame).latex()
+    assert latex.count("first & second & 1,0") == latex.count(r"\toprule") > 1
 
 
 def test_rounding_never_narrows_an_interval_or_hides_a_direction():

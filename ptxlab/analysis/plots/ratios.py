@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,10 +12,12 @@ from matplotlib.collections import PolyCollection
 from ptxlab.analysis import captions
 from ptxlab.analysis.captions import Labels
 from ptxlab.analysis.compare import Comparison
+from ptxlab.analysis.means import Mean
 from ptxlab.analysis.pairing import KEY, NOT_BUILT, Baseline
 from ptxlab.analysis.plots import style
 from ptxlab.analysis.plots.style import Looks, Plot
 from ptxlab.analysis.subset import Metric, compared
+from ptxlab.display.words import listed
 from ptxlab.results.frames import Lab
 
 # More lines or panels than these cannot be read. Those with the largest effects are kept.
@@ -31,17 +32,15 @@ def means(
     """A line for each variant: its geometric mean among its single ratios. `rank` puts the lowest first."""
     found, labels = compared(lab, metric, baseline, pairwise), Labels(lab)
     drawn = found.means[found.means["benchmarks"] > 0]
-    sizes = captions.listed(f"{count:,}" for count in sorted(set(drawn["benchmarks"])))
+    sizes = listed(f"{count:,}" for count in sorted(set(drawn["benchmarks"])))
     notes = [f"Large marks are geometric means over {sizes} kernels, and small ones single kernels."]
-    notes += ["Bars are the means' intervals."] * bool(found.level)
     if len(drawn) > MOST_LINES:
         notes.append(f"Shown are the {MOST_LINES} of {len(drawn)} variants with the largest effects.")
         drawn = drawn.loc[np.log(drawn["ratio"]).abs().nlargest(MOST_LINES).index.sort_values()]
-    notes += [*captions.left_out(found), captions.origin(lab), *captions.ours(lab)]
-    figure = Plot(_WIDTH, 0.7 + 0.27 * max(len(drawn), 2), _title(found, labels), notes)
+    notes += [*captions.about_means(found), *captions.provenance(lab)]
+    figure = Plot(_WIDTH, 0.7 + 0.3 * max(len(drawn), 2), _title(found, labels), notes)
     drawn = drawn.sort_values("ratio", kind="stable") if rank else drawn
-    several = drawn["gpu"].nunique() > 1
-    names = [labels.variant(mean) + f" on {mean['gpu']}" * several for mean in drawn.to_dict("records")]
+    names = [labels.variant(mean) + captions.on_card(found, mean) for mean in Mean.of(drawn)]
     draw_means(figure.add_subplot(), Looks(lab), found, drawn, names)
     return figure
 
@@ -52,16 +51,15 @@ def draw_means(
     """`drawn` are the rows of `found.means` to show."""
     singles = found.ratios[found.ratios["in_mean"] & found.ratios["variant"].isin(drawn["variant"])]
     by_variant = dict(iter(singles.groupby("variant")))
-    for line, mean in enumerate(drawn.to_dict("records")):
-        look, own = looks.of(mean["toolchain"]), by_variant[mean["variant"]]
-        ratios = own["ratio"][own["gpu"] == mean["gpu"]] if found.level else own["ratio"]
-        scatter = line + np.linspace(-0.26, 0.26, len(ratios) + 2)[1:-1]
-        axes.plot(ratios, scatter, linestyle="none", markersize=3, markeredgewidth=0, alpha=0.45, **look)
-        axes.plot(mean["ratio"], line, markersize=7, markeredgecolor=style.INK, zorder=3, **look)
-        if found.level:
-            axes.plot([mean["lo"], mean["hi"]], [line] * 2, "|-", color=style.INK, linewidth=1, zorder=4)
-        value = captions.exact_ratio(mean["ratio"]) + f" ({mean['verdict']})" * bool(found.level)
-        axes.text(1.01, line, value, transform=axes.get_yaxis_transform(), va="center")
+    for line, mean in enumerate(Mean.of(drawn)):
+        look, own = looks.of(mean.toolchain), by_variant[mean.variant]
+        own = own[own["gpu"] == mean.gpu] if found.level else own
+        scatter = line + np.linspace(-0.26, 0.26, len(own) + 2)[1:-1]
+        axes.plot(own["ratio"], scatter, linestyle="none", markersize=3, mew=0, alpha=0.45, **look)
+        axes.plot(mean.ratio, line, markersize=7, markeredgecolor=style.INK, zorder=3, **look)
+        axes.plot([mean.lo, mean.hi], [line] * 2, "|-", color=style.INK, linewidth=1, zorder=4)
+        text = f"{captions.mean_ratio(mean)} ({mean.verdict})\n{style.label(captions.without(mean))}".strip()
+        axes.text(1.01, line, text, transform=axes.get_yaxis_transform(), va="center", fontsize=7.5)
     style.ratio_axis(axes, [*singles["ratio"], *drawn["lo"], *drawn["hi"]], ticks=12)
     _lines(axes, names)
     axes.set_xlabel(direction(found))
@@ -72,7 +70,7 @@ def by_benchmark(lab: Lab, metric: Metric = None, baseline: Baseline = None, pai
     """A line for each benchmark, a colour for each compiler, and a panel for each of their settings."""
     found, labels, looks = compared(lab, metric, baseline, pairwise), Labels(lab), Looks(lab)
     ratios, gaps = (
-        frame.assign(setting=[labels.setting(row) for row in frame[KEY].to_dict("records")])
+        frame.assign(setting=[labels.setting(row) for row in frame[KEY].itertuples()])
         for frame in (found.ratios, found.skipped)
     )
     logs = np.log(ratios["ratio"].where(np.isfinite(ratios["ratio"]) & (ratios["ratio"] > 0)))
@@ -91,10 +89,12 @@ def by_benchmark(lab: Lab, metric: Metric = None, baseline: Baseline = None, pai
         names += [name for name in gaps["benchmark"].unique() if name not in names][: MOST_LINES - len(names)]
     ratios, gaps = (frame[frame["benchmark"].isin(names)] for frame in (ratios, gaps))
 
-    keys = looks.keys(toolchains)
+    keys = looks.keys(toolchains, ratios["unchecked"].any())
     if (ratios["note"] != "").any():
-        keys["built as copy"] = style.key(marker="o", markerfacecolor="white")
-    notes += [*cut, *["Bars are intervals."] * bool(found.level), captions.origin(lab), *captions.ours(lab)]
+        keys["built as copy"] = style.key(marker="o", face="white")
+    if found.level:
+        notes.append("Bars are intervals.")
+    notes += [*cut, *captions.provenance(lab)]
     height = 1.2 + (0.14 + 0.015 * len(toolchains)) * max(len(names), 3)
     figure = Plot(_WIDTH, height, _title(found, labels), notes)
     axes = style.panels(figure, 1, max(len(settings), 1), keys)
@@ -128,12 +128,16 @@ def draw_ratios(
             axes.hlines(places, own["lo"], own["hi"], color=look["color"], linewidth=1.2)
         for chosen, face in ((own["note"] == "", look["color"]), (own["note"] != "", "white")):
             axes.plot(own["ratio"][chosen], places[chosen], linestyle="none", markersize=4, mfc=face, **look)
+        if own["unchecked"].any():
+            style.flag_unchecked(axes, own["ratio"][own["unchecked"]], places[own["unchecked"]])
     undrawn = pd.concat([gaps, ratios[~finite].assign(reason=ratios["ratio"][~finite].map(captions.ratio))])
     for name, rows in undrawn.groupby("benchmark"):
         reasons = rows["reason"].map(captions.plain_reason).unique()
         colour = looks.of(rows["toolchain"].iloc[0])["color"] if len(rows) == 1 else style.FAINT
-        place: dict[str, Any] = {"transform": axes.get_yaxis_transform(), "ha": "right", "va": "center"}
-        axes.text(0.99, line[name], ", ".join(reasons), fontsize=7, color=colour, in_layout=False, **place)
+        axes.text(
+            0.99, line[name], ", ".join(reasons), transform=axes.get_yaxis_transform(), ha="right",
+            va="center", fontsize=7, color=colour, in_layout=False,
+        )  # fmt: skip
     _lines(axes, names)
     axes.tick_params(axis="y", labelsize=8)
 
@@ -143,8 +147,8 @@ def _lines(axes: Axes, names: Sequence[str]) -> None:
     axes.set_ylim(max(len(names), 1) - 0.5, -0.5)
     axes.tick_params(axis="y", length=0)
     stripes = [[(0, y), (1, y), (1, y + 1), (0, y + 1)] for y in np.arange(0.5, len(names) - 1, 2)]
-    look: dict[str, Any] = {"color": "#f4f4f4", "linewidth": 0, "zorder": 0}
-    axes.add_collection(PolyCollection(stripes, transform=axes.get_yaxis_transform(), **look), autolim=False)
+    bands = PolyCollection(stripes, transform=axes.get_yaxis_transform(), color="#f4f4f4", lw=0, zorder=0)
+    axes.add_collection(bands, autolim=False)
 
 
 def _largest(logs: pd.Series, groups: pd.Series, most: int, what: str) -> tuple[list[str], list[str]]:
@@ -152,7 +156,7 @@ def _largest(logs: pd.Series, groups: pd.Series, most: int, what: str) -> tuple[
     effects = logs.abs().fillna(0).groupby(groups, sort=False).mean()
     kept = set(effects.nlargest(most).index)
     note = f"Shown are the {most} of {len(effects):,} {what} with the largest effects."
-    return [name for name in effects.index if name in kept], [note] * (len(effects) > most)
+    return [name for name in effects.index if name in kept], [note] if len(effects) > most else []
 
 
 def _title(found: Comparison, labels: Labels) -> str:

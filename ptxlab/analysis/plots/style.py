@@ -4,21 +4,26 @@ from __future__ import annotations
 
 import io
 import math
+import os
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import cycle
-from typing import Any
+from typing import IO, TypedDict
 
 import matplotlib as mpl
+import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FixedLocator, FuncFormatter, NullLocator
+from numpy.typing import ArrayLike
 from PIL import Image
 
 from ptxlab.analysis import captions
+from ptxlab.display.words import shortened
 from ptxlab.results.frames import Lab
 
 # Okabe and Ito's colours, then Tol's muted ones; both sets are made for colour-blind readers.
@@ -34,7 +39,7 @@ _OTHERS = (
     ("#882255", ">"), ("#332288", "p"), ("#44AA99", "h"), ("#777777", "*"),
 )  # fmt: skip
 INK, FAINT = "#222222", "#666666"
-_SETTINGS: Any = {
+_SETTINGS = {
     "font.size": 9, "axes.titlesize": 9, "figure.titlesize": 10, "figure.titleweight": "bold",
     "axes.spines.top": False, "axes.spines.right": False, "axes.axisbelow": True, "axes.edgecolor": FAINT,
     "grid.color": "#e4e4e4", "legend.frameon": False, "figure.facecolor": "white",
@@ -53,9 +58,11 @@ _TICK_STEPS = (
 )  # fmt: skip
 
 
-def styled() -> Any:
+@contextmanager
+def styled() -> Iterator[None]:
     """A context, or a decorator, within which figures are made. It leaves the user's own settings alone."""
-    return mpl.rc_context(_SETTINGS)
+    with mpl.style.context(_SETTINGS):
+        yield
 
 
 class Plot(Figure):
@@ -63,7 +70,7 @@ class Plot(Figure):
 
     def __init__(self, width: float, height: float, title: str, notes: Iterable[str]) -> None:
         heading = textwrap.wrap(title, int(11.5 * width))
-        footing = textwrap.wrap(" ".join(notes), int(17.5 * width), break_on_hyphens=False)
+        footing = textwrap.wrap(" ".join(dict.fromkeys(notes)), int(17.5 * width), break_on_hyphens=False)
         super().__init__((width, height + 0.17 * len(heading) + 0.12 * len(footing)), layout="constrained")
         self.summary = title
         self.suptitle(_literal("\n".join(heading)), x=0.01, ha="left")
@@ -81,11 +88,11 @@ class Plot(Figure):
         """Without a date, so that the same results give the same bytes."""
         return self._saved("pdf", metadata={"CreationDate": None})
 
-    def savefig(self, *args: Any, **kwargs: Any) -> None:
+    def savefig(self, fname: str | os.PathLike[str] | IO[bytes], **options: object) -> None:
         with styled():
-            super().savefig(*args, **kwargs)
+            super().savefig(fname, **options)  # type: ignore[arg-type]
 
-    def _saved(self, kind: str, **options: Any) -> bytes:
+    def _saved(self, kind: str, **options: object) -> bytes:
         file = io.BytesIO()
         self.savefig(file, format=kind, **options)
         return file.getvalue()
@@ -97,24 +104,39 @@ class Plot(Figure):
         return f"<Plot: {self.summary}>"
 
 
+class Look(TypedDict):
+    color: str
+    marker: str
+
+
 class Looks:
     """Each compiler's colour and shape, which are the same in every figure of a folder."""
 
     def __init__(self, lab: Lab) -> None:
-        others = dict.fromkeys(row["toolchain"] for row in lab.folder.rows if row["toolchain"] not in _KNOWN)
+        others = [
+            name
+            for name in dict.fromkeys(row.variant.toolchain for row in lab.folder.rows)
+            if name not in _KNOWN
+        ]
         self._looks = _KNOWN | dict(zip(others, cycle(_OTHERS)))
         self._labels = captions.Labels(lab)
 
-    def of(self, toolchain: str) -> dict[str, Any]:
-        return dict(zip(("color", "marker"), self._looks[toolchain], strict=True))
+    def of(self, toolchain: str) -> Look:
+        color, marker = self._looks[toolchain]
+        return Look(color=color, marker=marker)
 
-    def keys(self, toolchains: Iterable[str]) -> dict[str, Line2D]:
-        return {self._labels.compiler(name): key(**self.of(name)) for name in toolchains}
+    def keys(self, toolchains: Iterable[str], unchecked: bool = False) -> dict[str, Line2D]:
+        keys = {self._labels.compiler(name): key(**self.of(name)) for name in toolchains}
+        return keys | {"unchecked": key(INK, "x")} if unchecked else keys
 
 
-def key(**look: Any) -> Line2D:
-    usual: dict[str, Any] = {"linestyle": "none", "markersize": 5, "color": FAINT}
-    return Line2D([], [], **usual | look)
+def key(color: str = FAINT, marker: str = "", linestyle: str = "none", face: str | None = None) -> Line2D:
+    """An entry of a legend."""
+    return Line2D([], [], color=color, marker=marker, linestyle=linestyle, markersize=5, markerfacecolor=face)
+
+
+def flag_unchecked(axes: Axes, xs: ArrayLike, ys: ArrayLike) -> None:
+    axes.plot(xs, ys, linestyle="none", marker="x", markersize=7, markeredgewidth=0.7, color=INK, zorder=5)
 
 
 def panels(figure: Figure, rows: int, columns: int, keys: dict[str, Line2D]) -> list[Axes]:
@@ -136,9 +158,7 @@ def panels(figure: Figure, rows: int, columns: int, keys: dict[str, Line2D]) -> 
 
 def label(text: str) -> str:
     """A user's name as matplotlib must get it to show it as it is."""
-    if len(text) > _LONGEST_LABEL:
-        text = f"{text[: _LONGEST_LABEL // 2]}…{text[1 - _LONGEST_LABEL // 2 :]}"
-    return _literal(text)
+    return _literal(shortened(text, _LONGEST_LABEL))
 
 
 def _literal(text: str) -> str:

@@ -8,13 +8,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ptxlab.analysis import captions, plots, tables
-from ptxlab.analysis.compare import Comparison
+from ptxlab.analysis.compare import Comparison, compare, default_baseline
 from ptxlab.analysis.pairing import Baseline, parse_baseline
 from ptxlab.analysis.plots.values import swept
 from ptxlab.analysis.report import output, page
 from ptxlab.analysis.report.page import Section
-from ptxlab.analysis.subset import baseline_of, compared, has
+from ptxlab.analysis.subset import has
 from ptxlab.analysis.tables.compared import USUAL_METRICS
+from ptxlab.display.words import capital
 from ptxlab.errors import UsageError
 from ptxlab.results.frames import Lab, load
 
@@ -44,15 +45,17 @@ def report(
     """Write report.html, tables/ and figures/ into `out`, or into the results folder itself.
 
     `metrics` are numeric columns: by default time, code size, executed PTX and registers. `baseline` and
-    `pairwise` are as for `compare`, but the baseline defaults to the study's. A file that no report wrote
-    is replaced only with `force`.
+    `pairwise` are as for `compare`. A file that no report wrote, or that has been edited since, is
+    replaced only with `force`.
     """
     lab = results if isinstance(results, Lab) else load(results)
     if lab.variants.empty:
         raise UsageError(f"{lab.path} has no rows to report")
     folder = lab.path if out is None else Path(out).expanduser()
-    chosen = parse_baseline(baseline or baseline_of(lab), lab.variants)
-    comparisons = (compared(lab, metric, chosen, pairwise) for metric in _metrics(lab, metrics))
+    chosen = parse_baseline(baseline, lab.variants) or default_baseline(lab)
+    comparisons = (
+        compare(lab, metric=name, baseline=chosen, pairwise=pairwise) for name in _metrics(lab, metrics)
+    )
     wanted = list({found.metric: found for found in comparisons}.values())
 
     sections = [Section("summary", "Summary", {"overview": tables.overview(lab, wanted)})]
@@ -91,7 +94,7 @@ def _section(lab: Lab, found: Comparison, detail: bool) -> Section:
     if detail and len(swept(lab, metric)):
         drawn[f"{metric}-sweeps"] = plots.sweeps(lab, metric)
     pictures = {name: _picture(plot) for name, plot in drawn.items()}
-    return Section(metric, captions.capital(captions.name(metric)), shown, pictures)
+    return Section(metric, capital(captions.name(metric)), shown, pictures)
 
 
 def _picture(plot: plots.Plot) -> page.Picture:

@@ -1,17 +1,18 @@
 """Writing a report among files that may be somebody else's.
 
-A list beside the page names what the last report wrote. Only those files are replaced without being asked,
-and one that is no longer due, such as a table of times that a rebuild has dropped, goes if nobody edited it.
+A list beside the page has a digest of each file that the last report wrote. Only a file that is still as
+listed is replaced without being asked, or removed once it is no longer due.
 """
 
 from __future__ import annotations
 
 import json
+import os
 import re
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 
+from ptxlab.display.words import listed
 from ptxlab.errors import UsageError
 from ptxlab.files import digest, write_atomically
 
@@ -22,36 +23,47 @@ _OWN_NAME = re.compile(r"(tables|figures)/[\w-]+\.\w+|report\.html")
 def write(folder: Path, files: Mapping[str, str | bytes], force: bool) -> None:
     if strange := [name for name in files if not _OWN_NAME.fullmatch(name)]:
         raise UsageError(f"{strange[0]!r} cannot name a file of a report")
-    earlier = _listed(folder / LIST)
-    foreign = [name for name in files if name not in (earlier or {}) and (folder / name).exists()]
-    foreign += [LIST] * (earlier is None)
-    if foreign and not force:
-        raise UsageError(
-            f"{folder / foreign[0]} was not written by ptxlab report; move it, choose another folder "
-            "with -o, or replace it with --force"
-        )
     digests = {name: digest(content) for name, content in files.items()}
-    stale = {name: known for name, known in (earlier or {}).items() if name not in files}
-    # Listed first, so that an interrupted report still owns what it has written.
-    _save(folder, digests | stale)
+    earlier = _listed(folder / LIST)
+    known = {*digests.items(), *(earlier or ())}
+    present = {name: _digest_of(folder / name) for name, _ in known if os.path.lexists(folder / name)}
+    untouched = dict(present.items() & known)
+    theirs = [name for name in files if name in present and name not in untouched]
+    if earlier is None:
+        theirs.append(LIST)
+    if theirs and not force:
+        raise UsageError(
+            f"in {folder}, a report would replace what has been edited or was not written by ptxlab report: "
+            f"{listed(theirs)}. Move that, choose another folder with -o, or replace it with --force"
+        )
+    # Listed first, so that an interrupted report owns both what it wrote and what it had yet to replace.
+    _save(folder, written=digests, replacing=untouched)
     for name, content in files.items():
         write_atomically(folder / name, content)
-    for name, known in stale.items():
-        with suppress(OSError):
-            if digest((folder / name).read_bytes()) == known:
-                (folder / name).unlink()
-    _save(folder, digests)
+    for name in untouched.keys() - files.keys():
+        (folder / name).unlink(missing_ok=True)
+    _save(folder, written=digests)
 
 
-def _listed(path: Path) -> dict[str, str] | None:
-    """The digest of each file of the last report, or None where the list is not a report's."""
+def _digest_of(path: Path) -> str | None:
+    """None for a link, which no report makes, and for what cannot be read."""
     try:
-        return {n: d for n, d in json.loads(path.read_bytes())["written"].items() if _OWN_NAME.fullmatch(n)}
+        return None if path.is_symlink() else digest(path.read_bytes())
+    except OSError:
+        return None
+
+
+def _listed(path: Path) -> list[tuple[str, str]] | None:
+    """The files of the last report with their digests, or None where the list is not a report's."""
+    try:
+        stored = json.loads(path.read_bytes())
+        entries = [*stored["written"].items(), *stored.get("replacing", {}).items()]
+        return [(name, str(known)) for name, known in entries if _OWN_NAME.fullmatch(name)]
     except (FileNotFoundError, NotADirectoryError):
-        return {}
+        return []
     except (OSError, ValueError, LookupError, TypeError, AttributeError):
         return None
 
 
-def _save(folder: Path, digests: Mapping[str, str]) -> None:
-    write_atomically(folder / LIST, json.dumps({"written": digests}, indent=1) + "\n")
+def _save(folder: Path, **lists: Mapping[str, str | None]) -> None:
+    write_atomically(folder / LIST, json.dumps(lists, indent=1) + "\n")

@@ -43,8 +43,8 @@ def render(lab: Lab, baseline: Mapping[str, str], sections: Sequence[Section]) -
     )
     templates.filters["base64"] = lambda content: base64.b64encode(content).decode()
     return templates.get_template("page.html").render(
-        name=lab.folder.study.get("name") or lab.path.resolve().name,
-        description=lab.folder.study.get("description"),
+        name=lab.folder.study.name or lab.path.resolve().name,
+        description=lab.folder.study.description,
         counts=captions.census(lab),
         origin=captions.origin(lab),
         warning=None if has(lab) else captions.NOT_TIMED,

@@ -2,6 +2,7 @@
 
 from ptxlab.analysis.tables.compared import by_benchmark, means, overview
 from ptxlab.analysis.tables.plain import failures, from_frame, variants
-from ptxlab.analysis.tables.table import Cell, Table
+from ptxlab.analysis.tables.table import Table
+from ptxlab.display.grid import Cell
 
 __all__ = ["Cell", "Table", "by_benchmark", "failures", "from_frame", "means", "overview", "variants"]

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from ptxlab.analysis.names import has_numba_name, source_name
 from ptxlab.diagnose.diff.listing import pair_functions
-from ptxlab.ptx import Function, Module, Variable
-from ptxlab.ptx.metrics import parameter_offsets
+from ptxlab.display.names import has_numba_name, source_name
+from ptxlab.display.words import counted
+from ptxlab.ptx import Function, Module, Variable, parameter_offsets
+from ptxlab.ptx.types import POINTER_BYTES
 
-_POINTER_BYTES = 8
 _KINDS = {"entry": "a kernel", "func": "a device function"}
 
 
@@ -31,13 +31,13 @@ def _changes(old: Function, new: Function) -> Iterator[str]:
         yield f"result: {_listed(old.results)} → {_listed(new.results)}"
     if len(old.params) != len(new.params):
         causes = "; ".join(_causes(*sorted((old, new), key=lambda function: len(function.params))))
-        yield f"takes {_count(old)} → {_count(new)}" + f". Likely cause: {causes}" * bool(causes)
+        yield f"takes {_count(old)} → {_count(new)}" + (f". Likely cause: {causes}" if causes else "")
         return
     for position, (a, b) in enumerate(zip(old.params, new.params, strict=True)):
         if _layout(a) != _layout(b):
-            by_pointer = bool(a.shape) != bool(b.shape) and (b if a.shape else a).size == _POINTER_BYTES
+            by_pointer = bool(a.shape) != bool(b.shape) and (b if a.shape else a).size == POINTER_BYTES
             cause = ". Likely cause: an aggregate passed by value on one side and by pointer on the other"
-            yield f"parameter {position}: {_described(a)} → {_described(b)}{cause * by_pointer}"
+            yield f"parameter {position}: {_described(a)} → {_described(b)}{cause if by_pointer else ''}"
     if old.is_kernel and new.is_kernel:
         offsets = [parameter_offsets(function.params)[0] for function in (old, new)]
         if offsets[0] != offsets[1]:
@@ -48,7 +48,7 @@ def _causes(fewer: Function, more: Function) -> Iterator[str]:
     """The usual reasons for the extra parameters of `more`, where they fit."""
     if has_numba_name(more.name) and not has_numba_name(fewer.name) and not more.is_kernel:
         yield "Numba's ABI returns a status, and the value through a hidden first pointer"
-    elif fewer.results and not more.results and more.params[0].size == _POINTER_BYTES:
+    elif fewer.results and not more.results and more.params[0].size == POINTER_BYTES:
         yield "a result that comes back through a hidden first pointer, as GCC returns aggregates"
     if sum(bool(p.shape) for p in fewer.params) > sum(bool(p.shape) for p in more.params) and (
         len(more.params) - len(fewer.params) > 1 or more.results or not fewer.results
@@ -65,7 +65,7 @@ def _described(variable: Variable) -> str:
         return f"{variable.size} bytes with .align {variable.alignment}"
     aligned = f" with .align {variable.align}" if variable.align else ""
     vector = f".v{variable.vector}" if variable.vector > 1 else ""
-    return f"{vector}.{variable.type}{' register' * (variable.space == 'reg')}{aligned}"
+    return f"{vector}.{variable.type}{' register' if variable.space == 'reg' else ''}{aligned}"
 
 
 def _listed(variables: list[Variable]) -> str:
@@ -73,5 +73,5 @@ def _listed(variables: list[Variable]) -> str:
 
 
 def _count(function: Function) -> str:
-    count = len(function.params)
-    return f"{count} parameter{'s' * (count != 1)}" + f" [{_listed(function.params)}]" * (count > 0)
+    count = counted(len(function.params), "parameter")
+    return f"{count} [{_listed(function.params)}]" if function.params else count

@@ -1,10 +1,10 @@
 """The diff of two PTX modules."""
 
-from ptxlab.analysis.names import source_name
 from ptxlab.diagnose.diff import abi
 from ptxlab.diagnose.diff.listing import ListingDiff, pair_functions, ptx_diff, sass_diff
 from ptxlab.diagnose.diff.result import Change, Diff, changes, same_code_remark
 from ptxlab.diagnose.inputs import Input, module_of, naming
+from ptxlab.display.names import source_name
 from ptxlab.errors import UsageError
 from ptxlab.ptx import Module, ModuleMetrics
 

@@ -73,7 +73,8 @@ def function_lines(function: Function, functions: Mapping[str, str]) -> list[Lin
             or (isinstance(statement, Label) and statement.name not in used)
         )
         if not hidden:
-            lines.append(_line("  " * (not isinstance(statement, Label)) + str(statement), stems, functions))
+            indent = "" if isinstance(statement, Label) else "  "
+            lines.append(_line(f"{indent}{statement}", stems, functions))
     return lines
 
 

@@ -11,11 +11,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby, zip_longest
 
-from ptxlab.analysis.document import Cell, Document, Paragraph, Part, Table
-from ptxlab.analysis.names import short_names
 from ptxlab.diagnose.diff import lines as reading
 from ptxlab.diagnose.diff.align import common
 from ptxlab.diagnose.diff.lines import Line
+from ptxlab.display.document import Document, Paragraph, Part
+from ptxlab.display.grid import Grid, Text
+from ptxlab.display.names import short_names
 from ptxlab.ptx import Function, Module, parse
 
 CONTEXT_LINES = 3
@@ -43,16 +44,17 @@ class ListingDiff(Document):
         if not self.changed and self.context is not None:
             yield Paragraph("The same, apart from names.")
             return
-        shown: list[list[Cell]] = []
+        shown: list[list[Text]] = []
         groups = [(same, list(rows)) for same, rows in groupby(self.rows, lambda row: row[0] == row[1])]
         for number, (same, rows) in enumerate(groups):
             cells = [_cells(*row) for row in rows]
             if same and self.context is not None:
-                before, after = self.context * (number > 0), self.context * (number + 1 < len(groups))
+                before = self.context if number else 0
+                after = self.context if number + 1 < len(groups) else 0
                 if (skipped := len(rows) - before - after) > 1:
                     cells[before : before + skipped] = [[[(f"  ⋯ {skipped} equal lines", "faint")]]]
             shown += cells
-        yield Table("<<<", shown, (self.labels[0], "", self.labels[1]), listing=True)
+        yield Grid("<<<", shown, (self.labels[0], "", self.labels[1]), listing=True)
 
     def __repr__(self) -> str:
         return f"<listing diff: {self.changed} of {len(self.rows)} lines differ>"
@@ -128,10 +130,11 @@ def _partners(pairs: list[tuple[Line, Line]]) -> dict[_Name, _Name]:
     for old, new in pairs:
         if old.operation == new.operation:
             for a, b in zip(old.names, new.names, strict=False):
-                votes[a, b] += (a[0] == b[0]) * (2 if old.shape == new.shape else 1)
+                if a[0] == b[0]:
+                    votes[a, b] += 2 if old.shape == new.shape else 1
     partners, taken = {}, set()
-    for (a, b), count in votes.most_common():
-        if count and a not in taken and b not in partners:
+    for (a, b), _ in votes.most_common():
+        if a not in taken and b not in partners:
             partners[b] = a
             taken.add(a)
     return partners
@@ -154,7 +157,7 @@ def _aligned(old: list[Line], new: list[Line], exact: bool = True) -> Iterator[_
         i, j = a + 1, b + 1
 
 
-def _cells(old: str | None, new: str | None) -> list[Cell]:
+def _cells(old: str | None, new: str | None) -> list[Text]:
     if old == new:
         return [[(old or "", "")], "", [(new or "", "")]]
     if old is None or new is None:
@@ -162,7 +165,7 @@ def _cells(old: str | None, new: str | None) -> list[Cell]:
     words = _WORD.findall(old), _WORD.findall(new)
     shared = common(*words)
 
-    def marked(side: int, style: str) -> Cell:
+    def marked(side: int, style: str) -> Text:
         kept = {pair[side] for pair in shared}
         runs = groupby(enumerate(words[side]), lambda item: item[0] in kept)
         return [("".join(word for _, word in run), style if same else f"{style} word") for same, run in runs]

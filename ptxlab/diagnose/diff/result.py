@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from ptxlab.analysis.document import Cell, Document, Heading, Paragraph, Part, Table
 from ptxlab.diagnose.diff.listing import ListingDiff
+from ptxlab.display.document import Document, Heading, Paragraph, Part
+from ptxlab.display.grid import Grid, Text
 
 
 @dataclass(frozen=True)
@@ -33,25 +34,25 @@ class Diff(Document):
         return not (self.metrics or self.abi or self.code.changed)
 
     def parts(self) -> Iterator[Part]:
-        yield Table("<<", [["old", [(self.labels[0], "removed")]], ["new", [(self.labels[1], "added")]]])
+        yield Grid("<<", [["old", [(self.labels[0], "removed")]], ["new", [(self.labels[1], "added")]]])
         yield from (Paragraph([(remark, "note")]) for remark in self.remarks)
         yield Heading("Metrics")
         yield self._metrics() if self.metrics else Paragraph("No change.")
         yield Heading("ABI")
-        yield Table("<<", [["•", text] for text in self.abi]) if self.abi else Paragraph("No change.")
-        count = f": {self.code.changed} of {len(self.code.rows)} lines differ" * bool(self.code.changed)
+        yield Grid("<<", [["•", text] for text in self.abi]) if self.abi else Paragraph("No change.")
+        count = f": {self.code.changed} of {len(self.code.rows)} lines differ" if self.code.changed else ""
         yield Heading(f"{self.language}, with register and label names normalised{count}")
         yield from self.code.parts()
 
-    def _metrics(self) -> Table:
-        rows: list[list[Cell]] = []
+    def _metrics(self) -> Grid:
+        rows: list[list[Text]] = []
         for number, change in enumerate(self.metrics):
             repeated = number and self.metrics[number - 1].scope == change.scope
             step = change.new - change.old
             ratio = f"{change.new / change.old:.2f}×" if change.old else ""
-            figures = [_figure(change.old), _figure(change.new), "+" * (step > 0) + _figure(step), ratio]
+            figures = [_figure(change.old), _figure(change.new), _figure(step, "+"), ratio]
             rows.append(["" if repeated else change.scope, change.metric, *figures])
-        return Table("<<>>>>", rows, ("", "", "old", "new", "change", "ratio"))
+        return Grid("<<>>>>", rows, ("", "", "old", "new", "change", "ratio"))
 
     def __repr__(self) -> str:
         return f"<diff of {self.labels[0]} and {self.labels[1]}>"
@@ -72,5 +73,5 @@ def same_code_remark(old: object, new: object) -> list[str]:
     return ["The machine code is identical."] if old and old == new else []
 
 
-def _figure(value: float) -> str:
-    return str(value) if isinstance(value, int) else f"{value:.2f}".rstrip("0").rstrip(".")
+def _figure(value: float, sign: str = "") -> str:
+    return f"{value:{sign}.2f}".rstrip("0").rstrip(".")

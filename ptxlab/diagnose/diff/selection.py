@@ -3,13 +3,15 @@
 from collections.abc import Mapping, Sequence
 
 from ptxlab.errors import UsageError, choose
-from ptxlab.results.folder import KEY, Row
+from ptxlab.results.records import KEY
+
+Row = Mapping[str, str]  # the columns of the key, at least
 
 _USUAL = {"opt": "O2", "aggregates": "default", "passes": "none"}
 
 
 def label(row: Row) -> str:
-    return "/".join(str(row[column]) for column in KEY)
+    return "/".join(row[column] for column in KEY)
 
 
 def select(rows: Sequence[Row], selector: str | int, like: Row | None = None) -> Row:
@@ -22,20 +24,20 @@ def select(rows: Sequence[Row], selector: str | int, like: Row | None = None) ->
         if not 0 <= int(selector) < len(rows):
             raise UsageError(f"there is no row {selector}; the folder has {len(rows)}")
         return rows[int(selector)]
-    values = {column: list(dict.fromkeys(str(row[column]) for row in rows)) for column in KEY}
+    values = {column: list(dict.fromkeys(row[column] for row in rows)) for column in KEY}
     wanted: dict[str, str] = {}
     for word in filter(None, map(str.strip, selector.replace(",", "/").split("/"))):
         column, value = _meaning(word, {c: v for c, v in values.items() if c not in wanted})
         wanted[column] = value
     if like:
-        wanted = {column: str(like[column]) for column in KEY} | wanted
-    found = [row for row in rows if all(str(row[column]) == value for column, value in wanted.items())]
+        wanted = {column: like[column] for column in KEY} | wanted
+    found = [row for row in rows if all(row[column] == value for column, value in wanted.items())]
     if not found:
         raise UsageError(f"the folder has no row {'/'.join(wanted[c] for c in KEY if c in wanted)}")
     for column, usual in _USUAL.items():
         found = [row for row in found if row[column] == usual] or found
     for column in KEY:
-        if len(choices := dict.fromkeys(str(row[column]) for row in found)) > 1:
+        if len(choices := dict.fromkeys(row[column] for row in found)) > 1:
             raise UsageError(f"{selector!r} fits several rows; add the {column}: one of {', '.join(choices)}")
     return found[0]
 

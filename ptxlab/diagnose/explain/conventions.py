@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from ptxlab.analysis.names import has_numba_name
-from ptxlab.diagnose.explain.traffic import Traffic
-from ptxlab.ptx import Function, Variable
-from ptxlab.ptx.metrics import parameter_offsets
+from ptxlab.display.names import has_numba_name
+from ptxlab.display.words import counted
+from ptxlab.passes.analyses.traffic import Traffic
+from ptxlab.ptx import Function, Variable, parameter_offsets
+from ptxlab.ptx.types import POINTER_BYTES
 
 NUMBA_FUNCTION = (
     "Numba's calling convention: the result is a status (0 for success, another value for an exception or "
@@ -32,7 +33,6 @@ STANDARD = (
 )
 _NUMBA_ARRAY = re.compile(r"5ArrayI\w+?Li(\d)E")
 _ARRAY_FIELDS = ("unused (meminfo)", "unused (parent)", "number of items", "item size", "data pointer")
-_POINTER_BYTES = 8
 
 
 @dataclass(frozen=True)
@@ -46,9 +46,9 @@ class Convention:
 def convention(function: Function, traffic: Traffic, family: str, handed_local: bool) -> Convention:
     """`handed_local` is whether some caller passes the address of its own local memory as first argument."""
     gcc = family == "gcc" and not any(re.search(r"_param_\d+$", p.name) for p in function.params)
-    roles = {result.name: _result(result) for result in function.results}
+    roles = {result.name: f"the result: {_value(result)}" for result in function.results}
     roles |= {parameter.name: _parameter(parameter, traffic, gcc) for parameter in function.params}
-    first = function.params[0] if function.params and function.params[0].size == _POINTER_BYTES else None
+    first = function.params[0] if function.params and function.params[0].size == POINTER_BYTES else None
     summary = STANDARD
     if has_numba_name(function.name) and function.is_kernel:
         summary = NUMBA_KERNEL
@@ -75,24 +75,21 @@ def convention(function: Function, traffic: Traffic, family: str, handed_local: 
     return Convention(summary, roles)
 
 
-def _result(result: Variable) -> str:
-    return f"the result: {_value(result)}"
-
-
 def _value(variable: Variable) -> str:
     if variable.shape:
         return (
             f"an aggregate by value, as a byte array: {variable.size} bytes aligned to {variable.alignment}"
         )
-    return f"{variable.size} byte{'s' * (variable.size != 1)}" + " in a register" * (variable.space == "reg")
+    return counted(variable.size, "byte") + (" in a register" if variable.space == "reg" else "")
 
 
 def _parameter(parameter: Variable, traffic: Traffic, gcc: bool) -> str:
     read, written = parameter.name in traffic.read_through, parameter.name in traffic.written_through
     if not (read or written):
         return "a pointer" if ".ptr" in parameter.attributes else _value(parameter)
-    use = " and ".join(["read"] * read + ["written"] * written)
-    return f"a pointer, {use} through" + "; it may stand for an aggregate passed by value" * (gcc and read)
+    use = "read and written" if read and written else "read" if read else "written"
+    doubt = "; it may stand for an aggregate passed by value" if gcc and read else ""
+    return f"a pointer, {use} through{doubt}"
 
 
 def _array_fields(function: Function, traffic: Traffic) -> Iterator[tuple[str, str]]:

@@ -71,7 +71,7 @@ def _compare(instruction: Instruction, shown: list[str]) -> str:
     join = next((_JOINS[modifier] for modifier in instruction.modifiers if modifier in _JOINS), None)
     if not sign or len(shown) != (4 if join else 3) or not isinstance(instruction.operands[0], Name):
         return ""
-    test = f"{shown[1]} {sign} {shown[2]}" + " or either is NaN" * unordered
+    test = f"{shown[1]} {sign} {shown[2]}" + (" or either is NaN" if unordered else "")
     return f"{shown[0]} = ({test})" + (f" {join} {shown[3]}" if join else "")
 
 
@@ -93,7 +93,7 @@ def _call(instruction: Instruction, shown: list[str]) -> str:
     call = isa.Call.of(instruction)
     results = ", ".join(map(str, call.results))
     target = f"(*{call.target})" if call.prototype else call.target
-    return f"{results} = " * bool(results) + f"{target}({', '.join(map(str, call.arguments))})"
+    return (f"{results} = " if results else "") + f"{target}({', '.join(map(str, call.arguments))})"
 
 
 _SPECIAL: dict[str, Callable[[Instruction, list[str]], str]] = {

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ptxlab.analysis.document import Cell, Document, Paragraph, Part, Table
 from ptxlab.diagnose.explain.gloss import gloss
 from ptxlab.diagnose.explain.glossary import DIRECTIVES, MODIFIERS, OPCODES, SPECIAL_REGISTERS
+from ptxlab.display.document import Document, Paragraph, Part
+from ptxlab.display.grid import Grid, Text
 from ptxlab.errors import UsageError, choose
 from ptxlab.ptx import Instruction, ParseError, isa, parse_statements
 from ptxlab.ptx.syntax import highlight
@@ -58,8 +59,8 @@ class InstructionExplanation(Document):
 
     def parts(self) -> Iterator[Part]:
         yield Paragraph(highlight.spans(self.code))
-        rows: list[list[Cell]] = [[[(f"  {word}", "strong")], meaning] for word, meaning in self.words]
-        yield Table("<<", rows)
+        rows: list[list[Text]] = [[[(f"  {word}", "strong")], meaning] for word, meaning in self.words]
+        yield Grid("<<", rows)
         if self.effect:
             yield Paragraph(f"In all: {self.effect}")
 

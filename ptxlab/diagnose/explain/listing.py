@@ -6,6 +6,7 @@ from itertools import groupby
 
 from ptxlab.diagnose.explain.gloss import gloss
 from ptxlab.diagnose.explain.glossary import DIRECTIVES, MODIFIERS
+from ptxlab.display.words import counted
 from ptxlab.ptx import (
     Block,
     Comment,
@@ -164,7 +165,7 @@ def _variable(variable: Variable) -> str:
     if variable.space == "reg":
         count = 1 if variable.count is None else variable.count
         kind = "predicate" if variable.type == "pred" else f"{8 * variable.size}-bit register"
-        return f"{count} virtual {kind}{'s' * (count != 1)}"
+        return counted(count, f"virtual {kind}")
     if variable.space == "param":
         return f"{variable.size} bytes of parameter space"
     if "NumbaEnv" in variable.name:
@@ -174,4 +175,4 @@ def _variable(variable: Variable) -> str:
     if not variable.size:
         return ""
     space = MODIFIERS.get(variable.space, "in constant memory").partition(":")[0]
-    return f"{variable.size} bytes {space}" + ", for each thread" * (variable.space == "local")
+    return f"{variable.size} bytes {space}" + (", for each thread" if variable.space == "local" else "")

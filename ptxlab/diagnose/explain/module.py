@@ -4,14 +4,15 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from ptxlab.analysis.document import Cell, Document, Heading, Paragraph, Part, Table
-from ptxlab.analysis.names import short_names
 from ptxlab.diagnose.explain import findings, registers
 from ptxlab.diagnose.explain.conventions import Convention, convention
 from ptxlab.diagnose.explain.listing import Annotated, Annotator
 from ptxlab.diagnose.explain.producer import Producer, producer
 from ptxlab.diagnose.explain.registers import Registers
-from ptxlab.diagnose.explain.traffic import Traffic
+from ptxlab.display.document import Document, Heading, Paragraph, Part
+from ptxlab.display.grid import Grid, Text
+from ptxlab.display.names import short_names
+from ptxlab.passes.analyses.traffic import traffic
 from ptxlab.ptx import Body, Function, Module, Variable, function_metrics
 from ptxlab.ptx.syntax import highlight
 
@@ -48,7 +49,8 @@ class ModuleExplanation(Document):
 
     def parts(self) -> Iterator[Part]:
         yield Heading(self.source)
-        shortened = " Mangled names are shown as in the source." * any(map(_SYMBOL.match, self.short))
+        mangled = any(map(_SYMBOL.match, self.short))
+        shortened = " Mangled names are shown as in the source." if mangled else ""
         yield Paragraph(
             f"Written by {self.producer.description}. PTX is a portable assembly language: ptxas, or the "
             f"driver, compiles it again into the GPU's machine code (SASS).{shortened}"
@@ -63,7 +65,7 @@ class ModuleExplanation(Document):
             yield self._listing(function.listing)
         if noted := [[self.short[f.name], self._plain(text)] for f in self.functions for text in f.findings]:
             yield Heading("Worth a look")
-            yield Table("<<", noted)
+            yield Grid("<<", noted)
         if self.functions:
             yield from self._registers()
 
@@ -78,31 +80,30 @@ class ModuleExplanation(Document):
 
         return _SYMBOL.sub(short, text)
 
-    def _listing(self, lines: Sequence[Annotated]) -> Table:
-        rows: list[list[Cell]] = []
+    def _listing(self, lines: Sequence[Annotated]) -> Grid:
+        rows: list[list[Text]] = []
         for line in lines:
             code = highlight.spans(self._plain(line.code))
             rows.append([[(str(line.line or ""), "faint")], code, self._plain(line.meaning)])
             rows += [[[("↳", "note")], [(self._plain(note), "note")]] for note in line.notes]
-        return Table("><<", rows, listing=True)
+        return Grid("><<", rows, listing=True)
 
     def _registers(self) -> Iterator[Part]:
-        rows: list[list[Cell]] = []
+        rows: list[list[Text]] = []
         for function in self.functions:
             counts = function.registers
             figures = (counts.declared, counts.used, counts.live, counts.live_words)
-            physical = (
-                "-" if counts.physical is None else f"{counts.physical}{'*' * (not function.is_kernel)}"
-            )
+            mark = "" if function.is_kernel else "*"
+            physical = "-" if counts.physical is None else f"{counts.physical}{mark}"
             rows.append([self.short[function.name], *map(str, figures), [(physical, "strong")]])
         yield Heading("Registers")
         counted = [function for function in self.functions if function.registers.physical is not None]
         if any(not function.is_kernel for function in counted):
             rows.append([[("* in a kernel that does nothing but call this function", "faint")]])
-        yield Table("<>>>>>", rows, _REGISTER_COLUMNS)
+        yield Grid("<>>>>>", rows, _REGISTER_COLUMNS)
         remarks = [
             _ABOUT_REGISTERS,
-            f"These are for {self.arch}, with callees." * bool(counted),
+            f"These are for {self.arch}, with callees." if counted else "",
             self.no_physical,
         ]
         yield Paragraph(" ".join(filter(None, remarks)))
@@ -116,14 +117,15 @@ def explain_module(module: Module, source: str, arch: str | None) -> ModuleExpla
     outside = [item for item in module.items if not isinstance(item, Function) or item.name not in defined]
     preamble = list(annotator.statements(outside))
     bodies = [Body.of(function) for function in functions]
-    traffics = [Traffic(body) for body in bodies]
-    handed_locals = set().union(*(traffic.given_locals for traffic in traffics))
     metrics = [function_metrics(function) for function in functions]
+    traffics = traffic(module)
+    handed_locals = set().union(*(own.given_locals for own in traffics.values()))
     physical, reason = registers.physical(module, arch) if arch and functions else ({}, "")
     explained = []
-    for function, body, traffic, counts in zip(functions, bodies, traffics, metrics, strict=True):
-        called = convention(function, traffic, origin.family, (function.name, 0) in handed_locals)
-        copies = list(findings.copies(body, traffic, origin.family))
+    for function, body, counts in zip(functions, bodies, metrics, strict=True):
+        own = traffics[function.name]
+        called = convention(function, own, origin.family, (function.name, 0) in handed_locals)
+        copies = list(findings.copies(body, own, origin.family))
         spare, examples = registers.unused(function, body)
         declared = counts["virtual_regs"]
         explained.append(

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from ptxlab.analysis.names import has_numba_name
+from ptxlab.display.names import has_numba_name
 from ptxlab.ptx import Comment, Module
 
 

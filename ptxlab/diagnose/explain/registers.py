@@ -8,6 +8,7 @@ from math import gcd
 from ptxlab.errors import RowError
 from ptxlab.ptx import Body, Function, Instruction, Module, Name, Variable, isa, parse_statements
 from ptxlab.ptx.flow import symbols
+from ptxlab.ptx.types import aligned
 
 _CALLER = "ptxlab_caller_"
 _FROM_THE_DRIVER = frozenset({"vprintf", "malloc", "free", "__assertfail"})
@@ -92,12 +93,12 @@ def _caller(function: Function) -> Function:
     offset = 0
     for variable in arguments:
         lines += _transfers(variable, offset, inwards=True)
-        offset += -(-variable.size // 8) * 8
+        offset += aligned(variable.size, 8)
     listed = [tuple(Name(variable.name) for variable in group) for group in (results, arguments)]
     lines.append(str(Instruction("call", (), isa.Call(listed[0], function.name, listed[1]).operands())))
     for variable in results:
         lines += _transfers(variable, offset, inwards=False)
-        offset += -(-variable.size // 8) * 8
+        offset += aligned(variable.size, 8)
     body = parse_statements("\n".join([*lines, "ret;"]))
     return Function("entry", _CALLER + function.name, [Variable("param", "u64", "%memory")], body=body)
 
@@ -107,8 +108,12 @@ def _transfers(variable: Variable, offset: int, inwards: bool) -> Iterator[str]:
     for start in range(0, variable.size, unit):
         memory, bits = f"[%p+{offset + start}]", f"b{8 * unit}"
         register = variable.name if variable.space == "reg" else f"%w{unit}"
-        slot, in_slot = f"[{variable.name}+{start}]", variable.space != "reg"
+        slot = f"[{variable.name}+{start}]"
         if inwards:
-            yield f"ld.global.{bits} {register}, {memory};" + f"st.param.{bits} {slot}, {register};" * in_slot
-        else:
-            yield f"ld.param.{bits} {register}, {slot};" * in_slot + f"st.global.{bits} {memory}, {register};"
+            yield f"ld.global.{bits} {register}, {memory};"
+        if variable.space != "reg":
+            yield (
+                f"st.param.{bits} {slot}, {register};" if inwards else f"ld.param.{bits} {register}, {slot};"
+            )
+        if not inwards:
+            yield f"st.global.{bits} {memory}, {register};"

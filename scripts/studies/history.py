@@ -8,10 +8,13 @@ import pandas as pd
 
 from ptxlab.analysis import captions, tables
 from ptxlab.analysis.captions import SIZE, Labels
+from ptxlab.analysis.compare import TIME
 from ptxlab.analysis.means import DOWN, UP
-from ptxlab.analysis.studies.prose import Prose, Question, bullets, code
+from ptxlab.analysis.pairing import USABLE
 from ptxlab.analysis.subset import subset
+from ptxlab.display.words import capital, listed
 from ptxlab.results.frames import Lab
+from scripts.studies.prose import Prose, Question, bullets, code
 
 KERNEL, BEFORE, NEWEST = "modified", "clang@19", "clang"
 # What a trial on sm_80 had shown for a kernel like KERNEL. Growth by half that factor confirms it.
@@ -27,20 +30,20 @@ def copies(lab: Lab) -> tables.Table:
     """The `.local` bytes of each kernel, which is where a copy of its parameter lives."""
     labels, rows = Labels(lab), as_compiled(lab).variants
     frame = rows.pivot(index="benchmark", columns="toolchain", values="ptx_local_bytes")
-    frame = frame[rows["toolchain"].unique()].rename(columns=labels.compiler).reset_index()
+    frame = frame[rows["toolchain"].unique()].rename(columns=labels.compiler)
     return tables.from_frame(as_compiled(lab), "Local memory in the PTX (bytes)", frame)
 
 
 def reproducer(lab: Lab) -> tables.Table:
     """What reproducer/run.sh printed."""
     counts = pd.read_csv(lab.path / "reproducer" / "counts.csv", dtype={"clang": str, "ptxas": str})
-    loop = counts["byte_loads_in_ptx"].map(lambda loads: ", by bytes" * bool(loads))
+    loop = counts["byte_loads_in_ptx"].map(lambda loads: ", by bytes" if loads else "")
     cells = counts.assign(cell=counts[SIZE].astype(str) + loop, clang="clang " + counts["clang"])
     frame = cells.pivot(index=["arch", "struct_bytes"], columns="clang", values="cell").reset_index()
     rows = [[tables.Cell(str(value)) for value in row] for row in frame.itertuples(index=False)]
     notes = [
         "By bytes: the PTX loads the parameter one byte at a time.",
-        f"-O2; ptxas {captions.listed(counts['ptxas'].unique())}; not timed on any GPU.",
+        f"-O2; ptxas {listed(counts['ptxas'].unique())}; not timed on any GPU.",
     ]
     header = [name.replace("_", " ") for name in frame]
     title = f"{captions.title(SIZE)} of the reproducer"
@@ -57,7 +60,7 @@ class _Regression:
 
     @classmethod
     def of(cls, lab: Lab) -> _Regression | None:
-        rows = subset(as_compiled(lab), benchmark=KERNEL, status="ok").variants.set_index(
+        rows = subset(as_compiled(lab), benchmark=KERNEL, status=USABLE).variants.set_index(
             "toolchain", drop=False
         )
         if not {BEFORE, NEWEST} <= set(rows.index):
@@ -77,7 +80,7 @@ class _Regression:
         if self.first is None:
             return ""
         bytewise = all(self.first[column] > self.old[column] for column in ("accesses_8bit", "loops"))
-        how = ", whose PTX copies the struct in a loop, a byte at a time" * bytewise
+        how = ", whose PTX copies the struct in a loop, a byte at a time" if bytewise else ""
         return f" Among the releases built, it starts with {self.first['compiler']}{how}."
 
 
@@ -85,15 +88,17 @@ def answer(lab: Lab) -> Prose:
     found, labels = _Regression.of(lab), Labels(lab)
     if found is None:
         return Prose([f"**Not decided:** {code(KERNEL)} was not built with both releases."])
-    question = Question(as_compiled(lab), {"toolchain": BEFORE}, pairwise=True)
+    question = Question(as_compiled(lab), {"toolchain": BEFORE})
     releases = [
         f"{labels.compiler(toolchain)}: {effect.full()}."
-        + "".join(f" {captions.capital(v[1])} on {e}." for v in (DOWN, UP) if (e := effect.examples(v, 6)))
+        + "".join(f" {capital(v[1])} on {e}." for v in (DOWN, UP) if (e := effect.examples(v, 6)))
         for toolchain in lab.variants["toolchain"].unique()
         if (effect := question.effect(SIZE, toolchain=toolchain))
     ]
     wrong = subset(as_compiled(lab), status="wrong").variants.groupby("benchmark")["compiler"]
-    wordwise = subset(lab, benchmark=KERNEL, toolchain=NEWEST, aggregates="copy", status="ok").variants[SIZE]
+    wordwise = subset(lab, benchmark=KERNEL, toolchain=NEWEST, aggregates="copy", status=USABLE).variants[
+        SIZE
+    ]
     return Prose(
         [
             f"**{'Refuted' if found.first is None else 'Confirmed'}.** The trial gave {SUSPECTED[0]} and "
@@ -103,16 +108,25 @@ def answer(lab: Lab) -> Prose:
             ),
             f"**Each release against {labels.compiler(BEFORE)}:**",
             bullets(releases),
-            "**Wrong code,** as compiled:" * bool(len(wrong)),
-            bullets(f"{code(name)}: {captions.listed(compilers)}." for name, compilers in wrong),
+            question.left_out(),
+            "**Wrong code,** as compiled:" if len(wrong) else "",
+            bullets(f"{code(name)}: {listed(compilers)}." for name, compilers in wrong),
             "This study takes no times, and claims nothing about speed.",
         ]
     )
 
 
-def finding(lab: Lab) -> str:
+def finding(lab: Lab, timed: Lab) -> str:
+    """`timed` is a study that may have times for the newest release in each mode."""
     found = _Regression.of(lab)
     if found is None:
         return "**LLVM's releases have not been compared.**"
     lead = "No regression in LLVM" if found.first is None else "A code-size regression in LLVM"
-    return f"**{lead}:** a kernel that modifies its by-value struct {found.growth()}.{found.cause()}"
+    text = f"**{lead}.** A kernel that modifies its by-value struct {found.growth()}.{found.cause()}"
+    rows = subset(timed, benchmark=KERNEL, toolchain=NEWEST, aggregates=["default", "copy"])
+    if effect := Question(rows, "aggregates=copy").effect(TIME):
+        text += (
+            f" The older releases were not timed; with {found.new['compiler']} the kernel takes "
+            f"{effect.figure} the time that it takes with a word-wise copy."
+        )
+    return text

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import pandas as pd
 
-from ptxlab.analysis import captions, tables
+from ptxlab.analysis import tables
 from ptxlab.analysis.captions import SIZE, Labels
-from ptxlab.analysis.studies.prose import Prose, Question, bullets, code
-from ptxlab.analysis.subset import subset, with_fallbacks
+from ptxlab.analysis.pairing import USABLE
+from ptxlab.analysis.subset import subset
 from ptxlab.results.frames import Lab
+from scripts.studies.prose import Prose, Question, bullets, code
 
 PASS = "reuse-regs"
 _KINDS = {"virtual_regs": "virtual", "max_live_words": "live", "registers": "physical"}
 _PREDICTORS = ("virtual", "live")
+# About the standard error of a rank correlation of 0.8 over fifty kernels.
+_TELLING_GAP = 0.05
 
 
 def as_compiled(lab: Lab) -> Lab:
@@ -21,7 +24,7 @@ def as_compiled(lab: Lab) -> Lab:
 
 def _kinds(lab: Lab) -> pd.DataFrame:
     labels, lines = Labels(lab), []
-    for toolchain, own in subset(as_compiled(lab), status="ok").variants.groupby("toolchain", sort=False):
+    for toolchain, own in subset(as_compiled(lab), status=USABLE).variants.groupby("toolchain", sort=False):
         counts = own[list(_KINDS)].rename(columns=_KINDS)
         ranks = counts.corr(method="spearman")["physical"]
         line = {"compiler": labels.compiler(toolchain), "kernels": len(own), **counts.median()}
@@ -41,8 +44,9 @@ def kinds(lab: Lab) -> tables.Table:
 
 def answer(lab: Lab) -> Prose:
     labels, frame = Labels(lab), _kinds(lab)
-    question = Question(with_fallbacks(lab), {"passes": "none"})
+    question = Question(lab, {"passes": "none"})
     live, virtual = frame["ρ, live"], frame["ρ, virtual"]
+    gap = (live - virtual).abs().max()
     reuse, identical = [], []
     for toolchain in lab.variants["toolchain"].unique():
         declared, physical, size = (
@@ -64,13 +68,14 @@ def answer(lab: Lab) -> Prose:
                 f"{row['live']:g} words alive, and ptxas uses {row['physical']:g}."
                 for row in frame.to_dict("records")
             ),
-            f"For {(live > virtual).sum()} of {captions.counted(len(frame), 'compiler')}, liveness ranks the "
-            f"kernels more like ptxas than the declarations do: ρ runs from {live.min():.2f} to "
-            f"{live.max():.2f} for liveness, and from {virtual.min():.2f} to {virtual.max():.2f} for the "
-            "declarations.",
+            "As a guide to ptxas's count, the rank correlation ρ runs from "
+            f"{live.min():.2f} to {live.max():.2f} for liveness, and from {virtual.min():.2f} to "
+            f"{virtual.max():.2f} for the declarations. For any one compiler the two differ by at most "
+            f"{gap:.2f}{', which is too little to prefer either' if gap < _TELLING_GAP else ''}.",
             f"**Does reusing registers in PTX change the SASS?** {'Yes, in' if changed else 'No: in'} "
             f"{changed} of {len(identical)} builds. With {code(PASS)}:",
             bullets(reuse),
+            question.left_out(),
             "This study takes no times, and claims nothing about speed.",
         ]
     )

@@ -6,16 +6,18 @@ from ptxlab.analysis import captions
 from ptxlab.analysis.captions import SIZE, Labels
 from ptxlab.analysis.compare import TIME
 from ptxlab.analysis.means import DOWN, UP
-from ptxlab.analysis.studies.prose import Prose, Question, bullets, code, on_speed
+from ptxlab.analysis.pairing import USABLE
 from ptxlab.analysis.subset import subset
+from ptxlab.display.words import listed
 from ptxlab.results.frames import Lab
+from scripts.studies.prose import Prose, Question, bullets, code, on_speed
 
 REFERENCE, LEVEL = "clang", "O2"
 
 
 def without_loops(lab: Lab) -> Lab:
     """The kernels in which clang's own PTX has no loop. Elsewhere code size mostly measures unrolling."""
-    rows = subset(lab, toolchain=REFERENCE, opt=LEVEL, passes="none", status="ok").variants
+    rows = subset(lab, toolchain=REFERENCE, opt=LEVEL, passes="none", status=USABLE).variants
     return subset(lab, benchmark=rows["benchmark"][rows["loops"] == 0])
 
 
@@ -35,6 +37,7 @@ def answer(lab: Lab) -> Prose:
                 f"{name}: {everything.full(toolchain=toolchain)}.{_extremes(everything, toolchain)}"
                 for toolchain, name in others.items()
             ),
+            everything.left_out(),
             "**On the real workloads alone:**",
             bullets(f"{name}: {workloads.full(toolchain=toolchain)}." for toolchain, name in others.items()),
             "**On the kernels in which clang's PTX has no loop,** where its unrolling "
@@ -42,6 +45,7 @@ def answer(lab: Lab) -> Prose:
             bullets(f"{name}: {straight.full(toolchain=toolchain)}." for toolchain, name in others.items()),
             f"**Each level against the same compiler's -{LEVEL}:**",
             bullets(f"{name}: {_levels(levels, toolchain)}." for toolchain, name in names.items()),
+            levels.left_out(),
             _miscompiled(lab),
             on_speed(lab),
         ]
@@ -49,7 +53,7 @@ def answer(lab: Lab) -> Prose:
 
 
 def _extremes(question: Question, toolchain: str) -> str:
-    effect = question.effect(TIME, toolchain=toolchain) or question.effect(SIZE, toolchain=toolchain)
+    effect = question.main(toolchain=toolchain)
     if effect is None:
         return ""
     ends = ("Fastest", "Slowest") if effect.metric == TIME else ("Smallest", "Largest")
@@ -69,16 +73,16 @@ def _levels(question: Question, toolchain: str) -> str:
             parts.append(f"at -{level} {brief}, with identical SASS on {effect.identical}")
         elif level != LEVEL:
             statuses = subset(question.lab, toolchain=toolchain, opt=level).variants["status"].unique()
-            parts.append(f"-{level} is {captions.listed(statuses) or 'not built'}")
+            parts.append(f"-{level} is {listed(statuses) or 'not built'}")
     return "; ".join(parts)
 
 
 def _miscompiled(lab: Lab) -> str:
     rows, labels = lab.variants, Labels(lab)
-    failed = rows[~rows["status"].isin(["ok", "unsupported"])]
+    failed = rows[~rows["status"].isin([*USABLE, "unsupported"])]
     parts = [
         f"{code(benchmark)} is {code(status)} with {labels.compiler(toolchain)} at "
-        + captions.listed(f"-{level}" for level in own["opt"])
+        + listed(f"-{level}" for level in own["opt"])
         for (benchmark, toolchain, status), own in failed.groupby(["benchmark", "toolchain", "status"])
     ]
     return f"**Failures:** {'; '.join(parts)}." if parts else "No compiler failed on any kernel."

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 import textwrap
 import unicodedata
-from collections.abc import Iterator, Sequence
+
+from ptxlab.display.grid import Grid, plain, runs
 
 # What 345 pt by 550 pt hold at \footnotesize, in digits and in lines, with room for a caption and notes.
 _PAGE_DIGITS, _PAGE_LINES = 80, 36
@@ -26,7 +27,7 @@ _SPELLING = {
     # After the end of a row, these two would be read as its options.
     "[": "{[}", "*": "{*}", "]": "{]}",
     "×": r"$\times$", "µ": r"$\mu$", "±": r"$\pm$", "∞": r"$\infty$", "≤": r"$\le$", "≥": r"$\ge$",
-    "–": "--", "—": "---", "…": r"\dots{}", "‘": "`", "’": "'", "ß": r"\ss{}", "ø": r"\o{}",
+    "–": "--", "—": "---", "…": r"\dots{}", "‘": "`", "’": "'", "ρ": r"$\rho$", "ß": r"\ss{}", "ø": r"\o{}",
 }  # fmt: skip
 _ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rvc", strict=True))
 
@@ -49,24 +50,23 @@ def _character(sign: str) -> str:
     return f"{{[}}U+{ord(sign):04X}{{]}}"
 
 
-def tables(title: str, header: Sequence[str], align: str, rows: Sequence[Sequence[str]], notes: str) -> str:
-    """Each part of a table that is too wide or too long repeats the first column and the headings."""
-    head = [_lines(text, _WIDEST_HEADING, break_words=False) for text in header]
-    body = [[_lines(text, _WIDEST_CELL) for text in row] for row in rows]
-    widths = [
-        max(_width(line) for row in (head, *body) for line in row[n]) + _GAP for n in range(len(header))
-    ]
+def tables(title: str, grid: Grid, notes: str) -> str:
+    """Each part of a table that is too wide or too long repeats the key columns and the headings."""
+    head = [_lines(text, _WIDEST_HEADING, break_words=False) for text in grid.header]
+    body = [[_lines(plain(cell), _WIDEST_CELL) for cell in row] for row in grid.rows]
+    widths = [max(_width(line) for row in (head, *body) for line in row[n]) + _GAP for n in range(len(head))]
     parts = [
         (columns, [body[n] for n in lines])
-        for columns in ([0, *more] for more in _runs(widths, 1, _PAGE_DIGITS - widths[0]))
-        for lines in _runs([max(len(row[n]) for n in columns) for row in body], 0, _PAGE_LINES)
+        for columns in grid.pages(widths, _PAGE_DIGITS)
+        for lines in runs([max((len(row[n]) for n in columns), default=1) for row in body], 0, _PAGE_LINES)
     ]
     out = [r"% Needs \usepackage{booktabs}."]
     for place, (columns, part) in enumerate(parts, 1):
-        sides = ["l" if align[n] == "<" else "r" for n in columns]
+        sides = ["l" if grid.align[n] == "<" else "r" for n in columns]
+        caption = f"{title} ({place} of {len(parts)})" if len(parts) > 1 else title
         out += [
             r"\begin{table}[htbp]",
-            rf"\caption{{{escaped(title)}{f' ({place} of {len(parts)})' * (len(parts) > 1)}}}",
+            rf"\caption{{{escaped(caption)}}}",
             r"\centering\footnotesize\setlength{\tabcolsep}{4pt}\smallskip",
             rf"\begin{{tabular}}{{{''.join(sides)}}}",
             r"\toprule",
@@ -77,8 +77,9 @@ def tables(title: str, header: Sequence[str], align: str, rows: Sequence[Sequenc
             r"\end{tabular}",
             rf"\par\smallskip\raggedright\scriptsize {escaped(notes)}\par",
             r"\end{table}",
-            *[r"\clearpage"] * (len(parts) > 2 and (place % _FLOATS == 0 or place == len(parts))),
         ]
+        if len(parts) > 2 and (place % _FLOATS == 0 or place == len(parts)):
+            out.append(r"\clearpage")
     return "\n".join(out) + "\n"
 
 
@@ -93,17 +94,6 @@ def _width(line: str) -> float:
         _WIDTHS.get(sign, _CAPITAL if sign.isupper() else 1) if sign.isascii() or sign in _SPELLING else 10
         for sign in line
     )
-
-
-def _runs(sizes: Sequence[float], start: int, room: float) -> Iterator[range]:
-    """The positions from `start` on, in at least one run, each as long as fits."""
-    used = 0.0
-    for place in range(start, len(sizes)):
-        if used and used + sizes[place] > room:
-            yield range(start, place)
-            start, used = place, 0
-        used += sizes[place]
-    yield range(start, len(sizes))
 
 
 def _row(cells: list[list[str]], sides: list[str], anchor: str) -> str:

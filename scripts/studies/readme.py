@@ -7,46 +7,48 @@ from collections.abc import Mapping
 
 from ptxlab.analysis import captions
 from ptxlab.analysis.captions import SIZE, Labels
-from ptxlab.analysis.compare import TIME
+from ptxlab.analysis.compare import TIME, default_baseline, upload_notes
 from ptxlab.analysis.plots import style
 from ptxlab.analysis.plots.ratios import direction, draw_means, draw_ratios
 from ptxlab.analysis.plots.style import Looks, Plot
-from ptxlab.analysis.studies import aggregates, history, proposals
-from ptxlab.analysis.studies.prose import Question
 from ptxlab.analysis.subset import has, subset
 from ptxlab.analysis.summary import summary
+from ptxlab.display.words import capital, listed
 from ptxlab.errors import UsageError
 from ptxlab.results.frames import Lab
+from scripts.studies import aggregates, history, proposals
+from scripts.studies.prose import Question
 
 FIGURE = "docs/figures/headline.png"
-_FINDINGS = {"aggregates": aggregates, "gcc-proposals": proposals, "llvm-history": history}
 
 
 def findings(labs: Mapping[str, Lab]) -> str:
     """`labs` has each published study under its name."""
+    found = {
+        "aggregates": aggregates.finding(labs["aggregates"]),
+        "gcc-proposals": proposals.finding(labs["gcc-proposals"]),
+        "llvm-history": history.finding(labs["llvm-history"], labs["aggregates"]),
+    }
     lines = [
-        f"{place}. {study.finding(labs[name])} [Notebook](notebooks/{name}.ipynb)"
-        for place, (name, study) in enumerate(_FINDINGS.items(), 1)
+        f"{n}. {text} [Notebook](notebooks/{name}.ipynb)" for n, (name, text) in enumerate(found.items(), 1)
     ]
-    rows = [labs[name].variants for name in _FINDINGS]
+    rows = [labs[name].variants for name in found]
     cards = dict.fromkeys(card for own in rows for card in own["gpu"][own[TIME].notna()])
-    speed = f"Times are from {captions.listed(cards)}." if cards else captions.NOT_TIMED
-    picture = f"![byref against a copy for each core benchmark, and each pass on GCC's PTX]({FIGURE})"
-    return "\n".join(
-        [
-            *lines,
-            "",
-            f"Ratios are geometric means, and code size counts SASS instructions. {speed}",
-            "",
-            picture,
-        ]
-    )
+    notes = [
+        "Ratios are geometric means, with a 95% interval across kernels; a kernel that alone moves one by 3%",
+        "or more is named. The passes were written for these kernels, so others may gain less.",
+        f"Times are from {listed(cards)}." if cards else captions.NOT_TIMED,
+        *upload_notes(labs["aggregates"].variants),
+    ]
+    picture = f"![byref against each compiler's default, and each pass on GCC's PTX]({FIGURE})"
+    return "\n\n".join(["\n".join(lines), " ".join(notes), picture])
 
 
 def table(labs: Mapping[str, Lab]) -> str:
-    """Of the times, where there are any."""
+    """What `make` prints: of the times, where there are any."""
     core = subset(labs["aggregates"], "core")
-    return f"```text\n{summary(core, [TIME if has(core, TIME) else SIZE])}\n```"
+    printed = summary(core, [TIME if has(core, TIME) else SIZE], default_baseline(core.variants))
+    return f"```text\n{printed}\n```"
 
 
 def rewritten(text: str, parts: Mapping[str, str]) -> str:
@@ -65,14 +67,17 @@ def headline(labs: Mapping[str, Lab]) -> Plot:
     """Each half shows time where its study has times, and otherwise code size."""
     core, gcc = subset(labs["aggregates"], "core"), proposals.alone(labs["gcc-proposals"])
     metrics = [TIME if has(lab) else SIZE for lab in (core, gcc)]
-    byref = aggregates.against(core, "copy").comparison(metrics[0])
+    byref = aggregates.against(core, "default").comparison(metrics[0])
     each = Question(gcc, {"passes": "none"}).comparison(metrics[1])
     notes = [
-        f"Left: hollow where the kernel writes its struct and keeps the copy. {captions.origin(core)}",
-        f"Right: geometric means, and each kernel behind them. {captions.origin(gcc)}",
-        "copy, GCC's byref and the passes are ptxlab's work, and not the compilers'.",
+        f"Left: hollow where the kernel writes its struct and keeps a copy. {captions.origin(core)}",
+        *upload_notes(core.variants),
+        f"Right: geometric means over {each.means['benchmarks'].max()} kernels, and each kernel behind them.",
+        *captions.about_means(each),
+        captions.origin(gcc),
+        "GCC's byref and the passes are ptxlab's work, and not the compilers'.",
     ]
-    figure = Plot(10.0, 4.7, "What changes a kernel, once ptxas has done its work", notes)
+    figure = Plot(10.0, 5.6, "What changes a kernel, once ptxas has done its work", notes)
     toolchains = list(byref.ratios["toolchain"].unique())
     left, right = style.panels(
         figure, 1, 2, Looks(core).keys([*toolchains]) | Looks(gcc).keys([proposals.GCC])
@@ -83,12 +88,11 @@ def headline(labs: Mapping[str, Lab]) -> Plot:
     draw_ratios(left, Looks(core), byref.ratios, gaps, names, toolchains)
     style.ratio_axis(left, [*byref.ratios["lo"], *byref.ratios["hi"]], 8)
     left.set(
-        title=f"{captions.capital(captions.name(metrics[0]))} with byref, to a copy", xlabel=direction(byref)
+        title=f"{capital(captions.name(metrics[0]))} with byref, to the compiler's default",
+        xlabel=direction(byref),
     )
 
     drawn = each.means[each.means["benchmarks"] > 0].sort_values("ratio", kind="stable")
-    draw_means(
-        right, Looks(gcc), each, drawn, [Labels(gcc).setting(mean) for mean in drawn.to_dict("records")]
-    )
-    right.set_title(f"{captions.capital(captions.name(metrics[1]))} with each pass, to GCC as it is")
+    draw_means(right, Looks(gcc), each, drawn, [Labels(gcc).setting(mean) for mean in drawn.itertuples()])
+    right.set_title(f"{capital(captions.name(metrics[1]))} with each pass, to GCC as it is")
     return figure

@@ -6,11 +6,13 @@ import pandas as pd
 
 from ptxlab.analysis import captions, tables
 from ptxlab.analysis.captions import SIZE, Labels
-from ptxlab.analysis.compare import TIME
+from ptxlab.analysis.compare import TIME, upload_notes
 from ptxlab.analysis.means import DOWN, UP
-from ptxlab.analysis.studies.prose import Prose, Question, bullets, code, on_speed
+from ptxlab.analysis.pairing import USABLE
 from ptxlab.analysis.subset import subset
+from ptxlab.display.words import counted, listed
 from ptxlab.results.frames import Lab
+from scripts.studies.prose import NOTHING, Prose, Question, bullets, code, on_speed
 
 _PATTERNS = {"size_uniform": "one index for a whole block", "size_per_thread": "an index for each thread"}
 
@@ -39,12 +41,17 @@ def answer(lab: Lab) -> Prose:
     labels = Labels(lab)
     names = {toolchain: labels.compiler(toolchain) for toolchain in lab.variants["toolchain"].unique()}
     copy, default = against(lab, "copy"), against(lab, "default")
+    real = against(subset(lab, "workload"), "default")
     return Prose(
         [
-            "**With `byref` in place of a copy on entry:**",
-            bullets(f"{name}: {copy.full(toolchain=toolchain)}." for toolchain, name in names.items()),
             "**With `byref` in place of what each compiler does today:**",
             bullets(f"{name}: {default.full(toolchain=toolchain)}." for toolchain, name in names.items()),
+            default.left_out(),
+            "On the real workloads alone:",
+            bullets(f"{name}: {real.full(toolchain=toolchain)}." for toolchain, name in names.items()),
+            "**With `byref` in place of a synthetic copy on entry:**",
+            bullets(f"{name}: {copy.full(toolchain=toolchain)}." for toolchain, name in names.items()),
+            copy.left_out(),
             "**By struct size and access pattern,** as ratios of `byref` to `copy`:",
             bullets(line for toolchain, name in names.items() for line in _by_size(copy, toolchain, name)),
             "And to `default`:",
@@ -56,29 +63,29 @@ def answer(lab: Lab) -> Prose:
                 for mode, question in (("copy", copy), ("default", default))
             ),
             _hidden_copies(lab, names),
-            _fallbacks(lab),
+            *upload_notes(lab.variants),
             on_speed(lab),
         ]
     )
 
 
 def finding(lab: Lab) -> str:
-    labels, copy, today = Labels(lab), against(lab, "copy"), against(lab, "default")
-    toolchains = lab.variants["toolchain"].unique()
-    clauses = [f"with {labels.compiler(name)} {copy.brief(toolchain=name)}" for name in toolchains]
-    kernels = captions.counted(copy.effects(toolchain=toolchains[0])[0].mean["benchmarks"], "kernel")
-    text = (
-        f"**Reading a kernel's struct in place (`byref`) against copying it,** over {kernels}: "
-        f"{'; '.join(clauses)}."
-    )
-    for name in toolchains:
-        judged = today.effect(TIME, toolchain=name) or today.effect(SIZE, toolchain=name)
-        if judged and judged.verdict in UP:
-            text += (
-                f" Against what {labels.compiler(name)} does by itself, though, {judged.brief()}, "
-                f"losing on {judged.examples(UP, 3)}."
-            )
-    return text
+    labels, real = Labels(lab), subset(lab, "workload")
+    today, copy = against(real, "default"), against(real, "copy")
+
+    def by_compiler(question: Question) -> str:
+        effects = {name: question.main(toolchain=name) for name in lab.variants["toolchain"].unique()}
+        clauses = [f"with {labels.compiler(name)} {own.brief()}" for name, own in effects.items() if own]
+        return ", and ".join(clauses) or NOTHING
+
+    return " ".join(
+        [
+            "**Reading a kernel's struct in place (`byref`), on the real workloads.**",
+            f"Against what each compiler does today, {by_compiler(today)}.",
+            f"Against a synthetic copy for each thread, {by_compiler(copy)}.",
+            today.left_out([TIME if today.has(TIME) else SIZE]),
+        ]
+    ).strip()
 
 
 def _by_size(question: Question, toolchain: str, name: str) -> list[str]:
@@ -86,14 +93,17 @@ def _by_size(question: Question, toolchain: str, name: str) -> list[str]:
     for family, pattern in _PATTERNS.items():
         parts = []
         for effect in question.effects(toolchain=toolchain):
-            own = effect.ratios[effect.ratios["benchmark"].str.startswith(f"{family}@")]
-            own = own.assign(size=[int(b.partition("@")[2]) for b in own["benchmark"]]).sort_values("size")
+            own = effect.ratios[effect.ratios["family"] == family]
+            sizes = question.lab.benchmarks["parameter"][own["benchmark"]]
+            own = own.assign(size=sizes.to_numpy(int)).sort_values("size")
             ends = own.iloc[[0, -1]] if len(own) > 1 else own
             steps = [
                 f"{captions.ratio(r.ratio)} ({r.verdict}) at {r.size:,} bytes" for r in ends.itertuples()
             ]
-            parts += [f"{captions.name(effect.metric)} {' and '.join(steps)}"] * bool(steps)
-        lines += [f"{name}, {pattern}: {'; '.join(parts)}."] * bool(parts)
+            if steps:
+                parts.append(f"{captions.name(effect.metric)} {' and '.join(steps)}")
+        if parts:
+            lines.append(f"{name}, {pattern}: {'; '.join(parts)}.")
     return lines
 
 
@@ -102,27 +112,21 @@ def _lost(question: Question, toolchain: str) -> str:
     for effect in question.effects(toolchain=toolchain):
         word = UP[effect.metric == SIZE]
         parts.append(f"{word} on {effect.examples(UP) or 'no kernel'}")
-    return "; ".join(parts) or "there is nothing to compare"
+    return "; ".join(parts) or NOTHING
 
 
 def _hidden_copies(lab: Lab, names: dict[str, str]) -> str:
     """Copies that cost code although the kernel has no stack."""
     question, parts = against(lab, "copy"), []
     for toolchain, name in names.items():
-        rows = subset(lab, toolchain=toolchain, aggregates="copy", status="ok").variants
+        rows = subset(lab, toolchain=toolchain, aggregates="copy", status=USABLE).variants
         stackless = rows["benchmark"][(rows["ptx_local_bytes"] > 0) & (rows["stack_bytes"] == 0)]
-        if effect := question.effect(SIZE, toolchain=toolchain):
-            count = effect.cases(DOWN)["benchmark"].isin(stackless).sum()
-            parts += [f"{captions.counted(count, 'kernel')} of {name}"] * bool(count)
+        effect = question.effect(SIZE, toolchain=toolchain)
+        if effect and (count := effect.cases(DOWN)["benchmark"].isin(stackless).sum()):
+            parts.append(f"{counted(count, 'kernel')} of {name}")
+    if not parts:
+        return ""
     return (
-        f"**No stack does not mean no copy.** In {captions.listed(parts)}, ptxas moves the `copy` out of "
+        f"**No stack does not mean no copy.** In {listed(parts)}, ptxas moves the `copy` out of "
         "local memory and reports no stack, yet the code is larger than with `byref`."
-    ) * bool(parts)
-
-
-def _fallbacks(lab: Lab) -> str:
-    names = subset(lab, aggregates="byref", aggregates_effective="copy").variants["benchmark"].unique()
-    return (
-        "Reading in place is wrong for a kernel that may write its parameter, so "
-        f"{captions.listed(map(code, names))} kept a copy and stay out of the means."
-    ) * bool(len(names))
+    )

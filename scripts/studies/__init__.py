@@ -1,5 +1,5 @@
 """The published studies: for each, the tables that only it needs, and its answer in computed sentences."""
 
-from ptxlab.analysis.studies.prose import Prose, if_timed, scope
+from scripts.studies.prose import Prose, if_timed, scope
 
 __all__ = ["Prose", "if_timed", "scope"]

@@ -1,0 +1,193 @@
+"""Sentences whose numbers and whose words of direction both come from a comparison."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+import pandas as pd
+
+from ptxlab.analysis import captions
+from ptxlab.analysis.captions import SIZE
+from ptxlab.analysis.compare import TIME, Comparison, compare
+from ptxlab.analysis.means import DOWN, UP, Mean
+from ptxlab.analysis.pairing import Baseline, usable
+from ptxlab.analysis.subset import has
+from ptxlab.analysis.tables.compared import verdict_counts
+from ptxlab.display.markup import markdown
+from ptxlab.display.words import counted, listed
+from ptxlab.results.frames import Lab
+from ptxlab.statistics import SAME_WITHIN
+
+Shown = TypeVar("Shown")
+NOTHING = "there is nothing to compare"
+_EXAMPLES = 5
+
+
+@dataclass(frozen=True, repr=False)
+class Prose:
+    """Paragraphs of Markdown."""
+
+    paragraphs: Sequence[str]
+
+    def __str__(self) -> str:
+        return "\n\n".join(filter(None, self.paragraphs))
+
+    def _repr_markdown_(self) -> str:
+        return str(self)
+
+    def __repr__(self) -> str:
+        return f"<Prose: {counted(len(self.paragraphs), 'paragraph')}>"
+
+
+@dataclass(frozen=True)
+class Effect:
+    """One variant against its baseline: its row of a comparison's means, and its ratios."""
+
+    found: Comparison
+    mean: Mean
+    ratios: pd.DataFrame
+
+    @property
+    def metric(self) -> str:
+        return self.found.metric
+
+    @property
+    def figure(self) -> str:
+        return captions.mean_ratio(self.mean)
+
+    @property
+    def median(self) -> str:
+        """A few extreme kernels can pull a mean far from the usual one."""
+        return captions.exact_ratio(self.ratios["ratio"][self.ratios["in_mean"]].median())
+
+    @property
+    def words(self) -> str:
+        """A direction only where it holds across the kernels, and is large enough to matter."""
+        name = captions.name(self.metric)
+        if self.mean.lo >= 1 - SAME_WITHIN and self.mean.hi <= 1 + SAME_WITHIN:
+            return f"there is next to no difference in {name}"
+        if self.mean.verdict not in (*DOWN, *UP):
+            return f"there is no consistent difference in {name}"
+        if self.metric in (SIZE, TIME):
+            return f"{'it runs' if self.metric == TIME else 'the code is'} {self.mean.verdict}"
+        return f"{name} {'fall' if self.mean.verdict in DOWN else 'rise'}"
+
+    def evidence(self) -> str:
+        """`0.42× over 12 kernels, interval 0.30–0.61; 0.47× without x`."""
+        mean = self.mean
+        text = f"{self.figure} over {counted(mean.benchmarks, 'kernel')}"
+        text += f", interval {captions.interval(mean.lo, mean.hi)}"
+        for name, value in list(mean.influential.items())[:1]:
+            text += f"; {captions.exact_ratio(value)} without {code(name)}"
+        return text
+
+    def brief(self) -> str:
+        return f"{self.words} ({self.evidence()})"
+
+    def full(self) -> str:
+        """With the count of each single verdict."""
+        counts = ((getattr(self.mean, column), word) for column, word in verdict_counts(self.found).items())
+        return f"{self.words} ({self.evidence()}; {listed(f'{n} {word}' for n, word in counts if n)})"
+
+    def cases(self, verdicts: Iterable[str]) -> pd.DataFrame:
+        """The ratios with these verdicts, the furthest from 1 first."""
+        found = self.ratios[self.ratios["verdict"].isin(list(verdicts)) & self.ratios["in_mean"]]
+        return found.sort_values("ratio", ascending=bool((found["ratio"] < 1).all()), kind="stable")
+
+    def examples(self, verdicts: Iterable[str], most: int = _EXAMPLES) -> str:
+        found = self.cases(verdicts)
+        names = (
+            f"{code(row.benchmark)} ({captions.exact_ratio(row.ratio)}"
+            + (", with identical SASS)" if row.identical_code and self.metric == TIME else ")")
+            for row in found.itertuples()
+        )
+        return listed(names, most)
+
+    @property
+    def identical(self) -> str:
+        return f"{self.ratios['identical_code'].sum()} of {counted(len(self.ratios), 'kernel')}"
+
+
+class Question:
+    """Some results against one baseline, in any metric: `compare`'s answers, as sentences."""
+
+    def __init__(self, lab: Lab, baseline: Baseline = None, new: Lab | None = None) -> None:
+        self.lab, self.baseline, self.new = lab, baseline, new
+        self._found: dict[str, Comparison] = {}
+
+    def has(self, metric: str) -> bool:
+        return has(self.lab, metric) and (self.new is None or has(self.new, metric))
+
+    def comparison(self, metric: str) -> Comparison:
+        if metric not in self._found:
+            self._found[metric] = compare(self.lab, self.new, metric=metric, baseline=self.baseline)
+        return self._found[metric]
+
+    def effect(self, metric: str, **key: str) -> Effect | None:
+        """That of the variant with this key, on the GPU that timed most of it; None where it has no mean."""
+        if not self.has(metric):
+            return None
+        found = self.comparison(metric)
+        means = [mean for mean in Mean.of(found.means) if key.items() <= mean._asdict().items()]
+        mean = max(means, key=lambda mean: mean.benchmarks, default=None)
+        if mean is None or not mean.benchmarks:
+            return None
+        ratios = found.ratios[found.ratios["variant"] == mean.variant]
+        return Effect(found, mean, ratios[ratios["gpu"] == mean.gpu] if metric == TIME else ratios)
+
+    def effects(self, **key: str) -> list[Effect]:
+        """On code size, and on time where that was measured."""
+        return [effect for metric in (SIZE, TIME) if (effect := self.effect(metric, **key))]
+
+    def main(self, **key: str) -> Effect | None:
+        """On time, or else on code size."""
+        return self.effect(TIME, **key) or self.effect(SIZE, **key)
+
+    def full(self, **key: str) -> str:
+        return ", and ".join(effect.full() for effect in self.effects(**key)) or NOTHING
+
+    def brief(self, **key: str) -> str:
+        return ", and ".join(effect.brief() for effect in self.effects(**key)) or NOTHING
+
+    def left_out(self, metrics: Iterable[str] = (SIZE, TIME)) -> str:
+        """The kernels that the means lack, each with its first reason."""
+        reasons: dict[str, str] = {}
+        for metric in filter(self.has, metrics):
+            for missing in self.comparison(metric).means["left_out"]:
+                reasons = captions.reasons_left_out(missing) | reasons
+        parts = (
+            f"{listed(code(name) for name in sorted(reasons) if reasons[name] == why)} ({why})"
+            for why in sorted(set(reasons.values()))
+        )
+        return f"The means leave out {'; '.join(parts)}." if reasons else ""
+
+
+def code(name: str) -> str:
+    return f"`{name}`"
+
+
+def bullets(items: Iterable[str]) -> str:
+    return "\n".join(f"- {item}" for item in items)
+
+
+def on_speed(lab: Lab) -> str:
+    """Where the times come from, or that there are none."""
+    if not has(lab):
+        return captions.NOT_TIMED
+    rows = usable(lab.variants)
+    timed = rows[rows[TIME].notna()]
+    cover = "all" if len(timed) == len(rows) else f"{len(timed):,} of the"
+    cards = markdown(listed(timed["gpu"].unique()))
+    return f"Times are from {cards}, for {cover} {len(rows):,} rows that work."
+
+
+def scope(lab: Lab) -> Prose:
+    """What the results hold, and where they come from."""
+    return Prose([markdown(f"{captions.census(lab)} {captions.origin(lab)}") + f" **{on_speed(lab)}**"])
+
+
+def if_timed(show: Callable[..., Shown], lab: Lab, *args: object, **kwargs: object) -> Shown | Prose:
+    """A table or a figure of times, or in its place the statement that there are none."""
+    return show(lab, TIME, *args, **kwargs) if has(lab) else Prose([f"*{captions.NOT_TIMED}*"])
