@@ -5,9 +5,10 @@ import pytest
 
 import ptxlab
 from ptxlab import Case, cpu, toolchains
-from ptxlab.benchmarks.binding import bind
-from ptxlab.benchmarks.case import poisoning
-from ptxlab.errors import CompileError, Wrong
+from ptxlab.arguments import buffers_of
+from ptxlab.benchmarks.binding import plans_to_check
+from ptxlab.benchmarks.case import BadCase, poisoning
+from ptxlab.errors import Wrong
 from tests.support import write_benchmark
 
 LAYOUTS = """
@@ -104,7 +105,7 @@ def test_every_kind_of_member_reaches_the_kernel(tmp_path, toolchain, mode):
     ],
 )
 def test_a_case_that_does_not_fit_says_why(copier, changes, message):
-    with pytest.raises(CompileError, match=f"case.py does not fit k: {message}"):
+    with pytest.raises(BadCase, match=f"case.py does not fit k: {message}"):
         run(copier, copying(**changes))
 
 
@@ -131,7 +132,7 @@ def test_wrong_output_names_the_place_and_both_values(copier, case, message):
 
 def test_rounding_and_expected_nan_pass(copier):
     bound = run(copier, copying([1, np.nan, -np.inf], dict(y=[1 + 3e-7, np.nan, -np.inf])))
-    assert len(bound.expected) == 2
+    assert len(bound.expectations) == 3
 
 
 def test_an_input_that_changes_unannounced_is_wrong(copier):
@@ -143,7 +144,7 @@ def test_an_input_that_changes_unannounced_is_wrong(copier):
 def test_one_array_given_twice_is_one_buffer(copier):
     case = copying()
     bound = run(copier, Case(1, case.args | dict(y=case.args["x"]), case.expect))
-    assert len(bound.launch.buffers()) == 2
+    assert len(buffers_of(bound.launches)) == 2
 
 
 def test_bit_fields_of_random_widths_round_trip(tmp_path):
@@ -157,7 +158,7 @@ def test_bit_fields_of_random_widths_round_trip(tmp_path):
         values = [int(rng.integers(1 << w)) - (n % 2 == 0) * (1 << w - 1) for n, w in enumerate(widths)]
         b = {f"m{n}": value for n, value in enumerate(values)}
         args = dict(b=b, out=np.zeros(12, np.int64), echo=dict.fromkeys(b, 0))
-        assert run(program, Case(1, args, dict(out=values, echo=b))).expected
+        assert run(program, Case(1, args, dict(out=values, echo=b))).expectations
 
 
 @pytest.mark.parametrize(

@@ -59,9 +59,9 @@ def test_the_caller_overrides_the_file(tmp_path):
         ("benchmarks = []", "no benchmark to build"),
         ('toolchain = "clnag"', "did you mean 'clang'"),
         ('passes = "reg-arg"', "did you mean 'reg-args'"),
-        ('arch = "sm_30"', "sm_80 or a later one"),
+        ('arch = "sm_30"', "sm_75 or a later one"),
         ('arch = "sm_999"', "does not know sm_999"),
-        ('seed = "x"', "seed must be"),
+        ('seed = "x"', "`int`.*`seed`"),
         ("opt = []", "opt names nothing"),
         ('[[expect]]\nbenchmark = "saxpy"', "needs a status"),
         ("benchmarks = [", "Invalid value"),
@@ -91,4 +91,4 @@ def test_two_folders_cannot_share_a_name(tmp_path):
 
 @pytest.mark.parametrize("file", sorted(paths.STUDIES.glob("*.toml")), ids=lambda file: file.stem)
 def test_each_shipped_study_reads(file):
-    assert study.load(file.stem, {}).description
+    assert study.load(file.stem, {}).about.description

@@ -17,5 +17,5 @@ def test_format_1():
     assert ptxlab.compare(lab).ratios["lo"].item() == pytest.approx(0.988209, abs=1e-6)
     for index, row in enumerate(lab.folder.rows):
         assert ".entry" in lab.ptx(index) and "EXIT" in lab.sass(index)
-        assert lab.folder.signature(row).name == row["kernel"]
-    assert lab.folder.benchmark("saxpy").case(8, 0).expect
+        assert row.result.signatures[0].name == lab.variants["kernel"][index]
+    assert lab.folder.benchmark("saxpy").cases(8, 0)[0].expect
