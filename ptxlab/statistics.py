@@ -1,7 +1,7 @@
 """Intervals for times and for their ratios, shared by the stopping rule and by comparisons.
 
 A kernel's time is the trimmed mean of its samples' logarithms, and a ratio is that of two such times. The
-error comes from how far each round pulled each time (Yuen's method for dependent samples, with rounds as
+error comes from how far each round moved each time (Yuen's method for dependent samples, with rounds as
 clusters): what a round does to both sides cancels. This assumes that what is left is independent from round
 to round. Errors that last a whole run, such as where a module lies in memory, are covered by a floor added to
 the interval.
@@ -11,7 +11,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -56,30 +55,30 @@ class Estimate:
 class Series:
     """All that a comparison needs of some kernels' samples, with a row for each kernel.
 
-    `pulls` has a column for each round: how far that round moved `log_time`. Their squares sum to its
+    `influence` has a column for each round: how far that round moved `log_time`. Their squares sum to its
     variance.
     """
 
     log_time: Floats
-    pulls: Floats
+    influence: Floats
     freedom: Floats
 
     @classmethod
     def of(cls, samples: Sequence[tuple[Floats, NDArray[np.intp]]], rounds: int) -> Series:
         """From each kernel's times, and the round of each time. A kernel needs samples in two rounds."""
-        log_time, pulls, freedom = zip(*(_summary(*kernel, rounds) for kernel in samples), strict=True)
-        return cls(np.array(log_time), np.array(pulls), np.array(freedom, float))
+        log_time, influence, freedom = zip(*(_summary(*kernel, rounds) for kernel in samples), strict=True)
+        return cls(np.array(log_time), np.array(influence), np.array(freedom, float))
 
-    def __getitem__(self, rows: Any) -> Series:
-        return Series(self.log_time[rows], self.pulls[rows], self.freedom[rows])
+    def __getitem__(self, rows: int | slice | NDArray[np.intp] | tuple[slice | None, ...]) -> Series:
+        return Series(self.log_time[rows], self.influence[rows], self.freedom[rows])
 
     def alone(self) -> Estimate:
-        return Estimate(self.log_time, np.linalg.norm(self.pulls, axis=-1), self.freedom)
+        return Estimate(self.log_time, np.linalg.norm(self.influence, axis=-1), self.freedom)
 
-    def over(self, baseline: Series, interleaved: Any = True) -> Estimate:
+    def over(self, baseline: Series, interleaved: bool | NDArray[np.bool_] = True) -> Estimate:
         """Log-ratios, row by row. Only interleaved rows have rounds in common."""
-        rounds = min(self.pulls.shape[-1], baseline.pulls.shape[-1])
-        common = np.einsum("...k,...k", self.pulls[..., :rounds], baseline.pulls[..., :rounds])
+        rounds = min(self.influence.shape[-1], baseline.influence.shape[-1])
+        common = np.einsum("...k,...k", self.influence[..., :rounds], baseline.influence[..., :rounds])
         variance = self.alone().error ** 2 + baseline.alone().error ** 2 - 2 * common * interleaved
         freedom = np.minimum(self.freedom, baseline.freedom)
         return Estimate(self.log_time - baseline.log_time, np.sqrt(np.maximum(variance, 0)), freedom)
@@ -91,8 +90,8 @@ def _summary(times: Floats, round_of: NDArray[np.intp], rounds: int) -> tuple[fl
     inner = np.sort(logs)[cut : len(logs) - cut]
     winsorised = logs.clip(inner[0], inner[-1])
     units = min(len(inner), len(np.unique(round_of)))
-    pulls = np.bincount(round_of, winsorised - winsorised.mean(), rounds) / len(inner)
-    return inner.mean(), pulls * np.sqrt(units / (units - 1)), units - 1
+    influence = np.bincount(round_of, winsorised - winsorised.mean(), rounds) / len(inner)
+    return inner.mean(), influence * np.sqrt(units / (units - 1)), units - 1
 
 
 def miss_rate(intervals: int) -> float:
@@ -110,7 +109,7 @@ def noise_floor(time: Floats, tick: float, twin: Estimate) -> Floats:
     return np.maximum(PLACEMENT_FLOOR, apart) + tick / 2 / time
 
 
-def judge(ratios: Estimate, floor: Floats, intervals: int) -> dict[str, Any]:
+def judge(ratios: Estimate, floor: Floats, intervals: int) -> dict[str, Floats | NDArray[np.str_]]:
     """Each ratio of times with its interval and verdict, as one of `intervals` that must hold together."""
     margin = ratios.margin(miss_rate(intervals)) + floor
     low, high = np.exp(ratios.value - margin), np.exp(ratios.value + margin)

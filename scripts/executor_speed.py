@@ -36,14 +36,13 @@ def seconds(action, repeats=3):
 
 def check_seconds(folder, row):
     """Everything after compiling: making the case, decoding, running and comparing."""
-    module, signature = ptx.parse(folder.ptx(row)), folder.signature(row)
-    benchmark = folder.benchmark(row["benchmark"])
+    module, signatures = ptx.parse(folder.ptx(row)), row.result.signatures
+    benchmark = folder.benchmark(row.benchmark)
 
     def check():
-        case = benchmark.case(benchmark.check_size, 0)
-        bound = binding.bind(case, signature, module.function(row["kernel"]).params)
-        cpu.run(module, bound.launch)
-        bound.check()
+        plan = binding.bind(benchmark.cases(benchmark.check_size, 0), signatures, module)
+        cpu.run(module, plan.launches)
+        plan.check()
 
     return seconds(check)
 
@@ -66,7 +65,7 @@ if __name__ == "__main__":
         ptxlab.load(sys.argv[1]) if sys.argv[1:] else ptxlab.build("all", toolchains="gcc,clang")
     ).folder
     checks = sorted(
-        (check_seconds(folder, row), row["benchmark"]) for row in folder.rows if row["status"] == "ok"
+        (check_seconds(folder, row), row.benchmark) for row in folder.rows if row.result.status == "ok"
     )
     median, (longest, name) = checks[len(checks) // 2][0], checks[-1]
     print(f"{len(checks)} checks: median {median * 1e3:.1f} ms, longest {longest * 1e3:.0f} ms ({name})")

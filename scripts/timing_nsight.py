@@ -14,8 +14,8 @@ import pandas as pd
 
 import ptxlab
 from ptxlab import gpu
-from ptxlab.gpu.contest import Settings
 from ptxlab.gpu.device import GpuDevice
+from ptxlab.gpu.measurement import Settings
 from ptxlab.gpu.memory import Memory
 from ptxlab.gpu.worker import WORKER
 from ptxlab.pipeline.timing_job import Job, Trials
@@ -31,7 +31,7 @@ def launch(context, announce, job):
     with GpuDevice(context) as device:
         memory = Memory(device)
         for index, text in enumerate(job.ptx):
-            (only,) = trials(index).launches
+            (only,) = trials(index)[-1].launches
             placement = memory.place([only])
             launcher = placement.launcher(device.load(text).kernel(only.kernel), only)
             for _ in range(LAUNCHES):

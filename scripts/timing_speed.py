@@ -7,8 +7,8 @@ import numpy as np
 import ptxlab
 
 lab = ptxlab.load(sys.argv[1])
-rows, runs = lab.variants.dropna(subset="time_us"), lab.times.runs.values()
-each = np.concatenate([np.full(len(run["rows"]), run["seconds"] / len(run["rows"])) for run in runs])
+rows, runs = lab.variants.dropna(subset="time_us"), lab.times.stored.values()
+each = np.concatenate([np.full(len(run.rows), run.seconds / len(run.rows)) for run in runs])
 found = ptxlab.compare(lab)
 width = 100 * (found.ratios["hi"] / found.ratios["ratio"] - 1)
 twins = 100 * (rows.drop_duplicates("timing_id")["twin_ratio"] - 1).abs()

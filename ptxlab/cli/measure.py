@@ -29,7 +29,12 @@ def command(
     ] = MIN_CLOCK,
     timeout: Annotated[float, typer.Option(help="Seconds that one launch may take.")] = LAUNCH_TIMEOUT,
     again: Annotated[bool, typer.Option("--again", help="Time what already has times, too.")] = False,
-    replace: Annotated[bool, typer.Option("--replace", help="Replace another GPU model's times.")] = False,
+    replace: Annotated[
+        bool,
+        typer.Option(
+            "--replace", help="Let stored times go: another GPU model's, or a row's that now fails."
+        ),
+    ] = False,
     scheduler: Annotated[str | None, typer.Option(help="A Dask scheduler.", metavar="ADDRESS")] = None,
 ) -> None:
     """Check and time the rows of results folders on a GPU. The same command resumes."""
@@ -46,7 +51,9 @@ def command(
             typer.echo(summary(lab))
         if trouble := failures(rows[rows["gpu"].notna()]):
             typer.echo(f"\n{trouble}\n", err=True)
-        left = f" The budget left {len(tally.left)} benchmarks; the same command goes on." * bool(tally.left)
+        left = (
+            f" The budget left {len(tally.left)} benchmarks; the same command goes on." if tally.left else ""
+        )
         typer.echo(
             f"{tally.path}: measured {len(tally.timed)} benchmarks; "
             f"{rows['time_us'].count()} of {len(rows)} rows have times.{left}"

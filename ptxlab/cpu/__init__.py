@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ptxlab.arguments import Launch, buffers_of
+from ptxlab.arguments import Launch
 from ptxlab.cpu.counts import COLUMNS, Counts, Executed
 from ptxlab.cpu.device import CpuDevice
 from ptxlab.devices import Placement
@@ -19,11 +19,6 @@ def run(module: Module | str, launches: Sequence[Launch]) -> list[Counts]:
     Raises Unsupported for PTX that the executor does not implement, Fault for an illegal action and Timeout
     for an endless loop. The buffers are then left as they were.
     """
-    if isinstance(launches, Launch):  # TEMPORARY, until the pipeline passes lists
-        for blob in (*launches.parameters, *buffers_of([launches])):
-            for offset in blob.pointers:
-                blob.data[offset : offset + 8] = 0
-        return vars(run(module, [launches])[0].per_thread())
     device = CpuDevice()
     loaded, placement = device.load(module), Placement(device, launches)
     launchers = [placement.launcher(loaded.kernel(launch.kernel), launch) for launch in launches]

@@ -5,21 +5,19 @@ from __future__ import annotations
 import os
 import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from filelock import FileLock
 from numpy.typing import NDArray
 
 from ptxlab.arguments import Blob, Bytes
 from ptxlab.devices import Placement
 from ptxlab.errors import RowError, UsageError
+from ptxlab.files import locked
 from ptxlab.gpu.context import Context
 from ptxlab.gpu.device import GpuDevice, GpuModule, padded
-from ptxlab.gpu.measurement import Contest, Loaded, Outcome, Timing, Trial
+from ptxlab.gpu.measurement import Loaded, Measurement, Timing, Trial, Variants
 from ptxlab.gpu.memory import Copy, Memory, kernels_of
 from ptxlab.gpu.records import Announce, DeviceLost
 from ptxlab.gpu.rounds import Rounds, net
@@ -30,7 +28,8 @@ from ptxlab.statistics import Floats
 _SNAPSHOTS = 4
 # How much longer than its checked launch a variant may take in a batch, on top of the timeout.
 _SLACK = 10
-_LOCK_SECONDS = 1  # between signs of life to the parent, while waiting for the card
+# How long to wait while another ptxlab of this user is measuring on the same card.
+_TURN_SECONDS = 24 * 3600
 
 
 @dataclass(frozen=True)
@@ -44,45 +43,33 @@ class _Checked:
 
 
 def attempt(
-    context: Context, announce: Announce, contest: Contest, indices: list[int], singly: bool
-) -> Outcome:
+    context: Context, announce: Announce, variants: Variants, indices: list[int], singly: bool
+) -> Measurement:
     """With `singly`, each timed launch is announced by itself, so that a rare fault finds its variant."""
-    with _turn(context, announce), GpuDevice(context) as device:
-        bench = _Bench(device, announce, contest)
+    announce("waiting for the GPU", _TURN_SECONDS)
+    turn = Path(tempfile.gettempdir(), f"ptxlab-{os.getuid()}-{context.card.uuid}.lock")
+    with locked(turn), GpuDevice(context) as device:
+        bench = _Bench(device, announce, variants)
         right = [checked for index in indices if (checked := bench.check(index))]
         right.sort(key=lambda checked: checked.index)
         while right and not (twin := bench.check(right[0].index)):
             del right[0]
         if right and twin:
-            bench.outcome.timing = bench.time(right, twin, singly)
+            bench.measurement.timing = bench.time(right, twin, singly)
         announce("cleaning up")
-        return bench.outcome
-
-
-@contextmanager
-def _turn(context: Context, announce: Announce) -> Iterator[None]:
-    """Wait until no other ptxlab of this user is measuring on this card."""
-    lock = FileLock(Path(tempfile.gettempdir(), f"ptxlab-{os.getuid()}-{context.card.uuid}.lock"))
-    while not lock.is_locked:
-        announce("waiting for the GPU")
-        with suppress(TimeoutError):
-            lock.acquire(_LOCK_SECONDS)
-    try:
-        yield
-    finally:
-        lock.release()
+        return bench.measurement
 
 
 class _Bench:
     """The variants and their buffers on the card."""
 
-    def __init__(self, device: GpuDevice, announce: Announce, contest: Contest) -> None:
-        self._device, self._announce, self._contest = device, announce, contest
+    def __init__(self, device: GpuDevice, announce: Announce, variants: Variants) -> None:
+        self._device, self._announce, self._variants = device, announce, variants
         self._memory = Memory(device)
         self._placements: dict[Trial, Placement] = {}
         self._right: dict[Trial, list[list[Copy]]] = {}
         self._changed_inputs: dict[Copy, None] = {}
-        self.outcome = Outcome(device.context.card)
+        self.measurement = Measurement(device.context.card)
 
     def check(self, index: int) -> _Checked | None:
         """Load a variant and run it once on poisoned outputs. None, with the reason noted, if it fails."""
@@ -91,36 +78,37 @@ class _Bench:
         except DeviceLost:
             raise
         except (RowError, UsageError) as error:
-            self.outcome.failures[index] = error if isinstance(error, RowError) else RowError(str(error))
+            self.measurement.failures[index] = error if isinstance(error, RowError) else RowError(str(error))
             return None
 
     def _checked(self, index: int) -> _Checked:
         self._announce("making the case")
-        trial, memory = self._contest.trial(index), self._memory
-        if trial not in self._placements:
-            self._placements[trial] = memory.place(trial.launches)
-        placement = self._placements[trial]
+        trials = self._variants.trials(index)
+        for trial in trials:
+            if trial not in self._placements:
+                self._placements[trial] = self._memory.place(trial.launches)
+        launches = trials[-1].launches
 
-        self._announce(f"compiling {kernels_of(trial.launches)}", culprit=index)
-        module = self._device.load(self._contest.ptx[index])
-        kernels = {name: module.kernel(name) for name in {launch.kernel for launch in trial.launches}}
-        figures = (
-            max(k.attribute(name) for k in kernels.values()) for name in ("NUM_REGS", "LOCAL_SIZE_BYTES")
-        )
-        self.outcome.loaded.setdefault(index, Loaded(module.jit_ms, module.log, *figures))
-        launchers = [placement.launcher(kernels[launch.kernel], launch) for launch in trial.launches]
+        self._announce(f"compiling {kernels_of(launches)}", culprit=index)
+        module = self._device.load(self._variants.ptx[index])
+        kernels = [module.kernel(name) for name in {launch.kernel for launch in launches}]
+        figures = (max(k.attribute(name) for k in kernels) for name in ("NUM_REGS", "LOCAL_SIZE_BYTES"))
+        self.measurement.loaded.setdefault(index, Loaded(module.jit_ms, module.log, *figures))
+        return [self._run(index, module, trial) for trial in trials][-1]
+
+    def _run(self, index: int, module: GpuModule, trial: Trial) -> _Checked:
+        """Run a trial once and check it. Memory is then as it was before."""
+        memory, placement = self._memory, self._placements[trial]
+        launchers = [placement.launcher(module.kernel(launch.kernel), launch) for launch in trial.launches]
         initial = {name: self._device.read(v.start, v.size) for name, v in module.variables.items()}
-
         start = time.perf_counter()
-        memory.reset(placement)
-        for launch, launcher in zip(trial.launches, launchers, strict=True):
-            self._announce(f"running {launch.kernel}", self._contest.settings.timeout, index)
-            launcher()
-            self._device.context.wait()
-        seconds = time.perf_counter() - start
-
-        self._announce("checking the output")
         try:
+            for launch, launcher in zip(trial.launches, launchers, strict=True):
+                self._announce(f"running {launch.kernel}", self._variants.settings.timeout, index)
+                launcher()
+                self._device.context.wait()
+            seconds = time.perf_counter() - start
+            self._announce("checking the output")
             changed = memory.changed(placement, trial.launches)
             self._verify(trial, placement, changed)
         finally:
@@ -132,12 +120,11 @@ class _Bench:
             for launcher in launchers:
                 launcher()
 
-        return _Checked(
-            index, trial, Timed(run, lambda: memory.restore([*self._changed_inputs, *variables])), seconds
-        )
+        timed = Timed(run, lambda: memory.restore([*self._changed_inputs, *variables]))
+        return _Checked(index, trial, timed, seconds)
 
     def _changed_variables(self, module: GpuModule, initial: dict[str, Bytes]) -> list[Copy]:
-        """Copies of the initial values of those variables that the kernels have changed."""
+        """Copies of the initial values of those variables that the kernels have changed, now reset."""
         copies = []
         for name, variable in module.variables.items():
             if not np.array_equal(self._device.read(variable.start, variable.size), initial[name]):
@@ -166,11 +153,11 @@ class _Bench:
             )
 
     def time(self, right: list[_Checked], twin: _Checked, singly: bool) -> Timing:
-        settings, variants = self._contest.settings, [*right, twin]
+        settings, sampled = self._variants.settings, [*right, twin]
         watch = Stopwatch(self._device, settings.l2 == "cold")
 
         def timer(order: NDArray[np.intp]) -> tuple[Floats, Floats]:
-            queue = [variants[place] for place in order]
+            queue = [sampled[place] for place in order]
 
             def announce(part: slice) -> None:
                 batch = queue[part]
@@ -181,8 +168,8 @@ class _Bench:
 
         if singly:
             watch.batch = 1
-        min_clock = settings.min_clock * self.outcome.card.clock_mhz
-        rounds = Rounds(timer, len(variants), min_clock, np.random.default_rng())
+        min_clock = settings.min_clock * self.measurement.card.clock_mhz
+        rounds = Rounds(timer, len(sampled), min_clock, np.random.default_rng())
         settled = rounds.warm_up()
         self._announce("calibrating the timer")
         overhead = watch.typical_us(Timed(lambda: None, lambda: self._memory.restore(self._changed_inputs)))

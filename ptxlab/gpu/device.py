@@ -7,7 +7,7 @@ import time
 from bisect import insort
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import count
 
 import numpy as np
@@ -163,14 +163,17 @@ class GpuModule:
     variables: dict[str, Extent]
     jit_ms: float
     log: str
+    _kernels: dict[str, GpuKernel] = field(default_factory=dict)
 
     def kernel(self, name: str) -> GpuKernel:
+        if name in self._kernels:
+            return self._kernels[name]
         status, handle = cu.cuModuleGetFunction(self.handle, name.encode())
         if status == cu.CUresult.CUDA_ERROR_NOT_FOUND:
             raise UsageError(f"the PTX has no kernel named {name!r}")
         if status:
             raise error_for(status, cu.cuModuleGetFunction)
-        return GpuKernel(self.context, handle, name)
+        return self._kernels.setdefault(name, GpuKernel(self.context, handle, name))
 
     def variable(self, name: str) -> Extent | None:
         return self.variables.get(name)

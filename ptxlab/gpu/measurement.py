@@ -41,14 +41,15 @@ class Trial(Protocol):
 
 
 @dataclass(frozen=True)
-class Contest:
-    """`trial(index)` is called in the worker, so that large arrays are made where they are used.
+class Variants:
+    """`trials(index)` gives what a variant is checked on. The last of these is also timed.
 
-    It must be picklable. Variants that take the same arguments should get the same Trial object.
+    It is called in the worker, so that large arrays are made where they are used, and must be picklable.
+    Variants that take the same arguments should get the same Trial object.
     """
 
     ptx: Sequence[str]
-    trial: Callable[[int], Trial]
+    trials: Callable[[int], Sequence[Trial]]
     settings: Settings = Settings()
 
 
@@ -77,7 +78,7 @@ class Timing:
 
 
 @dataclass
-class Outcome:
+class Measurement:
     """Each variant is either in `failures` or in `timing`."""
 
     card: Card

@@ -7,6 +7,7 @@ address.
 
 from __future__ import annotations
 
+import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -14,10 +15,10 @@ from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 from ptxlab import gpu
-from ptxlab.errors import CompileError, Error, UsageError
+from ptxlab.errors import Error, RowError, UsageError
 from ptxlab.gpu.records import Card, GpuError, NoGpu
 
 if TYPE_CHECKING:
@@ -73,7 +74,7 @@ class ClusterRunner:
                 try:
                     result = future.result()
                 except KilledWorker:
-                    result = CompileError("each worker that built it died: a crash, or out of memory")
+                    result = RowError("each worker that built it died: a crash, or out of memory")
                 except Exception as error:
                     raise _failed(error) from error
                 yield futures.pop(future), result
@@ -102,13 +103,15 @@ def _card() -> Card | str:
 
 
 @dataclass
-class _Flight(Generic[Job]):
+class _Task(Generic[Job, Result]):
+    """A job that has been sent to a worker."""
+
     job: Job
     attempt: int
     worker: str
-    future: Future[Any]
+    future: Future[Result]
 
-    def result(self) -> Any:
+    def result(self) -> Result | Error | None:
         """The task's result, or None if it was lost with its worker."""
         if self.future.status == "error":
             return _failed(self.future.exception())
@@ -124,13 +127,14 @@ class ClusterGpus:
 
     def __init__(self, client: Client, preferred: Collection[str]) -> None:
         self._client = client
-        self._answers: dict[str, Any] = {}
+        self._answers: dict[str, Card | str | Exception] = {}
         cards = set(self._cards().values()) if _has_workers(client) else set()
         models = Counter(card.name for card in cards)
         if not models:
             reason = next(iter(self._answers.values()), "it has no workers")
             raise NoGpu(f"no worker of the cluster can measure: {reason}")
         self.model = max(models, key=lambda name: (name in preferred, models[name], name))
+        self.cards = [card for card in cards if card.name == self.model]
 
     def _cards(self) -> dict[str, Card]:
         """The card of each live worker that has one."""
@@ -143,37 +147,37 @@ class ClusterGpus:
         self, task_of: Callable[[Job], Callable[[], Result]], jobs: Iterator[Job]
     ) -> Iterator[tuple[Job, Result | Error]]:
         """Each job with its task's result, as they finish. A job is drawn only when a card is free."""
-        from distributed import wait
-
-        flights: dict[str, _Flight[Job]] = {}  # by card
+        finished = threading.Event()
+        running: dict[str, _Task[Job, Result]] = {}  # by card
         orphans: list[tuple[Job, int]] = []
         fresh = ((job, 1) for job in jobs)
         try:
             while True:
+                finished.clear()
                 cards = self._usable()
-                for uuid, flight in list(flights.items()):
-                    if flight.future.status == "pending" and flight.worker in cards:
+                for uuid, task in list(running.items()):
+                    if task.future.status == "pending" and task.worker in cards:
                         continue
-                    del flights[uuid]
-                    if (result := flight.result()) is not None:
-                        yield flight.job, result
-                    elif flight.attempt < _ATTEMPTS:
-                        orphans.append((flight.job, flight.attempt + 1))
+                    del running[uuid]
+                    if (result := task.result()) is not None:
+                        yield task.job, result
+                    elif task.attempt < _ATTEMPTS:
+                        orphans.append((task.job, task.attempt + 1))
                     else:
-                        yield flight.job, GpuError(f"{_ATTEMPTS} workers died while timing it")
+                        yield task.job, GpuError(f"{_ATTEMPTS} workers died while timing it")
                 for worker, card in cards.items():
-                    if card.uuid not in flights and (
+                    if card.uuid not in running and (
                         drawn := orphans.pop() if orphans else next(fresh, None)
                     ):
                         future = self._client.submit(task_of(drawn[0]), workers=[worker], pure=False)
-                        flights[card.uuid] = _Flight(*drawn, worker, future)
-                if not flights:
+                        future.add_done_callback(lambda _: finished.set())
+                        running[card.uuid] = _Task(*drawn, worker, future)
+                if not running:
                     return
-                with suppress(TimeoutError, CancelledError):
-                    wait([flight.future for flight in flights.values()], _POLL_SECONDS, "FIRST_COMPLETED")
+                finished.wait(_POLL_SECONDS)
         finally:
-            for flight in flights.values():
-                flight.future.cancel()
+            for task in running.values():
+                task.future.cancel()
 
     def _usable(self) -> dict[str, Card]:
         """The workers with a card of the chosen model, once there are any."""

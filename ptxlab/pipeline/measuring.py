@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-import json
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ptxlab import gpu
-from ptxlab.errors import Error, UsageError, choose
-from ptxlab.files import write_atomically
-from ptxlab.gpu.contest import Settings
-from ptxlab.gpu.records import LAUNCH_TIMEOUT, MIN_CLOCK, GpuError
+from ptxlab.errors import Error, Status, UsageError, choose
+from ptxlab.gpu.measurement import Settings
+from ptxlab.gpu.records import LAUNCH_TIMEOUT, MIN_CLOCK, Card, GpuError
 from ptxlab.pipeline.cluster import ClusterGpus, connected
 from ptxlab.pipeline.progress import progress
 from ptxlab.pipeline.timing_job import Job
@@ -24,6 +22,8 @@ from ptxlab.results.folder import MANIFEST, Folder
 from ptxlab.results.records import Row
 
 if TYPE_CHECKING:
+    from distributed import Client
+
     from ptxlab.results.frames import Lab
 
 PathLike = str | os.PathLike[str]
@@ -63,41 +63,59 @@ class Tally:
     problems: dict[str, Error] = field(default_factory=dict)
 
 
-def measure(folder: PathLike, *, out: PathLike | None = None, scheduler: Any = None, **options: Any) -> Lab:
+def measure(
+    folder: PathLike,
+    *,
+    out: PathLike | None = None,
+    scheduler: Client | str | None = None,
+    budget: float | None = None,
+    l2: str | None = None,
+    size: int | None = None,
+    min_clock: float = MIN_CLOCK,
+    timeout: float = LAUNCH_TIMEOUT,
+    again: bool = False,
+    replace: bool = False,
+) -> Lab:
     """Check and time on a GPU the rows of a results folder that lack times. This runs its case.py files.
 
     With `out`, a copy of the folder is timed there. `scheduler` is a Dask client or address.
-    The other options are `budget` (seconds), `l2`, `size`, `min_clock`, `timeout`, `again` and `replace`.
+    docs/timing.md describes the other options.
     """
     from ptxlab.results.frames import load
 
-    tallies = measure_all([folder], Options(**options), out, scheduler)
+    tallies = measure_all(
+        [folder], Options(budget, l2, size, min_clock, timeout, again, replace), out, scheduler
+    )
     raise_problems(tallies)
     return load(tallies[0].path)
 
 
 def measure_all(
-    paths: Sequence[PathLike], options: Options, out: PathLike | None = None, scheduler: Any = None
+    paths: Sequence[PathLike],
+    options: Options,
+    out: PathLike | None = None,
+    scheduler: Client | str | None = None,
 ) -> list[Tally]:
     """Measure several folders in order, under one budget. A wrong call changes none of them."""
     start = time.monotonic()
     folders = list({folder.path.resolve(): folder for folder in map(Folder.open, paths)}.values())
     if out is not None and len(folders) > 1:
         raise UsageError("-o takes the copy of one folder; measure the folders one by one")
-    targets = folders if out is None else [_copy_of(folders[0], Path(out).expanduser())]
+    targets = folders if out is None else [_copy_of(folders[0], Path(out).expanduser(), options)]
     known = list(map(times.join, targets))
-    models = {run["card"]["name"] for joined in known for run in joined.runs.values()}
+    models = set().union(*map(_models, known))
     with (
         connected(scheduler) as client,
         closing(ClusterGpus(client, models) if client else _LocalGpu()) as gpus,
     ):
         tallies, work = [Tally(target.path) for target in targets], []
         for source, joined, tally in zip(folders, known, tallies, strict=True):
-            pending = list(_pending(source, joined, tally, gpus.model, options))
+            pending = list(_pending(source, joined, tally, gpus.cards, options))
             tally.left = [item.name for item in pending]
             work += pending
         if out is not None:
-            _copy(folders[0], targets[0])
+            folders[0].copy_to(targets[0].path)
+        work.sort(key=lambda item: item.is_retry)  # so that what keeps failing cannot use up a budget
         with progress("Measuring", sum(len(item.rows) for item in work)) as advance:
             advance(0, "")
             for item, result in gpus.map(_Work.task, _within(options.budget, start, work)):
@@ -116,15 +134,19 @@ def raise_problems(tallies: list[Tally]) -> None:
 
 @dataclass(frozen=True)
 class _Work:
+    """`keep` are the rows whose stored times a new run may not take away."""
+
     source: Folder
     tally: Tally
     rows: list[Row]
     size: int
     settings: Settings
+    keep: list[Row]
+    is_retry: bool
 
     @property
     def name(self) -> str:
-        return self.rows[0]["benchmark"]
+        return self.rows[0].benchmark
 
     def task(self) -> Callable[[], times.Run | Error]:
         return Job.of(self.source, self.rows, self.size, self.settings).run
@@ -133,46 +155,61 @@ class _Work:
         self.tally.left.remove(self.name)
         if isinstance(result, Error):
             self.tally.problems[self.name] = result
+        elif lost := [
+            f"{row.name} is now {entry.columns.status} {entry.columns.detail}"
+            for row, entry in zip(self.rows, result.rows, strict=True)
+            if row in self.keep and not entry.is_timed
+        ]:
+            cure = "its stored times stay, unless --replace is given"
+            self.tally.problems[self.name] = GpuError("\n    ".join([f"{cure}:", *lost]))
         else:
-            write_atomically(
-                times.path_of(self.tally.path, self.name), json.dumps(result, separators=(",", ":"))
-            )
+            times.write(self.tally.path, self.name, result)
             self.tally.timed.append(self.name)
 
 
+def _models(known: times.Times) -> set[str]:
+    """The GPU models that a folder has times from."""
+    return {known.stored[name].card.name for name in known.timed}
+
+
 def _pending(
-    source: Folder, known: times.Times, tally: Tally, model: str, options: Options
+    source: Folder, known: times.Times, tally: Tally, cards: list[Card], options: Options
 ) -> Iterator[_Work]:
     """The benchmarks with a row that has not been run as asked. All of their rows are run again."""
-    others = sorted({run["card"]["name"] for run in known.runs.values()} - {model})
-    if others and not options.replace:
+    model = cards[0].name
+    if (others := sorted(_models(known) - {model})) and not options.replace:
         raise UsageError(
             f"{tally.path} has times from {', '.join(others)}, and this GPU is {model}. "
             "Give -o DIR to time a second folder, or --replace to lose those times"
         )
-    runnable: dict[str, list[Row]] = {}
-    lacking = set()
+    runnable: dict[str, list[tuple[Row, times.Entry | None]]] = {}
     for row, entry in zip(known.rows, known.entries, strict=True):
-        if row["status"] == "ok" and row.get("run_key"):
-            runnable.setdefault(row["benchmark"], []).append(row)
-            if entry is None:
-                lacking.add(row["benchmark"])
+        if row.result.status.has_code and row.run_key:
+            runnable.setdefault(row.benchmark, []).append((row, entry))
     # A comparison has an interval for each row, and one for each variant's mean.
     intervals = sum(map(len, runnable.values())) + max(map(len, runnable.values()), default=0)
-    usual_l2 = next((run["l2"] for run in known.runs.values()), L2_POLICIES[0])
-    for name, rows in runnable.items():
-        before = known.runs.get(name, {})
-        l2 = options.l2 or before.get("l2", usual_l2)
-        size = options.size or before.get("size", source.benchmarks[name]["time_size"])
-        done = name not in lacking and (before["l2"], before["size"], before["card"]["name"]) == (
-            l2,
-            size,
-            model,
+    usual_l2 = next((run.l2 for run in known.stored.values()), L2_POLICIES[0])
+    for name, pairs in runnable.items():
+        run = known.stored.get(name)
+        l2 = options.l2 or (run.l2 if run else usual_l2)
+        size = options.size or (run.size if run else source.benchmarks[name].time_size)
+        entries = [entry for _, entry in pairs if entry]
+        is_done = (
+            len(entries) == len(pairs) and run and (run.l2, run.size, run.card.name) == (l2, size, model)
         )
-        if options.again or not done:
-            yield _Work(
-                source, tally, rows, size, Settings(l2, options.min_clock, options.timeout, intervals)
-            )
+        is_retry = bool(run and is_done and _may_do_better(entries, run.card, cards))
+        if options.again or not is_done or is_retry:
+            keep = [row for row, entry in pairs if entry and entry.is_timed and not options.replace]
+            settings = Settings(l2, options.min_clock, options.timeout, intervals)
+            yield _Work(source, tally, [row for row, _ in pairs], size, settings, keep, is_retry)
+
+
+def _may_do_better(entries: list[times.Entry], then: Card, now: list[Card]) -> bool:
+    """Whether a row failed for a reason outside its code, or was refused by a driver that is now gone."""
+    statuses = {entry.columns.status for entry in entries}
+    has_new_driver = all((card.cuda, card.driver) != (then.cuda, then.driver) for card in now)
+    was_refused = not statuses.isdisjoint([Status.UNSUPPORTED, Status.COMPILE_ERROR])
+    return Status.ERROR in statuses or (was_refused and has_new_driver)
 
 
 def _within(budget: float | None, start: float, work: list[_Work]) -> Iterator[_Work]:
@@ -190,33 +227,32 @@ class _LocalGpu:
     """This machine's card, with the interface of ClusterGpus."""
 
     def __init__(self) -> None:
-        self.model = gpu.card().name
+        self.cards = [gpu.card()]
 
     def map(
-        self, task_of: Callable[[_Work], Callable[[], Any]], work: Iterable[_Work]
-    ) -> Iterator[tuple[_Work, Any]]:
+        self, task_of: Callable[[_Work], Callable[[], times.Run | Error]], work: Iterable[_Work]
+    ) -> Iterator[tuple[_Work, times.Run | Error]]:
         return ((item, task_of(item)()) for item in work)
 
     def close(self) -> None:
         gpu.shutdown()
 
 
-def _copy_of(source: Folder, path: Path) -> Folder:
+def _copy_of(source: Folder, path: Path, options: Options) -> Folder:
     """The source's build as it will be at `path`, where the times of an earlier copy may be waiting."""
-    if (path / MANIFEST).exists():
-        strangers = set(map(key, Folder.open(path).rows)) - set(map(key, source.rows))
-        if strangers:
-            raise UsageError(
-                f"{path} holds other results, such as {'/'.join(min(strangers))}; choose another -o"
-            )
-    return Folder(path, source.rows, source.benchmarks, source.study, source.provenance)
+    copy = replace(source, path=path)
+    if not (path / MANIFEST).exists():
+        return copy
+    earlier = Folder.open(path)
+    if strangers := {row.name for row in earlier.rows} - {row.name for row in source.rows}:
+        raise UsageError(f"{path} holds other results, such as {min(strangers)}; choose another -o")
+    if (lost := _timed_names(earlier) - _timed_names(copy)) and not options.replace:
+        raise UsageError(
+            f"{path} has times of {len(lost)} rows that have changed since, such as {min(lost)}; "
+            "choose another -o, or give --replace to lose those times"
+        )
+    return copy
 
 
-def _copy(source: Folder, target: Folder) -> None:
-    for name in sorted(source.files()):
-        try:
-            content = source.inside(name).read_bytes()
-        except OSError as error:
-            raise UsageError(f"cannot read {source.path / name}: {error.strerror}; build again") from None
-        write_atomically(target.inside(name), content)
-    target.save()
+def _timed_names(folder: Folder) -> set[str]:
+    return {folder.rows[position].name for own in times.join(folder).timed.values() for position in own}

@@ -1,14 +1,14 @@
 """Results folders of hand-written PTX, made without a compiler."""
 
-from dataclasses import replace
-
 from ptxlab.benchmarks.benchmark import Benchmark
 from ptxlab.benchmarks.sources import Sources
 from ptxlab.files import digest
+from ptxlab.pipeline import storing
 from ptxlab.pipeline.study import Study
-from ptxlab.results import store
-from ptxlab.results.folder import Entry
+from ptxlab.results.records import Figures, Result, Variant
 from ptxlab.signature import CType, Parameter, Signature
+from ptxlab.toolchains.sass.assembler import Resources
+from ptxlab.toolchains.sass.listing import SassMetrics
 
 _UNSIGNED = CType("uint", 4, "unsigned")
 _POINTER = CType("pointer", 8, element=_UNSIGNED)
@@ -23,25 +23,18 @@ def case(n, rng):
 """
 
 
-def build(path, table, size=64, cases=None, **columns):
+def build(path, table, size=64, cases=None, arch="sm_90", registers=16, failure=None):
     """`table` gives each benchmark's PTX by toolchain, and `cases` any case.py other than the usual."""
-    benchmarks, entries = {}, []
+    study, results = Study(), {}
     for name, variants in table.items():
-        case = (cases or {}).get(name, CASE)
-        sources = Sources({"kernel.c": b"", "case.py": case.encode()}, "kernel.c")
-        benchmarks[name] = Benchmark(name, name, sources, time_size=size)
+        sources = Sources({"kernel.c": b"", "case.py": (cases or {}).get(name, CASE).encode()}, "kernel.c")
+        study.add(Benchmark(name, name, sources, time_size=size), list(map(Variant, variants)))
         for toolchain, text in variants.items():
-            row = {
-                "benchmark": name,
-                "toolchain": toolchain,
-                "opt": "O2",
-                "aggregates": "default",
-                "passes": "none",
-            }
-            row |= {"status": "ok", "expected": True, "arch": "sm_90", "run_key": digest(text, case)}
-            row |= {"compiler": toolchain, "compiler_id": toolchain, "assembler": "none", "kernel": "k"}
-            row |= {"sass_instructions": len(text), "sass_hash": digest(text)}
-            entries.append(Entry(row | columns, text, "", _SIGNATURE.to_json()))
-    store.prepare(path)
-    store.store(path, replace(Study("test"), benchmarks=benchmarks), entries, fresh=True)
+            figures = Figures(
+                None, Resources(registers, 0, 0, 0, digest(text)), SassMetrics(len(text), *[0] * 8)
+            )
+            results[name, Variant(toolchain)] = Result(
+                failure, figures, {"k": figures}, (_SIGNATURE,), compiler=toolchain, ptx=text
+            )
+    storing.store(path, study, arch, results, storing.Policy(fresh=True, drop_times=True))
     return path

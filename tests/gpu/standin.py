@@ -31,7 +31,9 @@ KNOBS = {
     "late_gates": 0,  # how many gates give up before the host opens them
     "memory": 1 << 30,
     "registers": 16,
+    "upload_us": 3,
     "flaky": None,  # a module with this in its text faults on its fifth launch
+    "deadly": None,  # one with this kills the process as it is loaded
     "log": None,  # a file that gets the name of each kernel launched, and each stack limit
 } | json.loads(os.environ.get("STANDIN", "{}"))
 
@@ -58,7 +60,6 @@ MAX_SHARED = 100_000
 
 # Functions that older drivers lack, with the CUDA version at which cuda-bindings asks for them.
 SINCE = {"cuEventElapsedTime": 12080, "cuFuncGetParamInfo": 12040}
-UPLOAD_US = 3
 
 device = CpuDevice()
 functions, handles, results = {}, [None], {}
@@ -208,7 +209,7 @@ def cuMemcpyHtoD(to, source, size):
 @api(c_uint64, c_void_p, c_size_t, c_void_p)
 def cuMemcpyHtoDAsync(to, source, size, stream):
     device.write(to, pinned[source][:size])
-    State.now_us += UPLOAD_US
+    State.now_us += KNOBS["upload_us"]
 
 
 @api(c_void_p, c_uint64, c_size_t)
@@ -227,6 +228,8 @@ def cuModuleLoadDataEx(out, image, count, options, values):
         zip((c_int * count).from_address(options), (c_uint64 * count).from_address(values), strict=True)
     )
     info_log, error_log = given[3], given[5]
+    if KNOBS["deadly"] and KNOBS["deadly"].encode() in image:
+        os._exit(9)
     if b".version 99" in image or (b".version 9" in image and KNOBS["cuda"] < 13000):
         return NEWER_PTX
     try:
@@ -236,6 +239,10 @@ def cuModuleLoadDataEx(out, image, count, options, values):
         ctypes.memmove(error_log, message, len(message))
         return INVALID_PTX
     ctypes.memmove(info_log, b"Used 16 registers", 17)
+    if int(module.directive(".target").partition(",")[0][3:]) > 10 * ATTRIBUTES[75] + ATTRIBUTES[76]:
+        message = b"SM version specified by .target is higher than default SM version assumed"
+        ctypes.memmove(error_log, message, len(message))
+        return INVALID_PTX
     loaded = device.load(module)
     variables = {v.name: region for v in module.variables if (region := loaded.variable(v.name))}
     new_handle(out, {"text": image, "module": module, "loaded": loaded, "variables": variables})

@@ -125,7 +125,7 @@ def doubling(n=64):
 
 
 class Doubling:
-    """The one trial of a contest between the kernels above."""
+    """The one trial on which the kernels above are timed."""
 
     def __init__(self, n):
         self.n = n
@@ -134,7 +134,7 @@ class Doubling:
         if not hasattr(self, "launches"):
             launch, _, self.y = doubling(self.n)
             self.launches, self.outputs = [launch], {self.y}
-        return self
+        return [self]
 
     def check(self):
         if not np.array_equal(self.y.data.view(np.uint32), 2 * np.arange(self.n)):
@@ -150,7 +150,7 @@ class Quadrupling:
         self.launches, self.outputs = [first, replace(first, parameters=[to_y, to_x, count])], {y}
 
     def __call__(self, index):
-        return self
+        return [self]
 
     def check(self):
         if not np.array_equal(self.x.data.view(np.uint32), np.arange(self.x.data.size, step=4)):

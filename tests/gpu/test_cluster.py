@@ -3,6 +3,7 @@
 import os
 import shutil
 import socket
+import subprocess
 import sys
 
 import pytest
@@ -30,7 +31,7 @@ def client():
     environment = standin_environment() | {"PYTHONPATH": os.pathsep.join(sys.path)}
     with (
         distributed.LocalCluster(**options, env=environment, silence_logs=50) as local,
-        distributed.Client(local) as client,
+        distributed.Client(local, set_as_default=False) as client,
     ):
         yield client
 
@@ -64,6 +65,15 @@ def test_measuring_survives_a_killed_worker_and_uses_every_card(client, tmp_path
     assert (tmp_path / "died").exists()
     assert ptxlab.compare(lab).ratios["verdict"].tolist() == ["slower"] * 4
     assert lab.times.runs["a"]["card"]["uuid"] != lab.times.runs["b"]["card"]["uuid"]
+
+
+def test_the_command_measures_through_a_schedulers_address(client, tmp_path):
+    prepare(client, {}, {})
+    path = folders.build(tmp_path, {"a": {"clang": RIGHT, "gcc": SLOW}})
+    command = [sys.executable, "-m", "ptxlab", "measure", path, "--scheduler", client.scheduler.address]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0 and "2 of 2 rows have times" in done.stdout, done.stderr
 
 
 def test_workers_that_share_a_card_take_turns(client, tmp_path):

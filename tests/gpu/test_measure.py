@@ -16,6 +16,7 @@ from ptxlab.cli import main
 from ptxlab.errors import Error, UsageError
 from ptxlab.gpu import NoGpu
 from ptxlab.results import times
+from ptxlab.results.records import Failure, Unchecked
 from tests.gpu import folders, support
 from tests.gpu.support import RIGHT, SLOW
 from tests.support import heed_ctrl_c
@@ -115,6 +116,72 @@ def test_another_models_times_are_replaced_only_when_told(standin, folder, tmp_p
     assert set(ptxlab.measure(folder, replace=True).variants["gpu"]) == {"New"}
 
 
+def test_a_run_that_fails_to_time_a_timed_row_keeps_the_stored_times(standin, tmp_path):
+    table = {"clang": RIGHT, "gcc": RIGHT + "// flaky"}
+    standin()
+    path = ptxlab.measure(folders.build(tmp_path, {"a": table})).path
+    folders.build(path, {"a": table | {"nvrtc": SLOW}})
+    before = contents(path)
+    standin(flaky="// flaky")
+    for options in ({}, {"again": True}):
+        with pytest.raises(Error, match=r"--replace is given:\s+a/gcc/O2/default/none is now fault"):
+            ptxlab.measure(path, **options)
+    assert contents(path) == before
+    assert ptxlab.measure(path, replace=True).variants["status"].tolist() == ["ok", "fault", "ok"]
+
+
+def test_a_copy_keeps_its_times_when_the_source_has_changed(standin, folder, tmp_path):
+    standin()
+    copy = ptxlab.measure(folder, out=tmp_path / "copy").path
+    folders.build(folder, {"a": PAIR, "b": PAIR | {"gcc": RIGHT}})
+    before = contents(copy)
+    with pytest.raises(UsageError, match=r"such as b/gcc.*--replace"):
+        ptxlab.measure(folder, out=copy)
+    assert contents(copy) == before
+    assert ptxlab.measure(folder, out=copy, replace=True).variants["time_us"].count() == 4
+
+
+# The second launch overwrites y, so only a check after the first can see an element that it leaves out.
+TWO_LAUNCHES = (
+    folders.CASE.replace("def case(", "def first(")
+    + """
+def case(n, rng):
+    one, x = first(n, rng), np.zeros(n, np.uint32)
+    return [one, Case(threads=n, args=dict(x=x, y=one.args["y"], n=n), expect=dict(y=x))]
+"""
+)
+
+
+def test_the_gpu_checks_what_the_cpu_could_not(device, tmp_path):
+    table = {"a": {"clang": RIGHT, "gcc": support.WRONG}, "twice": {"clang": RIGHT, "gcc": support.WRONG}}
+    failure = Failure.unchecked(Unchecked.CANNOT_RUN, "not run on the CPU")
+    path = folders.build(tmp_path, table, cases={"twice": TWO_LAUNCHES}, failure=failure)
+    rows = ptxlab.measure(path).variants
+    assert rows["status"].tolist() == ["ok", "wrong"] * 2 and (rows["checked_on"] == "gpu").all()
+    assert rows["time_us"].notna().tolist() == [True, False] * 2
+    assert rows["detail"][0] == "" and rows["why_unchecked"].isna().all()
+
+
+def test_rows_that_a_driver_refused_are_tried_again_with_another(standin, tmp_path):
+    path = folders.build(tmp_path, {"a": {"gcc": RIGHT, "nvrtc": RIGHT.replace("7.0", "9.0")}, "b": PAIR})
+    standin(cuda=12080)
+    rows, first = ptxlab.measure(path).variants, ids(path)
+    assert rows["status"][1] == "unsupported" and "a later CUDA than 12.8" in rows["detail"][1]
+    ptxlab.measure(path)
+    assert ids(path) == first
+    standin(cuda=13000)
+    assert ptxlab.measure(path).variants["time_us"].count() == 4 and ids(path)["b"] == first["b"]
+
+
+def test_a_dead_worker_is_an_error_of_the_row_and_is_tried_again(standin, tmp_path):
+    path = folders.build(tmp_path, {"a": {"clang": RIGHT, "gcc": RIGHT + "// deadly"}})
+    standin(deadly="// deadly")
+    rows = ptxlab.measure(path).variants
+    assert rows["status"].tolist() == ["ok", "error"] and "worker died" in rows["detail"][1]
+    standin()
+    assert ptxlab.measure(path).variants["time_us"].count() == 2
+
+
 def test_a_copy_never_overwrites_other_results(folder, tmp_path):
     other = folders.build(tmp_path / "other", {"a": {"nvrtc": RIGHT}})
     with pytest.raises(UsageError, match="holds other results, such as a/nvrtc"):
@@ -154,7 +221,7 @@ def test_a_case_too_big_for_the_card_or_broken_at_size_costs_only_itself(standin
     with pytest.raises(Error, match=r"big: .*OUT_OF_MEMORY"):
         ptxlab.measure(path)
     rows = ptxlab.load(path).variants
-    assert rows["status"].tolist()[::2] == ["ok", "compile-error", "ok"]
+    assert rows["status"].tolist()[::2] == ["ok", "error", "ok"]
     assert "case.py, line 8: ZeroDivisionError" in rows["detail"][2] and rows["time_us"].count() == 2
 
 
@@ -162,7 +229,7 @@ def test_the_drivers_figures_are_set_beside_ptxass(standin, tmp_path):
     standin(registers=40)
 
     def mismatch(**columns):
-        path = folders.build(tmp_path / "results", {"a": {"gcc": RIGHT}}, stack_bytes=0, **columns)
+        path = folders.build(tmp_path / "results", {"a": {"gcc": RIGHT}}, **columns)
         return ptxlab.measure(path).variants["driver_mismatch"].fillna("")[0]
 
     assert mismatch(registers=40) == ""
