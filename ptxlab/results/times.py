@@ -57,7 +57,7 @@ _SAMPLE_COLUMNS = {
 
 
 class Findings(Struct, omit_defaults=True):
-    """What the GPU adds to a row, as far as it got. docs/timing.md defines each. Only a failure has a status."""
+    """What the GPU adds to a row, as far as it got; see docs/timing.md. Only a failure has a status."""
 
     jit_ms: float | None = None
     driver_registers: int | None = None

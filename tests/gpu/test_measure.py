@@ -141,7 +141,7 @@ def test_a_copy_keeps_its_times_when_the_source_has_changed(standin, folder, tmp
     assert ptxlab.measure(folder, out=copy, replace=True).variants["time_us"].count() == 4
 
 
-# The second launch overwrites y, so only a check after the first can see an element that it leaves out.
+# Any factor gives the right zeros in the second launch, so only a check after the first can tell.
 TWO_LAUNCHES = (
     folders.CASE.replace("def case(", "def first(")
     + """
