@@ -30,8 +30,8 @@ class CType(msgspec.Struct, frozen=True, omit_defaults=True):
 
     @property
     def is_compound(self) -> bool:
-        """Whether this is a vector, a complex number or a 128-bit scalar, which GCC passes by address."""
-        return not self.is_aggregate and (self.kind in ("array", "complex") or self.size == 16)
+        """Whether this is a vector or a 128-bit scalar, which GCC passes by address."""
+        return not self.is_aggregate and (self.kind == "array" or self.size == 16)
 
 
 class PointerToConst(CType, frozen=True):

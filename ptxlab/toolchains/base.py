@@ -107,6 +107,8 @@ class Toolchain(ABC):
 class Unit(ABC):
     """One source in one compiler's hands. Its variants share whatever work they have in common."""
 
+    known_limits: limits.Limits  # those of this route alone
+
     def __init__(self, toolchain: Toolchain, source: Source, scratch: Path) -> None:
         self.toolchain, self.source, self.scratch = toolchain, source, scratch
         self.target = targets.target(source.arch)
@@ -128,10 +130,6 @@ class Unit(ABC):
     def describe(self, epilogue: str = "") -> Description:
         """Of the source followed by `epilogue`. An alignment that the compiler does not volunteer is 0."""
 
-    def known_limits(self) -> limits.Limits:
-        """Those of this route alone."""
-        return {}
-
     def compile(self, opt: str, aggregates: str) -> Code:
         try:
             kernels = tuple(kernel.name for kernel in self.kernels)
@@ -139,7 +137,7 @@ class Unit(ABC):
                 limits.check_pragmas(self.preprocess(), self.toolchain.flags)
             output, modes = self.build(Level(opt), Aggregates(aggregates))
         except CompileError as error:
-            limits.check(f"{error}\n{self._own_text}", {**limits.EVERYWHERE, **self.known_limits()})
+            limits.check(f"{error}\n{self._own_text}", {**limits.EVERYWHERE, **self.known_limits})
             raise
         limits.check(output.warnings, limits.IGNORED)
         module = targets.versioned(output.module)
@@ -153,7 +151,9 @@ class Unit(ABC):
     @cached_property
     def _own_text(self) -> str:
         """All that the user wrote: the source, its headers, its macros and the toolchain's flags."""
-        read = [path for path in self._dependencies() if not path.is_relative_to(paths.INCLUDE)]
+        read = [
+            path for path in {self.source.path, *self._dependencies()} if paths.INCLUDE not in path.parents
+        ]
         texts = [path.read_text(errors="replace").replace("\\\n", "") for path in read if path.is_file()]
         return "\n".join([*texts, *self.defines, *self.toolchain.flags])
 

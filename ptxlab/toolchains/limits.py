@@ -31,7 +31,7 @@ HOST_LAYOUTS: Limits = {
 GCC_OFFLOAD: Limits = {
     **VARIADIC,
     r"error.*unsupported \(?mode '?(\w+)": r"GCC's offload route cannot take the host's mode \1 to nvptx",
-    r"(?s)internal compiler error: [^\n]*tree-streamer.*\b(_Float16|__bf16)\b": (
+    r"(?s)\Alto1: internal compiler error.*\b(_Float16|__bf16)\b": (
         r"GCC's offload route cannot take the host's \1 to nvptx"
     ),
     r"(?s)internal compiler error: [^\n]*internal-fn.*__builtin_(?:popcount|parity)": (
@@ -45,7 +45,7 @@ CLANG: Limits = {
     r"error in backend: (?:Undefined external symbol|unsupported library call)|\bcalls __atomic_": (
         "clang has no compiler-rt or libatomic for nvptx, and this code needs one of their routines"
     ),
-    r"cannot lower memory intrinsic in address space": "this clang cannot call memcpy on local or shared memory",
+    r"cannot lower memory intrinsic in address space": "this clang has no memcpy for local or shared memory",
 }
 NVRTC: Limits = {
     **HOST_LAYOUTS,

@@ -35,7 +35,7 @@ def choose_modes(
 
     Code with any such copy counts as `copy`, so that no mean by mode credits `byref` with it.
     """
-    changed, details = {}, list[str]()
+    changed, details = dict[Signature, dict[int, Aggregates]](), list[str]()
     for kernel in kernels:
         positions = aggregate_positions(kernel)
         reasons = must_copy(kernel) if must_copy and positions and asked != Aggregates.COPY else {}

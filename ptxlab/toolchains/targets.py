@@ -57,6 +57,6 @@ def _complaint(module: Module, arch: str) -> str:
     """ptxas's first error about a version or a target. Given a virtual architecture, it only parses."""
     with tools.scratch() as folder:
         (folder / "kernel.ptx").write_text(str(module))
-        command = [tools.find("ptxas"), f"-arch={arch.replace('sm', 'compute')}", "kernel.ptx"]
-        said = tools.run(command, folder, check=False).stderr
+        virtual = arch.replace("sm", "compute")
+        said = tools.run([tools.find("ptxas"), f"-arch={virtual}", "kernel.ptx"], folder, check=False).stderr
     return next(iter(re.findall(r"(?:error|fatal) +: .*\.(?:version|target).*", said)), "")

@@ -1,7 +1,7 @@
 import pytest
 
 from ptxlab import paths, toolchains
-from ptxlab.toolchains import tools
+from ptxlab.toolchains import conda, tools
 from tests import support
 
 # Read before the tests move the cache.
@@ -10,10 +10,11 @@ USERS_COMPILERS = paths.compilers()
 
 @pytest.fixture(scope="session")
 def cache_with_compilers(tmp_path_factory):
-    """A private cache that shares the user's compilers, which take minutes to build or install."""
+    """A private cache with links to whatever compilers the user has, which take minutes to build."""
     cache = tmp_path_factory.mktemp("cache")
-    USERS_COMPILERS.mkdir(parents=True, exist_ok=True)
-    (cache / "compilers").symlink_to(USERS_COMPILERS)
+    (cache / "compilers").mkdir()
+    for compiler in USERS_COMPILERS.glob("*/"):
+        (cache / "compilers" / compiler.name).symlink_to(compiler)
     return cache
 
 
@@ -31,9 +32,11 @@ def resolved():
 
 @pytest.fixture
 def get(resolved):
-    """A toolchain by name. Only the standalone GCC may be missing: `make test` does not build it."""
+    """A toolchain by name. The standalone GCC and older clangs may be missing: tests install nothing."""
 
     def get(name):
+        if "@" in name and name.replace("@", "-") not in conda.installed():
+            pytest.skip(f"needs {name}")
         toolchain = resolved.setdefault(name, toolchains.resolve(name))
         if name == "gcc-standalone":
             try:

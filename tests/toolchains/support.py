@@ -19,8 +19,8 @@ def layout(compiled):
     return [(p.size, p.alignment) for p in compiled.module.function(compiled.kernels[0]).params]
 
 
-def run(compiled, *arguments, threads=1):
-    launch(str(compiled.module), *arguments, block=threads)
+def run(compiled, *arguments, threads=1, shared=0):
+    launch(str(compiled.module), *arguments, block=threads, shared=shared)
 
 
 def wrapper(path, before=""):

@@ -40,9 +40,16 @@ def test_spills_are_counted():
     loads = "".join(f"ld.volatile.global.u32 %r{n}, [p+{4 * n}];" for n in range(64))
     stores = "".join(f"st.volatile.global.u32 [p+{4 * n}], %r{63 - n};" for n in range(64))
     text = storing(f".reg .u32 %r<64>; {loads} {stores} mov.u32 v, 0;").replace(") {", ") .maxnreg 24 {")
-    columns = assembler.assemble(text, "k", "sm_90").columns
-    assert columns["registers"] == 24
-    assert columns["spill_bytes"] >= 4 * (64 - 24)
+    resources = assembler.assemble(text, "k", "sm_90").resources
+    assert resources.registers == 24
+    assert resources.spill_bytes >= 4 * (64 - 24)
+
+
+def test_a_warning_is_kept():
+    text = storing("mov.u32 v, 0;")
+    assert assembler.assemble(text, "k", "sm_90").warnings == ""
+    warned = assembler.assemble(text.replace(") {", ") .maxnreg 3 {"), "k", "sm_90").warnings
+    assert warned.startswith("ptxas warning :") and "register" in warned
 
 
 def test_the_hash_ignores_names():

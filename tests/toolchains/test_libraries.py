@@ -1,5 +1,8 @@
 """libm, and the routines that a compiler calls by itself."""
 
+import re
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import special
@@ -7,6 +10,7 @@ from scipy import special
 from ptxlab.errors import CompileError
 from ptxlab.toolchains.link import libm
 from ptxlab.toolchains.sass import assembler
+from ptxlab.toolchains.tools import MissingTool
 from tests.toolchains.support import EVERY_KIND, run
 
 IN_NUMPY = "sqrt fabs floor ceil trunc rint exp exp2 expm1 cbrt log log2 log10 log1p sin cos tan"
@@ -46,11 +50,12 @@ def test_every_toolchain_gets_the_same_libm_code(get, source):
     assembler.assemble(str(modules[0]), "k", "sm_90")
 
 
-def test_all_of_libm_assembles_at_the_version_that_it_declares():
-    library = libm.library()
+@pytest.mark.parametrize("target", ["sm_75", "sm_80"])
+def test_all_of_libm_assembles_at_the_version_that_it_declares(target):
+    library = libm.library(target)
     assert {function.name for function in library.module.functions} >= libm.names()
     assert library.version == (7, 0)
-    assembler.run_ptxas(str(library.module), "sm_80")
+    assembler.run_ptxas(str(library.module), target)
 
 
 @pytest.mark.parametrize("name", ["gcc", "gcc-standalone"])
@@ -73,7 +78,71 @@ def test_gccs_integer_helpers(get, source, name):
     results = [int.from_bytes(row.tobytes(), "little") for row in wide.reshape(6, 16)[2:]]
     assert results == [n % 2**128 for n in (-(-a // b), -(-a % b), a % 2**128 // b, a * b)]
     assert list(out[1:]) == [0x0807060504030201, 4 + 100 * (word.bit_count() & 1)]
-    assert "__divti3 (ptxlab)" in compiled.libraries or "__divmodti4 (ptxlab)" in compiled.libraries
+    assert any(re.match(r"__div(mod)?ti[34] \(libgcc of GCC \d", library) for library in compiled.libraries)
+
+
+@pytest.mark.parametrize("name", ["gcc", "gcc-standalone"])
+def test_gcc_gets_libgcc_libatomic_and_newlib(get, source, name):
+    kernel = """int atoi(const char *);
+    KERNEL void k(unsigned __int128 *wide, double *real, short *count, const char *text) {
+      real[thread_id()] = *wide;
+      __atomic_fetch_add(count + 1, atoi(text), __ATOMIC_RELAXED);
+    }"""
+    with get(name).open(source(kernel)) as unit:
+        compiled = unit.compile("O2", "default")
+        assert {"libc.a", "libgcc.a", "libatomic.a"} <= {path.name for path in unit.includes()}
+    assembler.assemble(str(compiled.module), "k", "sm_90")
+    real, count = np.zeros(5), np.array([7, 0], np.int16)
+    run(
+        compiled,
+        np.array([0, 3], np.uint64),
+        real,
+        count,
+        np.frombuffer(b" 3".ljust(16, b"\0"), "u1").copy(),
+        threads=5,
+    )
+    assert (set(real), list(count)) == ({3.0 * 2**64}, [7, 15])
+    served = {library.partition(" of GCC")[0] for library in compiled.libraries}
+    assert served >= {"__floatuntidf (libgcc", "atoi (newlib"}
+
+
+@pytest.mark.parametrize("name", EVERY_KIND)
+def test_the_mem_functions(get, source, name):
+    kernel = """KERNEL void k(char *a, const char *b, int n, int *order) {
+      memcpy(a, b, n);
+      memmove(a + 3, a, n - 3);
+      memset(a + n, 9, n / 8);
+      *order = memcmp(a, b, n);
+    }"""
+    a, b, order = np.zeros(96, np.int8), np.arange(1, 97, dtype=np.int8), np.zeros(1, np.int32)
+    compiled = get(name).compile(source(kernel))
+    run(compiled, a, b, np.int32(75), order)
+    assert list(a) == [1, 2, 3, *range(1, 73), *[9] * 9, *[0] * 12]
+    assert order[0] < 0
+    origin = "newlib of GCC" if name.startswith("gcc") else "ptxlab"
+    assert any(library.startswith(f"memcmp ({origin}") for library in compiled.libraries)
+
+
+@pytest.mark.parametrize("name", EVERY_KIND)
+def test_printf_reaches_the_driver(get, source, name):
+    kernel = """#include <stdio.h>
+    KERNEL void k(int *o) { printf("%d %f\\n", *o, 0.5); printf("plain\\n"); putchar('!'); *o = 4; }"""
+    compiled, out = get(name).compile(source(kernel)), np.zeros(1, np.int32)
+    assembler.assemble(str(compiled.module), "k", "sm_80")
+    run(compiled, out)
+    assert out[0] == 4
+    assert "vprintf" in {p.name for p in compiled.module.prototypes} - {
+        f.name for f in compiled.module.functions
+    }
+
+
+def test_a_gcc_without_libraries_says_what_it_used_or_lacks(get, source, monkeypatch):
+    gcc = replace(get("gcc"))
+    monkeypatch.setattr(type(gcc), "archives", [])
+    copying = gcc.compile(source("KERNEL void k(char *a, char *b, int n) { memcpy(a, b, n); }"))
+    assert copying.libraries == ("memcpy (ptxlab)",)
+    with pytest.raises(MissingTool, match="__divti3 needs GCC's libraries"):
+        gcc.compile(source("KERNEL void k(__int128 *w) { w[0] /= w[1]; }"))
 
 
 @pytest.mark.parametrize("name", ["gcc", "clang"])
@@ -93,10 +162,11 @@ def test_complex_arithmetic_keeps_infinities(get, source, name):
     assert quotients[3] == 0
 
 
-@pytest.mark.parametrize("name", ["gcc", "clang"])
+@pytest.mark.parametrize("name", EVERY_KIND)
 def test_malloc_reaches_the_driver(get, source, name):
-    kernel = """void *malloc(size_t); void free(void *);
-    KERNEL void k(int *o) { int *p = malloc(8); store_volatile(p, 5); *o = load_volatile(p); free(p); }"""
+    kernel = """#include <stdlib.h>
+    KERNEL void k(int *o) {
+      int *p = (int *)malloc(8); store_volatile(p, 5); *o = load_volatile(p); free(p); }"""
     compiled, out = get(name).compile(source(kernel)), np.zeros(1, np.int32)
     assembler.assemble(str(compiled.module), "k", "sm_80")
     run(compiled, out)

@@ -1,10 +1,13 @@
 """Each aggregate mode does in the PTX what its name says, on each compiler."""
 
+import pickle
+
 import numpy as np
 import pytest
 
 from ptxlab.errors import Unsupported
 from ptxlab.toolchains.gcc.standalone import loose_bit_field
+from ptxlab.toolchains.sass import assembler
 from tests.toolchains.support import EVERY_KIND, TABLE, layout, local_bytes, mnemonics, run
 
 READ_IN_A_CALLEE = f"""{TABLE}
@@ -127,3 +130,48 @@ def test_nvrtc_says_what_it_cannot_do(get, source):
 def test_a_bit_field_that_standalone_gcc_would_move_is_found(get, source, width, loose):
     kernel = f"struct B {{ int a : 20, b : {width}; long c; }}; KERNEL void k(struct B *p) {{ p->c = p->b; }}"
     assert loose_bit_field(get("gcc").compile(source(kernel)).signatures["k"].parameters[0].type) == loose
+
+
+@pytest.mark.parametrize("name", EVERY_KIND)
+def test_each_of_several_kernels_is_linked_and_gets_the_mode(get, source, name):
+    kernel = f"""{TABLE}
+    KERNEL void zeta(struct Table t, float *o) {{ *o = expf(t.c[t.n]); }}
+    KERNEL void k(struct Table t, float *o) {{ t.c[t.n] += 1; *o = t.c[thread_id()]; }}
+    KERNEL void middle(void) {{}}"""
+    with get(name).open(source(kernel)) as unit:
+        code = unit.compile("O2", "byref")
+    assert code.kernels == ("zeta", "k", "middle")
+    assert [code.module.function(n).params[0].size for n in ("zeta", "k")] == [260, 260]
+    assert [line.split()[-1] for line in code.commands if line.startswith("# ptxlab")] == ["byref", "copy"]
+    assert (code.aggregates_effective, code.detail) == ("copy", "copied, since t is written in k")
+    assert len(assembler.assemble_kernels(str(code.module), code.kernels, "sm_90")) == 3
+    assert str(pickle.loads(pickle.dumps(code)).module) == str(code.module)
+
+
+@pytest.mark.parametrize("name", ["gcc", "gcc-standalone"])
+@pytest.mark.parametrize(
+    ("type", "part"),
+    [
+        ("short __attribute__((vector_size(8)))", "short"),
+        ("unsigned char __attribute__((vector_size(2)))", "char"),
+        ("__int128", "long"),
+    ],
+)
+def test_what_gcc_passes_by_address_has_modes_and_a_safe_copy(get, source, name, type, part):
+    kernel = f"""typedef {type} T; typedef {part} __attribute__((may_alias)) Part;
+    NOINLINE long use(Part *p) {{ return USE; }}
+    KERNEL void k(T value, long *out) {{ out[thread_id()] = use((Part *)&value); }}"""
+    value = np.zeros(4, "i2") if part == "short" else np.zeros(2, "i1" if part == "char" else "i8")
+    value[1] = 20
+    for use, mode, effective, want in (
+        *(("p[1]", mode, {mode}, 20) for mode in ("default", "copy", "byref")),
+        *(("++p[1]", mode, {mode, "copy"}, 21) for mode in ("default", "byref")),  # GCC may copy by itself
+    ):
+        code, out = get(name).compile(source(kernel, USE=use), aggregates=mode), np.zeros(3, np.int64)
+        assert code.aggregates_effective in effective
+        in_memory = code.aggregates_effective == "default"
+        assert layout(code)[0] == ((8, 8) if in_memory else (value.nbytes, value.nbytes))
+        passed = value.copy()
+        run(code, passed if in_memory else value.tobytes(), out, threads=3)
+        assert list(passed) == list(value)
+        assert list(out) == [want] * 3

@@ -1,5 +1,6 @@
 """Naming compilers, noticing that they were rebuilt, and surviving their failures."""
 
+import os
 import shutil
 import subprocess
 
@@ -28,6 +29,29 @@ def test_the_nearest_config_overrides_the_users(tmp_path, monkeypatch, source):
     assert mine.program == tmp_path / "llvm build" / "bin" / "clang"
     assert "fma.rn.f32" not in mnemonics(mine.compile(source(KERNEL)))
     assert toolchains.resolve("old").release == "14"
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file to another user")
+@pytest.mark.parametrize("owned", ["theirs", "theirs/ptxlab.toml"])
+def test_another_users_config_chooses_no_program(tmp_path, monkeypatch, capsys, owned):
+    (tmp_path / "theirs" / "work").mkdir(parents=True)
+    (tmp_path / "ptxlab.toml").write_text('[toolchains.mine]\nkind = "nvrtc"')
+    planted = wrapper(tmp_path / "theirs" / "cc", f"touch {tmp_path}/ran")
+    (tmp_path / "theirs" / "ptxlab.toml").write_text(f'[toolchains.clang]\nkind = "gcc"\npath = "{planted}"')
+    os.chown(tmp_path / owned, 12345, -1)
+    monkeypatch.chdir(tmp_path / "theirs" / "work")
+    assert toolchains.resolve("clang").identity.label.startswith("clang")
+    assert toolchains.resolve("mine").name == "mine"
+    assert not (tmp_path / "ran").exists()
+    assert capsys.readouterr().err.count("ignoring") == 1
+
+
+def test_a_config_in_another_users_folder_is_ignored_without_root(tmp_path, monkeypatch):
+    (tmp_path / "ptxlab.toml").write_text('[toolchains.mine]\nkind = "nvrtc"')
+    if os.geteuid() == 0:
+        os.chown(tmp_path / "ptxlab.toml", 12345, -1)
+    monkeypatch.setattr(os, "geteuid", lambda: 54321)
+    assert "mine" not in toolchains.configured()
 
 
 @pytest.mark.parametrize(
@@ -141,5 +165,5 @@ def test_a_hang_is_ended(source, tmp_path, monkeypatch):
 def test_a_bad_source_is_named(get, source, name):
     with pytest.raises(CompileError, match=r"kernel\.c:2:\d+: error"):
         get(name).compile(source("KERNEL void k(int *o) { *o = ; }"))
-    with pytest.raises(CompileError, match=r"kernel\.c has 2 kernels \((a, b|b, a)\)"):
-        get(name).compile(source("KERNEL void a(void) {} KERNEL void b(void) {}"))
+    with pytest.raises(CompileError, match=r"kernel\.c has no kernel"):
+        get(name).compile(source("void a(void) {}"))

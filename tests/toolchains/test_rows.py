@@ -25,7 +25,8 @@ def test_a_compiler_rebuilt_in_place_is_run_again_and_its_crash_costs_one_row(tm
     assert subprocess.run(command, shell=True, capture_output=True, text=True).stderr.startswith("1\n")
 
 
-def test_the_union_miscompile_is_wrong_and_can_be_expected(tmp_path):
+def test_the_union_miscompile_is_wrong_and_can_be_expected(get, tmp_path):
+    get("clang@14"), get("clang@19")
     (tmp_path / "study.toml").write_text("""
     benchmarks = ["union_bytes"]
     toolchain = ["clang@14", "clang@19", "clang"]

@@ -65,6 +65,8 @@ class GccUnit(Unit):
         module = in_shared_memory(output.module.replacing(map(_without_places, output.module.functions)))
         for signature in self.kernels:
             kernel = module.function(signature.name)
+            if any(parameter.type.kind == "complex" for parameter in signature.parameters):
+                raise Unsupported("GCC passes a complex number as two parameters: wrap it in a struct")
             if kernel.results or len(kernel.params) != len(signature.parameters):
                 raise Unsupported(
                     f"GCC does not give {kernel.name} one .param for each argument and no result"
@@ -86,12 +88,10 @@ class GccUnit(Unit):
 
 
 def _as_passed(parameter: Parameter) -> Parameter:
-    """GCC passes a vector, a complex number or an __int128 as it does a struct that holds one."""
-    type = parameter.type
-    if not type.is_compound:
+    """GCC passes a vector or an __int128 as it does a struct that holds one."""
+    if not parameter.type.is_compound:
         return parameter
-    align = type.size // 2 if type.kind == "complex" else type.size
-    return structs.replace(parameter, type=CType("struct", type.size, type.name), align=align)
+    return structs.replace(parameter, type=CType("struct", parameter.type.size), align=parameter.type.size)
 
 
 def _without_places(function: Function) -> Function:

@@ -76,9 +76,7 @@ class OffloadGcc(Gcc):
 
 class _OffloadUnit(GccUnit):
     toolchain: OffloadGcc
-
-    def known_limits(self) -> limits.Limits:
-        return limits.GCC_OFFLOAD
+    known_limits = limits.GCC_OFFLOAD
 
     def preprocess(self) -> str:
         return self.run([*self._host, *self._flags[0], "-E"], self.included).stdout

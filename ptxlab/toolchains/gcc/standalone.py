@@ -59,9 +59,7 @@ class StandaloneGcc(Gcc):
 class _StandaloneUnit(HostDescribedUnit, GccUnit):
     toolchain: StandaloneGcc
     describers = ("gcc", "clang")
-
-    def known_limits(self) -> limits.Limits:
-        return limits.HOST_LAYOUTS
+    known_limits = limits.HOST_LAYOUTS
 
     def translate(self, opt: Level) -> Output:
         source = ["-x", "c", self.source.path.name]

@@ -82,9 +82,7 @@ class _ClangUnit(Unit):
     def __init__(self, clang: Clang, source: Source, scratch: Path) -> None:
         super().__init__(clang, source, scratch)
         self._linked = cache(self._link)
-
-    def known_limits(self) -> limits.Limits:
-        return limits.CLANG if self.toolchain.major >= _VARIADICS else {**limits.CLANG, **limits.VARIADIC}
+        self.known_limits = limits.CLANG if clang.major >= _VARIADICS else {**limits.CLANG, **limits.VARIADIC}
 
     def build(self, opt: Level, aggregates: Aggregates) -> tuple[Output, Modes]:
         front, major = self._optimised(opt), self.toolchain.major

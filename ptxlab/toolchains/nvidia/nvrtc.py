@@ -53,14 +53,12 @@ class Nvrtc(Toolchain):
 class _NvrtcUnit(HostDescribedUnit):
     toolchain: Nvrtc
     describers = ("clang", "gcc")
+    known_limits = limits.NVRTC
 
     def __init__(self, nvrtc: Nvrtc, source: Source, scratch: Path) -> None:
         super().__init__(nvrtc, source, scratch)
         self._linked = cache(lambda text: link(self, self._translate(text)))
         self.extra_includes.update(_HEADERS.iterdir())
-
-    def known_limits(self) -> limits.Limits:
-        return limits.NVRTC
 
     def build(self, opt: Level, aggregates: Aggregates) -> tuple[Output, Modes]:
         if opt not in _LEVELS:
