@@ -18,6 +18,7 @@ EVERYWHERE: Limits = {
     r"(?:error|sorry).*(?:support .?alloca|variable length arrays are not supported|dynamic_stackalloc)": (
         "this compiler has no alloca or variable-length arrays for nvptx"
     ),
+    r"\bcalls (__sync_\w+)": r"no library for nvptx has \1: use the __atomic built-ins",
 }
 VARIADIC: Limits = {
     r"(?s)(?:internal compiler error|frontend command failed).*va_start\b": (

@@ -92,7 +92,7 @@ def test_gcc_gets_libgcc_libatomic_and_newlib(get, source, name):
         compiled = unit.compile("O2", "default")
         assert {"libc.a", "libgcc.a", "libatomic.a"} <= {path.name for path in unit.includes()}
     assembler.assemble(str(compiled.module), "k", "sm_90")
-    real, count = np.zeros(5), np.array([7, 0], np.int16)
+    real, count = np.zeros(5), np.array([7, 0, 0, 0], np.int16)
     run(
         compiled,
         np.array([0, 3], np.uint64),
@@ -101,7 +101,7 @@ def test_gcc_gets_libgcc_libatomic_and_newlib(get, source, name):
         np.frombuffer(b" 3".ljust(16, b"\0"), "u1").copy(),
         threads=5,
     )
-    assert (set(real), list(count)) == ({3.0 * 2**64}, [7, 15])
+    assert (set(real), list(count)) == ({3.0 * 2**64}, [7, 15, 0, 0])
     served = {library.partition(" of GCC")[0] for library in compiled.libraries}
     assert served >= {"__floatuntidf (libgcc", "atoi (newlib"}
 
