@@ -12,16 +12,17 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
-from itertools import cycle
+from itertools import cycle, product
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from ptxlab import passes
+from ptxlab.toolchains import OPT_LEVELS
 from tests.passes import campaign
 from tests.support import gcc_library
 
-BATCH = 10  # programs that share a toolchain, a level, a mode and their chains
+BATCH = 5  # programs that share a toolchain, a level, a mode and their chains
 
 
 def corpus(options, folder):
@@ -34,8 +35,9 @@ def corpus(options, folder):
 def programs(options, folder):
     rows, failures = 0, []
     seeds = range(options.first, options.first + options.count)
-    for start, toolchain in zip(range(0, len(seeds), BATCH), cycle(options.toolchain.split(","))):
-        count, failed = campaign.generated(seeds[start : start + BATCH], folder, toolchain, options.jobs)
+    builds = cycle(product(options.opt.split(","), options.toolchain.split(",")))
+    for start, (opt, toolchain) in zip(range(0, len(seeds), BATCH), builds, strict=False):
+        count, failed = campaign.generated(seeds[start : start + BATCH], folder, toolchain, opt, options.jobs)
         rows, failures = rows + count, failures + failed
         print(
             *failed, f"{min(start + BATCH, len(seeds))} programs, {rows} rewrites", sep="\n", file=sys.stderr
@@ -69,6 +71,7 @@ if __name__ == "__main__":
     parser.add_argument("--count", type=int, default=1000)
     parser.add_argument("--first", type=int, default=0, help="the first program's seed")
     parser.add_argument("--toolchain", default="gcc,clang")
+    parser.add_argument("--opt", default=",".join(OPT_LEVELS), help="the levels that programs take in turn")
     parser.add_argument("--jobs", type=int)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:

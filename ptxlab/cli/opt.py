@@ -29,6 +29,9 @@ def command(
         bool,
         typer.Option("--whole-program", help="No other module calls this one, so signatures may change."),
     ] = False,
+    limit: Annotated[
+        int | None, typer.Option(min=0, metavar="N", help="Rewrite only the first N sites of the chain.")
+    ] = None,
     load: Annotated[
         list[Path] | None, typer.Option(metavar="FILE.py", help="A Python file that registers passes.")
     ] = None,
@@ -43,15 +46,15 @@ def command(
     for path in load or ():
         passes.load(path)
     chain = passes.canonical(chain)
-    outcome = passes.apply(ptx.read(file), chain, passes.Context(whole_program=whole_program))
+    rewritten = passes.apply(ptx.read(file), chain, passes.Context(whole_program=whole_program), limit)
     if output is None:
-        sys.stdout.write(str(outcome.module))
+        sys.stdout.write(str(rewritten.module))
     else:
         try:
             output.parent.mkdir(parents=True, exist_ok=True)
-            output.write_text(str(outcome.module), encoding="utf-8")
+            output.write_text(str(rewritten.module), encoding="utf-8")
         except OSError as error:
             raise UsageError(f"cannot write {output}: {error.strerror}") from error
     # The account goes wherever the PTX does not.
-    for report in outcome.reports:
+    for report in rewritten.reports:
         print(report.explanation() if explain else report, file=sys.stdout if output else sys.stderr)

@@ -37,12 +37,11 @@ def run(program: Program, report: Report) -> None:
         for at, access, address in spaces.generic_accesses(pointers):
             value = pointers.of(address)
             space = _usable_space(pointers, value, pointers.body)
-            if space and spaces.exists_in(access, space):
-                proved[at] = space
-            else:
+            if not (space and spaces.exists_in(access, space)):
                 report.skip(_why(pointers, value, access), name, access.line)
+            elif report.take():
+                proved[at] = space
         spaces.specialise(program, pointers, proved)
-        report.change(len(proved))
 
 
 def _usable_space(pointers: Pointers, value: Value, user: Body) -> str | None:
@@ -95,9 +94,7 @@ def _clone(program: Program, found: dict[str, InContext]) -> bool:
             clone = program.clone(body).header.name
             for caller, at in sites:
                 call = replace(program.calls(caller)[at], target=clone)
-                instruction = caller.code[at]
-                assert isinstance(instruction, Instruction)
-                edits[caller.header.name][at] = [replace(instruction, operands=call.operands())]
+                edits[caller.header.name][at] = [replace(caller.instruction(at), operands=call.operands())]
     for name, changes in edits.items():
         program.edit(program.bodies[name], changes)
     return bool(edits)

@@ -3,13 +3,14 @@
     div.u32 %q, %n, 10;          ->     mul.hi.u32 %t, %n, 3435973837;
                                         shr.u32 %q, %t, 3;
 
-Exact for every dividend, by the method of Granlund and Montgomery. A site is a division or a remainder.
+Sound for every dividend, by the method of Granlund and Montgomery. A site is a division or a remainder.
 """
 
 from ptxlab.passes.driver import emit
 from ptxlab.passes.driver.folding import read_as
 from ptxlab.passes.driver.program import Program
 from ptxlab.passes.driver.report import Report
+from ptxlab.passes.driver.rewrite import Match, rewrite
 from ptxlab.ptx import Body, Instruction, Name, Operand, Statement
 from ptxlab.ptx.syntax.operands import constant
 
@@ -17,18 +18,16 @@ _TYPES = (("u32",), ("s32",), ("u64",), ("s64",))
 
 
 def run(program: Program, report: Report) -> None:
-    for body in program:
-        edits = {}
-        for at, division in enumerate(body.code):
-            if isinstance(division, Instruction) and division.opcode in ("div", "rem"):
-                divisor = constant(division.operands[-1])
-                if division.modifiers in _TYPES and isinstance(divisor, int):
-                    if abs(divisor := read_as(divisor, division.modifiers[0])) > 1:
-                        edits[at] = _Division(body, division, divisor).code
-                elif division.modifiers in _TYPES:
-                    report.skip("the divisor is not a literal", body.header.name, division.line)
-        program.edit(body, edits)
-        report.change(len(edits))
+    rewrite(program, report, _multiplication)
+
+
+def _multiplication(body: Body, division: Instruction) -> Match:
+    if division.opcode not in ("div", "rem") or division.modifiers not in _TYPES:
+        return None
+    if not isinstance(divisor := constant(division.operands[-1]), int):
+        return "the divisor is not a literal"
+    divisor = read_as(divisor, division.modifiers[0])
+    return _Division(body, division, divisor).code if abs(divisor) > 1 else None
 
 
 def _multiplier(divisor: int, bits: int, magnitude_bits: int) -> tuple[int, int]:

@@ -8,6 +8,7 @@ Sound unless the function calls itself or has variables that outlive a call. A s
 """
 
 from dataclasses import replace
+from functools import partial
 
 from ptxlab.passes.analyses.control import tidy
 from ptxlab.passes.driver import calling, emit
@@ -24,8 +25,8 @@ def run(program: Program, report: Report) -> None:
     graph, callers, unused = program.call_graph(), program.callers(), program.unused()
     obstacles: dict[str, str] = {}
     for body in program.callees_first():
-        name, chosen, room = body.header.name, set(), MOST_GROWTH
-        for number, (at, call) in enumerate(program.calls(body).items()):
+        chosen, growth = {}, 0
+        for at, call in program.calls(body).items():
             callee = program.callee(call)
             if callee is None or not _is_in_source(program, call.target):
                 continue
@@ -33,18 +34,17 @@ def run(program: Program, report: Report) -> None:
                 recursive = call.target in symbols.reachable(graph, graph[call.target])
                 obstacles[call.target] = "it is recursive" if recursive else _obstacle(program, callee)
             size = sum(1 for _ in callee.instructions()) if not obstacles[call.target] else 0
-            large = size > room or (size > LARGEST and len(callers[call.target]) > 1)
-            reason = (
-                obstacles[call.target] or "it is too large" * large or _mismatch(program, body, call, callee)
-            )
-            if reason:
-                report.skip(reason, name, getattr(body.code[at], "line", 0))
+            if growth + size > MOST_GROWTH or (size > LARGEST and len(callers[call.target]) > 1):
+                reason = "it is too large"
             else:
-                chosen.add(number)
-                room -= size
+                reason = obstacles[call.target] or _mismatch(program, body, call, callee)
+            if reason:
+                report.skip(reason, body.header.name, body.instruction(at).line)
+            elif report.take():
+                chosen[at] = call
+                growth += size
         if chosen:
             _inline(program, body, chosen)
-            report.change(len(chosen))
     program.remove(program.unused() - unused)
 
 
@@ -75,35 +75,24 @@ def _mismatch(program: Program, body: Body, call: isa.Call, callee: Body) -> str
     header = callee.header
     if (len(call.results), len(call.arguments)) != (len(header.results), len(header.params)):
         return "the call does not match the definition"
-    for formal, actual in zip(
-        (*header.results, *header.params), (*call.results, *call.arguments), strict=True
-    ):
+    for formal, actual in zip(header.formals, call.actuals, strict=True):
         if formal.shape:
-            fits = str(actual) in body.variables and calling.passes(program, body)[str(actual)] == 1
+            fits = str(actual) in body.variables and calling.times_passed(program, body)[str(actual)] == 1
         else:
-            fits = calling.are_scalars(program, callee, [formal.name]) and calling.are_scalars(
-                program, body, [actual]
-            )
+            holders = ((callee, formal.name), (body, actual))
+            fits = all(calling.are_scalars(program, owner, [name]) for owner, name in holders)
         if not fits:
             return "its parameters are used by address"
     return ""
 
 
-def _inline(program: Program, body: Body, chosen: set[int]) -> None:
-    calls = [call for number, call in enumerate(program.calls(body).values()) if number in chosen]
-    actuals = [str(actual) for call in calls for actual in (*call.results, *call.arguments)]
-    calling.to_registers(program, body, actuals)
+def _inline(program: Program, body: Body, calls: dict[int, isa.Call]) -> None:
+    calling.replace_calls(program, body, {at: partial(_copy, program, body, c) for at, c in calls.items()})
     # An aggregate's `.param` becomes a frame that caller and callee share.
-    blocks = {name for name in actuals if name in body.variables and body.variables[name].space == "param"}
-    body.variables |= {name: replace(body.variables[name], space="local") for name in blocks}
-    edits: dict[int, list[Statement]] = {}
-    for at, statement in enumerate(body.code if blocks else ()):
-        if isinstance(statement, Instruction) and not blocks.isdisjoint(isa.mentions(statement)):
-            edits[at] = [_to_local(statement)]
-    for number, (at, call) in enumerate(program.calls(body).items()):
-        if number in chosen and isinstance(instruction := body.code[at], Instruction):
-            edits[at] = calling.skippable(body, _copy(program, body, call), instruction)
-    program.edit(body, edits)
+    actuals = {str(actual) for call in calls.values() for actual in call.actuals} & body.variables.keys()
+    if blocks := {name for name in actuals if body.variables[name].space == "param"}:
+        body.variables |= {name: replace(body.variables[name], space="local") for name in blocks}
+        body.edit({at: [_to_local(i)] for at, i in body.numbered() if not blocks.isdisjoint(isa.mentions(i))})
     body.code = tidy(body.code)
 
 
@@ -114,16 +103,14 @@ def _to_local(instruction: Instruction) -> Instruction:
 
 def _copy(program: Program, body: Body, call: isa.Call) -> list[Statement]:
     callee = draft(program.bodies[call.target])
-    calling.to_registers(program, callee, [v.name for v in (*callee.header.results, *callee.header.params)])
+    calling.to_registers(program, callee, [v.name for v in callee.header.formals])
     header = callee.header
     body.taken |= callee.taken  # so that no new name hides a variable of the module's
     names = {name: body.declare(variable) for name, variable in callee.variables.items()}
     names |= {s.name: body.fresh(s.name) for s in callee.code if isinstance(s, Label)}
     before: list[Statement] = []
     after: list[Statement] = []
-    for formal, actual in zip(
-        (*header.results, *header.params), (*call.results, *call.arguments), strict=True
-    ):
+    for formal, actual in zip(header.formals, call.actuals, strict=True):
         names[formal.name] = str(actual) if formal.space == "param" else body.declare(formal)
         if formal.space == "reg" and formal in header.params:
             before.append(_move(formal, names[formal.name], actual))
@@ -139,7 +126,7 @@ def _copy(program: Program, body: Body, call: isa.Call) -> list[Statement]:
                 statement = emit.op("bra", done, like=statement)
             elif not (variable and variable.space == "param"):  # else it belongs to a call of the callee's
                 statement = _to_local(statement)
-        code.append(emit.restated(statement, names))
+        code.append(emit.renamed(statement, names))
     return [*before, *code, Label(done), *after]
 
 

@@ -9,6 +9,7 @@ routines no order of access. A site is a call.
 """
 
 from collections.abc import Callable
+from functools import partial
 
 from ptxlab.passes.analyses.contexts import in_context
 from ptxlab.passes.analyses.pointers import MEMORY_ROUTINES, memory_routine
@@ -18,7 +19,7 @@ from ptxlab.passes.driver.deadcode import sweep
 from ptxlab.passes.driver.emit import Place, op
 from ptxlab.passes.driver.program import Program
 from ptxlab.passes.driver.report import Report
-from ptxlab.ptx import Body, Group, Instruction, Label, Name, Operand, Statement, isa
+from ptxlab.ptx import Body, Group, Label, Name, Operand, Statement, isa
 
 LONGEST_RUN = 256  # accesses in a straight line, which is what lets a frame become registers
 MOST_BYTES = 64  # moved one by one rather than testing for better alignment
@@ -33,38 +34,25 @@ def run(program: Program, report: Report) -> None:
         return
     for name, context in in_context(program).items():
         pointers, body = context.pointers, context.pointers.body
-        plans: dict[int, tuple[int, int]] = {}  # by the number of the call: size and alignment
-        for number, (at, call) in enumerate(program.calls(body).items()):
-            instruction, routine = body.code[at], memory_routine(call)
-            if not routine or not isinstance(instruction, Instruction):
+        expansions = {}
+        for at, call in program.calls(body).items():
+            if not (routine := memory_routine(call)):
                 continue
-            passed = pointers.passed(call)
+            passed, line = pointers.passed(call), body.instruction(at).line
             target, source, size = (passed.get((position, 0), Value(NUMBER)) for position in range(3))
             alignment = min(map(pointers.alignment, [target] if routine == "memset" else [target, source]))
             if size.origins != NUMBER or size.step or size.offset < 0:
-                report.skip("the size is not constant", name, instruction.line)
+                report.skip("the size is not constant", name, line)
             elif routine == "memmove" and size.offset > LONGEST_MOVE * alignment:
-                report.skip("the blocks may overlap and are too long for registers", name, instruction.line)
-            elif not calling.are_scalars(program, body, (*call.results, *call.arguments)):
-                report.skip("its parameters are used by address", name, instruction.line)
-            else:
-                plans[number] = size.offset, alignment
-        if plans:
-            _rewrite(program, body, plans)
-            report.change(len(plans))
+                report.skip("the blocks may overlap and are too long for registers", name, line)
+            elif not calling.are_scalars(program, body, call.actuals):
+                report.skip("its parameters are used by address", name, line)
+            elif report.take():
+                expansions[at] = partial(_expansion, body, call, size.offset, alignment)
+        if expansions:
+            calling.replace_calls(program, body, expansions)
+            sweep(body)
     program.remove(program.unused().intersection(MEMORY_ROUTINES))
-
-
-def _rewrite(program: Program, body: Body, plans: dict[int, tuple[int, int]]) -> None:
-    calls = [call for number, call in enumerate(program.calls(body).values()) if number in plans]
-    calling.to_registers(program, body, [name for call in calls for name in (*call.results, *call.arguments)])
-    edits = {}
-    for number, (at, call) in enumerate(program.calls(body).items()):
-        instruction = body.code[at]
-        if number in plans and isinstance(instruction, Instruction):
-            edits[at] = calling.skippable(body, _expansion(body, call, *plans[number]), instruction)
-    program.edit(body, edits)
-    sweep(body)
 
 
 def _expansion(body: Body, call: isa.Call, size: int, alignment: int) -> list[Statement]:

@@ -11,13 +11,14 @@ width. A site is a product.
 """
 
 from collections import defaultdict
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from ptxlab.passes.driver import emit
 from ptxlab.passes.driver.deadcode import sweep
 from ptxlab.passes.driver.folding import read_as
 from ptxlab.passes.driver.forwarding import Forwarder
-from ptxlab.passes.driver.program import Program
+from ptxlab.passes.driver.program import Program, draft
 from ptxlab.passes.driver.report import Report
 from ptxlab.ptx import Body, Instruction, Name, Operand, Statement, isa
 from ptxlab.ptx.syntax.operands import constant
@@ -37,11 +38,16 @@ class Scaled(NamedTuple):
 def run(program: Program, report: Report) -> None:
     for body in program:
         if any(instruction.opcode in ("shl", "mul") for instruction in body.instructions()):
-            products = _Products(body)
-            if products.edits:
-                program.edit(body, products.finished())
-                sweep(body)
-                report.change(sum(id(statement) in products.made for statement in body.code))
+            products = _Products(draft(body))
+            if not products.edits:
+                continue
+            # A product that only feeds a later one dies, so the sites are known only once all are written.
+            sites = products.apply(products.edits)
+            if len(sites) > report.room:
+                products, sites = _Products(draft(body)), sites[: report.room]
+                products.apply(sites)
+            program.adopt(body, products.body)
+            report.change(len(sites))
 
 
 def _extension(instruction: Instruction) -> str:
@@ -62,33 +68,34 @@ class _Products:
         self.body, flow = body, Forwarder(body)
         self.stable, self.registers = flow.stable, flow.registers
         self.definitions: dict[str, dict[int, Instruction]] = defaultdict(dict)
-        for at, statement in enumerate(body.code):
-            if isinstance(statement, Instruction):
-                for name in isa.writes(statement):
-                    self.definitions[name][at] = statement
+        for at, instruction in body.numbered():
+            for name in isa.writes(instruction):
+                self.definitions[name][at] = instruction
         self.extended = {name: type for name in body.variables if (type := self._extended_type(name))}
         self.always: dict[str, Scaled] = {}
         self.narrow: dict[str, str] = {}
         self.edits: dict[int, list[Statement]] = {}
-        self.made: set[int] = set()
         for block in (flow.blocks[number] for number in flow.dominance.order):
             self.here: dict[str, Scaled] = {}
             self.dependents: dict[str, list[str]] = defaultdict(list)
-            for at in range(block.start, block.stop):
-                if isinstance(instruction := body.code[at], Instruction):
-                    self._visit(at, instruction)
+            for at, instruction in body.numbered(block.start, block.stop):
+                self._visit(at, instruction)
 
-    def finished(self) -> dict[int, list[Statement]]:
-        """The edits, and beside each definition of an extended register that they use, its narrow value."""
-        for extended, narrow in self.narrow.items():
+    def apply(self, places: Iterable[int]) -> list[int]:
+        """Make the edits at these places, and return the places of the products that stay."""
+        edits = {at: self.edits[at] for at in places}
+        for extended, narrow in self.narrow.items():  # its narrow value goes beside each definition
             for at, definition in self.definitions[extended].items():
                 if definition.opcode == "cvt":
                     type = definition.modifiers[-1]
                     cut = emit.op(f"cvt.{type[0]}32.{type}", narrow, definition.operands[1], like=definition)
-                    self.edits[at] = [cut, definition]
+                    edits[at] = [cut, definition]
                 else:
-                    self.edits[at] = [definition, emit.op("cvt.u32.u64", narrow, extended, like=definition)]
-        return self.edits
+                    edits[at] = [definition, emit.op("cvt.u32.u64", narrow, extended, like=definition)]
+        self.body.edit(edits)
+        sweep(self.body)
+        alive = set(map(id, self.body.code))
+        return [at for at, code in self.edits.items() if id(code[0]) in alive]
 
     def _extended_type(self, name: str) -> str:
         register, definitions = self.registers.get(name), self.definitions.get(name, {})
@@ -148,7 +155,6 @@ class _Products:
         else:
             mnemonic, base, factor = "mul.lo.s32", form.base, read_as(form.factor, "s32")
         self.edits[at] = [emit.op(mnemonic, product, base, factor, like=instruction)]
-        self.made.add(id(self.edits[at][0]))
         if form.offset:
             self.edits[at].append(
                 emit.op("add.u64", target, product, read_as(form.offset, "s64"), like=instruction)

@@ -17,7 +17,7 @@ from ptxlab.passes.analyses.pointers import Slot
 from ptxlab.passes.driver import calling, emit
 from ptxlab.passes.driver.program import Program
 from ptxlab.passes.driver.report import Report
-from ptxlab.ptx import Body, Instruction, Label, Name, Statement, isa
+from ptxlab.ptx import Body, Label, Name, Statement, isa
 from ptxlab.signature import Parameter
 
 Aggregates = dict[int, Parameter]  # by position among the PTX parameters
@@ -44,9 +44,8 @@ def run(program: Program, report: Report) -> None:
         used = [effects[name].get((at, 0), Effect()) for at in aggregates]
         if reason := exposed.get(name) or _obstacle(program, body, aggregates, used, callers[name]):
             report.skip(reason, name, body.header.line)
-            continue
-        plans[name] = aggregates, len(parameters) > len(program.context.signatures[name].parameters)
-        report.change()
+        elif report.take():
+            plans[name] = aggregates, len(parameters) > len(program.context.signatures[name].parameters)
     for body in program:
         _rewrite_calls(program, body, plans)
     for name, (aggregates, returns) in plans.items():
@@ -86,19 +85,13 @@ def _obstacle(
         return "compilers disagree on the layout of bit-fields and long double"
     if any(len(call.arguments) != len(body.header.params) for _, call in calls):
         return "a call does not match its definition"
-    if any(isinstance(i, Instruction) and i.guard for i in _call_instructions(program, body, calls)):
+    if any(call.guarded for _, call in calls):
         return "a call of it has a guard"
     holders = [(body, [body.header.params[at].name for at in aggregates])]
     holders += [(caller, [str(call.arguments[at]) for at in aggregates]) for caller, call in calls]
     if not all(calling.are_scalars(program, *holder) for holder in holders):
         return "its parameters are used by address"
     return ""
-
-
-def _call_instructions(program: Program, callee: Body, calls: list[tuple[Body, isa.Call]]) -> list[Statement]:
-    callers = {caller.header.name: caller for caller, _ in calls}.values()
-    name = callee.header.name
-    return [c.code[at] for c in callers for at, call in program.calls(c).items() if call.target == name]
 
 
 def _rewrite_calls(program: Program, body: Body, plans: dict[str, tuple[Aggregates, bool]]) -> None:
@@ -110,8 +103,6 @@ def _rewrite_calls(program: Program, body: Body, plans: dict[str, tuple[Aggregat
     for place, call in program.calls(body).items():
         if call.target not in plans:
             continue
-        instruction = body.code[place]
-        assert isinstance(instruction, Instruction)
         aggregates, returns = plans[call.target]
         arguments, results = list(call.arguments), call.results
         before: list[Statement] = []
@@ -128,8 +119,8 @@ def _rewrite_calls(program: Program, body: Body, plans: dict[str, tuple[Aggregat
                 before += calling.copy_block(body, value, memory, parameter)
         if returns:
             results = (arguments.pop(0),)
-        new = replace(instruction, operands=isa.Call(results, call.target, tuple(arguments)).operands())
-        edits[place] = [*before, new, *after]
+        operands = isa.Call(results, call.target, tuple(arguments)).operands()
+        edits[place] = [*before, replace(body.instruction(place), operands=operands), *after]
     program.edit(body, edits)
 
 
@@ -139,12 +130,10 @@ def _return_by_value(program: Program, body: Body, result: Parameter, alignment:
     outgoing = calling.block(body.fresh("%value_out"), result)
     body.header = replace(body.header, params=body.header.params[1:], results=[outgoing])
     done = body.fresh("$L_return")
+    body.edit({at: [emit.op("bra", done, like=i)] for at, i in body.numbered() if i.opcode == "ret"})
     body.code = [
         emit.op("cvta.local.u64", pointer, home.name),
-        *(
-            emit.op("bra", done, like=s) if isinstance(s, Instruction) and s.opcode == "ret" else s
-            for s in body.code
-        ),
+        *body.code,
         Label(done),
         *calling.copy_block(body, emit.Place("param", outgoing.name), emit.Place("local", home.name), result),
         emit.op("ret"),

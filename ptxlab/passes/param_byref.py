@@ -31,7 +31,7 @@ def run(program: Program, report: Report) -> None:
     for kernel in program:
         if kernel.header.is_kernel and any(parameter.shape for parameter in kernel.header.params):
             refused: dict[tuple[str, Source], str] = {}
-            while _remove_one(program, kernel, refused):
+            while report.room and _remove_one(program, kernel, refused):
                 report.change()
             for reason in refused.values():
                 report.skip(reason, kernel.header.name, kernel.header.line)
@@ -115,7 +115,7 @@ def _replace(program: Program, effects: Effects, variable: Variable, parameter: 
     new.code = [
         emit.op("cvta.param.u64", address, parameter),
         emit.op("add.u64", home, address, -start) if start else emit.op("mov.u64", home, address),
-        *(emit.restated(statement, {variable.name: home}) for statement in new.code),
+        *(emit.renamed(statement, {variable.name: home}) for statement in new.code),
     ]
     before = draft(kernel)
     sweep(new)
@@ -140,9 +140,7 @@ def _untie(
     pointers = effects.pointers
     seen.add((effects.name, origin))
     converts = False
-    for at, statement in enumerate(effects.body.code):
-        if not isinstance(statement, Instruction):
-            continue
+    for at, statement in effects.body.numbered():
         if statement.opcode == "call":
             call = isa.Call.of(statement)
             passed = pointers.passed(call)

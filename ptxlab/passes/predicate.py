@@ -25,21 +25,19 @@ LONGEST = 12  # instructions on one side; every thread then pays for both sides
 
 def run(program: Program, report: Report) -> None:
     for body in program:
-        while True:
-            edits, count, skipped = _round(body)
-            if not count:
-                report.skipped += skipped
-                break
+        edits, skipped = _round(body, report)
+        while edits:
             program.edit(body, edits)
             body.code = tidy(body.code)
-            report.change(count)
+            edits, skipped = _round(body, report)
+        report.skipped += skipped
 
 
-def _round(body: Body) -> tuple[dict[int, list[Statement]], int, list[Site]]:
+def _round(body: Body, report: Report) -> tuple[dict[int, list[Statement]], list[Site]]:
     blocks, fixed = basic_blocks(body), pinned(body.code)
     rank = {number: position for position, number in enumerate(reverse_postorder(blocks))}
     edits: dict[int, list[Statement]] = {}
-    count, skipped = 0, []
+    skipped = []
     for number in rank:
         block = blocks[number]
         if len(block.successors) != 2 or not is_branch(branch := block.instructions[-1]):
@@ -51,6 +49,8 @@ def _round(body: Body) -> tuple[dict[int, list[Statement]], int, list[Site]]:
         if reason or not region:
             skipped.append(Site(reason, body.header.name, branch.line))
             continue
+        if not report.take():
+            break
         sides, join = region
         code: list[Statement] = []
         for side in sides:
@@ -63,8 +63,7 @@ def _round(body: Body) -> tuple[dict[int, list[Statement]], int, list[Site]]:
             assert isinstance(label, Label)
             code.append(emit.op("bra", label.name))
         edits[block.stop - 1] = code
-        count += 1
-    return edits, count, skipped
+    return edits, skipped
 
 
 def _region(blocks: list[BasicBlock], number: int) -> tuple[list[int], int] | None:
@@ -117,6 +116,7 @@ def _guarded(body: Body, statement: Statement, guard: str, negated: bool) -> lis
     terms = []
     for name, inverse in ((guard, negated), (statement.guard, statement.negated)):
         terms.append(emit.register(body, "pred", "%p") if inverse else name)
-        code += [emit.op("not.pred", terms[-1], name)] * inverse
+        if inverse:
+            code.append(emit.op("not.pred", terms[-1], name))
     both = emit.register(body, "pred", "%p")
     return [*code, emit.op("and.pred", both, *terms), replace(statement, guard=both, negated=False)]

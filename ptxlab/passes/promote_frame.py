@@ -26,71 +26,62 @@ def run(program: Program, report: Report) -> None:
     """Repeats, because a slot that held an address stops being an escape once it is a register."""
     while True:
         skipped: list[Site] = []
-        changed = [_promote(program, effects, skipped) for effects in analyse(program).values()]
-        report.change(sum(changed))
-        if not any(changed) or not skipped:
+        changed = [_promote(program, effects, report, skipped) for effects in analyse(program).values()]
+        if not (any(changed) and skipped and report.room):
             report.skipped += skipped
             return
 
 
-def _promote(program: Program, effects: Effects, skipped: list[Site]) -> int:
-    body = effects.body
+def _promote(program: Program, effects: Effects, report: Report, skipped: list[Site]) -> bool:
+    body, registers = effects.body, effects.body.registers()
     edits: dict[int, list[Statement]] = {}
     entry: list[Statement] = []
-    registers = body.registers()
     for name, origin in effects.pointers.named.items():
         if name not in body.variables or body.variables[name].space != "local":
             continue
-        accesses = [(access, _instruction(body, access)) for access in effects.touching(origin)]
-        reasons = _obstacles(effects, origin, body.variables[name], accesses, registers)
-        free = [(a.address.offset, i, a.at) for a, i in accesses if a.at not in reasons]
-        cells = _Cells(body, registers, (lane for offset, i, _ in free for lane in _lanes(offset, i)))
-        edits |= {at: cells.rewrite(offset, instruction) for offset, instruction, at in free}
+        accesses = effects.touching(origin)
+        reasons = _obstacles(effects, origin, body.variables[name], registers)
+        free = [access for access in accesses if access.at not in reasons]
+        cells = _Cells(body, registers, (lane for access in free for lane in _lanes(access)))
+        # Where the limit falls within a frame, stores come first and still write to memory as well.
+        partly = len(free) > report.room
+        for access in sorted(free, key=lambda access: not access.writer) if partly else free:
+            if report.take():
+                kept = [access.instruction] if partly and access.writer else []
+                edits[access.at] = [*kept, *cells.rewrite(access)]
         entry += cells.initialisers()
-        skipped += [
-            Site(reasons[a.at], effects.name, i.line)
-            for a, i in accesses
-            if a.at in reasons and i.opcode != "call"
-        ]
+        left = (a for a in accesses if a.at in reasons and a.instruction.opcode != "call")
+        skipped += [Site(reasons[access.at], effects.name, access.instruction.line) for access in left]
     if edits:
         program.edit(body, edits)
         body.code[:0] = entry
         sweep(body)
-    return len(edits)
+    return bool(edits)
 
 
-def _instruction(body: Body, access: Access) -> Instruction:
-    instruction = body.code[access.at]
-    assert isinstance(instruction, Instruction)
-    return instruction
-
-
-def _lanes(offset: int, access: Instruction) -> list[tuple[int, int]]:
-    type, data = isa.lanes(access)
-    return [(offset + lane * TYPE_BYTES[type], TYPE_BYTES[type]) for lane in range(len(data))]
+def _lanes(access: Access) -> list[tuple[int, int]]:
+    """The offset and size of each element."""
+    type, data = isa.lanes(access.instruction)
+    return [(access.address.offset + lane * TYPE_BYTES[type], TYPE_BYTES[type]) for lane in range(len(data))]
 
 
 def _obstacles(
-    effects: Effects,
-    origin: int,
-    variable: Variable,
-    accesses: list[tuple[Access, Instruction]],
-    registers: dict[str, Variable],
+    effects: Effects, origin: int, variable: Variable, registers: dict[str, Variable]
 ) -> dict[int, str]:
     """Why each access that must stay does, by its place."""
-    whole = effects.escapes.get(origin, "")
-    for access, instruction in accesses:
-        start = access.address.offset
+    accesses, whole = effects.touching(origin), effects.escapes.get(origin, "")
+    for access in accesses:
+        start, instruction = access.address.offset, access.instruction
         if access.address.step:
             who = "a callee indexes the frame" if instruction.opcode == "call" else "the frame is indexed"
             whole = whole or f"{who} at run time"
         elif not 0 <= start <= variable.size - access.size:
             whole = whole or "an access lies outside the frame"
     if whole:
-        return {access.at: whole for access, _ in accesses}
+        return {access.at: whole for access in accesses}
     reasons: dict[int, str] = {}
-    for access, instruction in accesses:
-        if instruction.opcode == "call":
+    for access in accesses:
+        if (instruction := access.instruction).opcode == "call":
             reasons[access.at] = "a callee uses the slot"
         elif access.address.origins != origin:
             reasons[access.at] = "the address may also point elsewhere"
@@ -99,11 +90,11 @@ def _obstacles(
         elif "volatile" in instruction.modifiers:
             reasons[access.at] = "it is volatile"
     held: dict[int, str] = {}  # by byte
-    pending = [access for access, _ in accesses if access.at in reasons]
+    pending = [access for access in accesses if access.at in reasons]
     while pending:
         for access in pending:
             held |= dict.fromkeys(_bytes(access), reasons[access.at])
-        pending = [a for a, _ in accesses if a.at not in reasons and not held.keys().isdisjoint(_bytes(a))]
+        pending = [a for a in accesses if a.at not in reasons and not held.keys().isdisjoint(_bytes(a))]
         reasons |= {a.at: next(held[byte] for byte in _bytes(a) if byte in held) for a in pending}
     return reasons
 
@@ -133,11 +124,11 @@ class _Cells:
         """Inserting a field reads the register, and NVIDIA's JIT has mishandled undefined ones."""
         return [emit.op("mov.b32", name, 0) for name in self.patched]
 
-    def rewrite(self, offset: int, access: Instruction) -> list[Statement]:
-        type, data = isa.lanes(access)
-        move = self._load if access.opcode == "ld" else self._store
-        lanes = zip(_lanes(offset, access), data, strict=True)
-        return [statement for lane, operand in lanes for statement in move(*lane, operand, type, access)]
+    def rewrite(self, access: Access) -> list[Statement]:
+        type, data = isa.lanes(like := access.instruction)
+        move = self._store if access.writer else self._load
+        lanes = zip(_lanes(access), data, strict=True)
+        return [statement for lane, operand in lanes for statement in move(*lane, operand, type, like)]
 
     def _cell(self, offset: int, size: int) -> tuple[Variable, int, int]:
         """The register that holds a lane, the lane's first bit in it, and the bytes that it holds."""

@@ -27,9 +27,8 @@ def run(program: Program, report: Report) -> None:
         if parameters is None:
             report.skip("the source's signature is lacking, and PTX does not show restrict", name)
         elif own := frozenset(at for at, parameter in enumerate(parameters) if parameter.restrict):
-            edits = _edits(Effects(program, body, analyse(program)[name].consulted, own), report)
-            program.edit(body, edits)
-            report.change(len(edits))
+            effects = Effects(program, body, analyse(program)[name].consulted, own)
+            program.edit(body, _edits(effects, report))
 
 
 def _edits(effects: Effects, report: Report) -> dict[int, list[Statement]]:
@@ -37,8 +36,8 @@ def _edits(effects: Effects, report: Report) -> dict[int, list[Statement]]:
     for origin in [origin for origin, found in effects.pointers.objects.items() if found.slot]:
         effect = effects.effect(origin)
         for access in effects.touching(origin):
-            load = effects.body.code[access.at]
-            if not isinstance(load, Instruction) or load.opcode != "ld" or "nc" in load.modifiers:
+            load = access.instruction
+            if load.opcode != "ld" or "nc" in load.modifiers:
                 continue
             if effect.writer or effect.escape:
                 report.skip(effect.escape or "the kernel also writes there", effects.name, load.line)
@@ -46,7 +45,7 @@ def _edits(effects: Effects, report: Report) -> dict[int, list[Statement]]:
                 report.skip("the address may also point elsewhere", effects.name, load.line)
             elif not _PLAIN.issuperset(set(load.modifiers) - set(isa.types(load))):
                 report.skip("it has an order or a cache policy of its own", effects.name, load.line)
-            else:
+            elif report.take():
                 edits[access.at] = _non_coherent(effects.body, load)
     return edits
 

@@ -20,14 +20,14 @@ def run(program: Program, report: Report) -> None:
     chosen: dict[str, list[object]] = defaultdict(list)
     for body in program:
         header = body.header
-        formals = [*header.results, *header.params]
+        formals = header.formals
         places = [at for at, v in enumerate(formals) if v.space == "param" and not v.shape]
         if header.is_kernel or not places:
             continue
         if header.name in exposed:
             report.skip(exposed[header.name], header.name, header.line)
             continue
-        calls = [(caller, [*call.results, *call.arguments]) for caller, call in callers[header.name]]
+        calls = [(caller, call.actuals) for caller, call in callers[header.name]]
         if any(len(actuals) != len(formals) for _, actuals in calls):
             report.skip("a call does not match its definition", header.name, header.line)
             continue
@@ -39,10 +39,9 @@ def run(program: Program, report: Report) -> None:
         ]
         if not places:
             report.skip("its parameters are used by address", header.name, header.line)
-            continue
-        chosen[header.name] += [formals[at].name for at in places]
-        for caller, actuals in calls:
-            chosen[caller.header.name] += [actuals[at] for at in places]
-        report.change()
+        elif report.take():
+            chosen[header.name] += [formals[at].name for at in places]
+            for caller, actuals in calls:
+                chosen[caller.header.name] += [actuals[at] for at in places]
     for name, variables in chosen.items():
         calling.to_registers(program, program.bodies[name], variables)

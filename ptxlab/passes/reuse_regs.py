@@ -11,12 +11,13 @@ which they may be live do not meet. A site is a register that is no longer neede
 import heapq
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import islice
 
-from ptxlab.passes.analyses.control import crossing_liveness
 from ptxlab.passes.driver import emit
 from ptxlab.passes.driver.program import Program
 from ptxlab.passes.driver.report import Report
-from ptxlab.ptx import Body, Instruction, isa
+from ptxlab.ptx import Body, isa
+from ptxlab.ptx.flow.liveness import Liveness
 
 
 def run(program: Program, report: Report) -> None:
@@ -26,12 +27,9 @@ def run(program: Program, report: Report) -> None:
         if instruction := next(odd, None):
             report.skip(f"{instruction.opcode} may hold on to registers", body.header.name, instruction.line)
             continue
-        names = _allocate(body, _intervals(body))
-        if names:
-            body.code = [emit.renamed(s, names) if isinstance(s, Instruction) else s for s in body.code]
-            body.variables = {
-                name: variable for name, variable in body.variables.items() if name not in names
-            }
+        if names := dict(islice(_allocate(body, _intervals(body)).items(), report.room)):
+            body.code = [emit.renamed(statement, names) for statement in body.code]
+            body.variables = {name: v for name, v in body.variables.items() if name not in names}
             program.edit(body)
             report.change(len(names))
 
@@ -40,13 +38,12 @@ def _intervals(body: Body) -> dict[str, tuple[int, int]]:
     """The first and last point at which each register matters. Instruction n reads at 2n and writes after."""
     first: dict[str, int] = {}
     last: dict[str, int] = {}
-    for at, statement in enumerate(body.code):
-        if isinstance(statement, Instruction):
-            for point, names in ((2 * at, isa.reads(statement)), (2 * at + 1, isa.writes(statement))):
-                for name in names:
-                    first.setdefault(name, point)
-                    last[name] = point
-    liveness = crossing_liveness(body)
+    for at, instruction in body.numbered():
+        for point, names in ((2 * at, isa.reads(instruction)), (2 * at + 1, isa.writes(instruction))):
+            for name in names:
+                first.setdefault(name, point)
+                last[name] = point
+    liveness = Liveness(body)
     order = list(liveness.index)
     starts = zip((2 * block.start for block in liveness.blocks), liveness.live_in, strict=True)
     for point, number in _first_sightings(list(starts)):

@@ -11,16 +11,17 @@ unrolled for its own sake. A site is a loop that indexes a frame.
 """
 
 from dataclasses import replace
+from itertools import islice
 from math import prod
 
 from ptxlab.passes.analyses.control import is_branch
 from ptxlab.passes.analyses.effects import Effects, analyse
 from ptxlab.passes.analyses.trip_counts import MOST_ROUNDS, Rounds
 from ptxlab.passes.driver import emit
+from ptxlab.passes.driver.cleanup import clean_up
 from ptxlab.passes.driver.forwarding import Forwarder
 from ptxlab.passes.driver.program import Program, draft
 from ptxlab.passes.driver.report import Report
-from ptxlab.passes.simplify import simplify
 from ptxlab.ptx import Body, Directive, Function, Instruction, Label, Name, Statement, Targets, isa
 
 MOST_GROWTH = 4000  # instructions in one function, before any are folded away
@@ -32,10 +33,12 @@ _STILL_INDEXED = "the frame would still be indexed at run time"
 def run(program: Program, report: Report) -> None:
     for name, effects in analyse(program).items():
         indexed = _indexed(effects)
-        if not indexed:
+        if not indexed or not report.room:
             continue
         trial, done, reasons = _unrolled(program, effects)
         if done and _indexed(trial).keys() < indexed.keys():
+            if done > report.room:
+                trial, done, _ = _unrolled(program, effects, report.room)
             program.adopt(effects.body, trial.body)
             report.change(done)
         elif done:
@@ -54,8 +57,8 @@ def _indexed(effects: Effects) -> dict[str, list[int]]:
     return found
 
 
-def _unrolled(program: Program, effects: Effects) -> tuple[Effects, int, list[str]]:
-    """A draft with its loops written out, their number, and why others are left."""
+def _unrolled(program: Program, effects: Effects, most: int | None = None) -> tuple[Effects, int, list[str]]:
+    """A draft with its loops, or `most` of them, written out, their number, and why others are left."""
     body = draft(effects.body)
     accesses = {id(body.code[at]) for places in _indexed(effects).values() for at in places}
     flow = Forwarder(body)
@@ -65,6 +68,7 @@ def _unrolled(program: Program, effects: Effects) -> tuple[Effects, int, list[st
     counts, reasons = _plan(body, {at for at, statement in enumerate(body.code) if id(statement) in accesses})
     if _TOO_LONG in reasons and len(_indexed(effects)) == 1:
         return effects, 0, reasons + [_STILL_INDEXED] * len(counts)
+    counts = dict(islice(counts.items(), most))
     done = len(counts)
     while counts:  # from the inside out; a loop is known by its label while the blocks change
         flow = Forwarder(body)
@@ -79,7 +83,7 @@ def _unrolled(program: Program, effects: Effects) -> tuple[Effects, int, list[st
         body.code = [new for at, old in enumerate(body.code) for new in (*edits.get(at, ()), old)] + last
     if not done:
         return effects, 0, reasons
-    simplify(body)
+    clean_up(body)
     return Effects(program, body, effects.consulted), done, reasons
 
 
@@ -91,17 +95,16 @@ def _name_values(flow: Forwarder) -> None:
         for i in body.instructions()
         if i.opcode == "add" and i.operands[0] in i.operands[1:]
     }
-    code: list[Statement] = []
-    for statement in body.code:
-        if isinstance(statement, Instruction) and isa.computes(statement) and not statement.guard:
-            target, sources = statement.operands[0], statement.operands[1:]
-            if str(target) in counters and target not in sources and statement.opcode != "mov":
-                type = flow.registers[str(target)].type
-                value = Name(emit.register(body, type))
-                code.append(replace(statement, operands=(value, *sources)))
-                statement = emit.op(f"mov.b{8 * flow.registers[str(target)].size}", target, value)
-        code.append(statement)
-    body.code = code
+    edits: dict[int, list[Statement]] = {}
+    for at, instruction in body.numbered():
+        if isa.computes(instruction) and not instruction.guard and instruction.opcode != "mov":
+            target, *sources = instruction.operands
+            if str(target) in counters and target not in sources:
+                counter = flow.registers[str(target)]
+                value = Name(emit.register(body, counter.type))
+                move = emit.op(f"mov.b{8 * counter.size}", target, value)
+                edits[at] = [replace(instruction, operands=(value, *sources)), move]
+    body.edit(edits)
 
 
 def _plan(body: Body, places: set[int]) -> tuple[dict[str, int], list[str]]:
@@ -175,7 +178,7 @@ def _peel(flow: Forwarder, header: int, rounds: int, edits: dict[int, list[State
         for number in order:
             code += [Label(names[ways_on[number]])] if number != header and number in ways_on else []
             code += [
-                emit.restated(s, names) for s in spans[number] if number != header or not isinstance(s, Label)
+                emit.renamed(s, names) for s in spans[number] if number != header or not isinstance(s, Label)
             ]
             if number + 1 in blocks[number].successors:
                 code.append(emit.op("bra", names.get(ways_on[number + 1], ways_on[number + 1])))
@@ -185,7 +188,7 @@ def _peel(flow: Forwarder, header: int, rounds: int, edits: dict[int, list[State
     for number in order:
         for at in range(blocks[number].start, blocks[number].stop):
             if is_branch(statement := body.code[at]):
-                body.code[at] = emit.restated(statement, again)
+                body.code[at] = emit.renamed(statement, again)
     if header - 1 in members and header in blocks[header - 1].successors:
         edits.setdefault(blocks[header].start, []).insert(0, emit.op("bra", following))
     for number in ways_on.keys() - members:

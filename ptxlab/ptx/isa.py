@@ -94,6 +94,7 @@ class Call:
     target: str
     arguments: tuple[Operand, ...]
     prototype: str | None = None
+    guarded: bool = False
 
     @classmethod
     def of(cls, instruction: Instruction) -> "Call":
@@ -110,7 +111,12 @@ class Call:
         target = rest.pop(0) if rest else None
         if not isinstance(target, Name):
             raise Error(f"line {instruction.line}: this call names no function: {instruction}")
-        return cls(results, target.name, listed(), str(rest[0]) if rest else None)
+        return cls(results, target.name, listed(), str(rest[0]) if rest else None, bool(instruction.guard))
+
+    @property
+    def actuals(self) -> tuple[Operand, ...]:
+        """What stands for each of the callee's `formals`."""
+        return (*self.results, *self.arguments)
 
     def operands(self) -> tuple[Operand, ...]:
         return (

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from dataclasses import dataclass, fields
-from typing import Any
 
 from ptxlab.ptx import collector, isa
 from ptxlab.ptx.flow import symbols
@@ -69,10 +68,12 @@ def function_metrics(function: Function) -> Metrics:
         counts["calls"] += instruction.opcode == "call"
         counts["branches"] += instruction.opcode in isa.BRANCHES
     declared = [statement for statement in function.statements() if isinstance(statement, Variable)]
-    for variable in (*function.results, *function.params, *declared):
+    for variable in (*function.formals, *declared):
         copies = 1 if variable.count is None else variable.count
-        counts["virtual_regs"] += copies * (variable.space == "reg")
-        counts["ptx_local_bytes"] += copies * variable.size * (variable.space == "local")
+        if variable.space == "reg":
+            counts["virtual_regs"] += copies
+        elif variable.space == "local":
+            counts["ptx_local_bytes"] += copies * variable.size
     # Up to ISA 1.3 a kernel declares its parameters in its body.
     old_style = function.is_kernel and not function.params and not counts["calls"]
     parameters = declared if old_style else function.params
@@ -102,7 +103,7 @@ class ModuleMetrics:
         total["ptx_param_bytes"] = max(self.functions[name]["ptx_param_bytes"] for name in names)
         return PtxMetrics(**total)
 
-    def records(self) -> list[dict[str, Any]]:
+    def records(self) -> list[dict[str, object]]:
         """Each function's name, kind (`entry` or `func`) and counts; a kernel's `with_callees` too."""
         return [
             {"name": name, "kind": kind, **self.functions[name]}

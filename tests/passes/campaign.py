@@ -1,10 +1,12 @@
 """Passes against the corpus, generated programs and GCC's libraries, for tests and for a script."""
 
 import random
+from unittest import mock
 
 import ptxlab
 from ptxlab import passes, ptx
-from ptxlab.toolchains import AGGREGATE_MODES, OPT_LEVELS, tools
+from ptxlab.passes.driver import registry
+from ptxlab.toolchains import AGGREGATE_MODES, tools
 from tests import programs
 from tests.cpu.support import kernel
 
@@ -17,25 +19,47 @@ def random_chain(rng):
 
 
 def compared(benchmarks, chains, **options):
-    """The number of rewritten rows whose unrewritten PTX is right, and a line for each that is not."""
+    """The number of rewritten rows whose unrewritten PTX is right, and a line for each that is not.
+
+    Unrewritten PTX that computes something else is a failure too, unless it is in `copy` mode as well: the
+    other modes rest on the passes' analysis.
+    """
     rows = ptxlab.build(benchmarks, passes=["none", *chains], **options).variants
-    plain = rows[(rows.passes == "none") & (rows.status == "ok") & rows.checked_on.notna()]
-    rows = rows[rows.passes != "none"].merge(plain[_BUILD])
-    failed = rows[(rows.status != "ok") | rows.checked_on.isna()]
-    return len(rows), [" ".join(map(str, row)) for row in failed[[*_BUILD, "passes", "detail"]].to_numpy()]
+    plain = rows[rows.passes == "none"]
+    rows = rows[rows.passes != "none"].merge(plain[plain.status == "ok"][_BUILD])
+    failures = [_line(row) for row in rows[rows.status != "ok"].itertuples()]
+    paths = {} if isinstance(benchmarks, str) else {path.name: path for path in benchmarks}
+    for row in plain[plain.status.isin(["wrong", "fault"])].itertuples():
+        source = paths.get(row.benchmark, row.benchmark)
+        copied = ptxlab.build([source], toolchains=row.toolchain, opt=row.opt, aggregates="copy", jobs=1)
+        if (copied.variants.status == "ok").all():
+            failures.append(_line(row))
+    return len(rows), failures
 
 
-def generated(seeds, folder, toolchain, jobs=None):
-    """`compared` for a batch of programs: `all`, one pass alone and a random chain."""
+def _line(row):
+    return " ".join(str(getattr(row, column)) for column in (*_BUILD, "passes", "detail"))
+
+
+def part_of_all(module, context):
+    """A pass that stops `all` after a random number of its sites."""
+    sites = passes.apply(module, "all", context).sites
+    return passes.apply(module, "all", context, random.Random(str(module)).randint(0, sites)).module
+
+
+def generated(seeds, folder, toolchain, opt, jobs=None):
+    """`compared` for a batch of programs: `all`, a part of it, one pass alone and a random chain."""
     rng = random.Random(seeds[0])
-    return compared(
-        [programs.write(seed, folder) for seed in seeds],
-        ["all", rng.choice(passes.BUILT_IN), random_chain(rng)],
-        toolchains=toolchain,
-        opt=rng.choice(["O2"] * len(OPT_LEVELS) + list(OPT_LEVELS)),
-        aggregates=rng.choice(AGGREGATE_MODES),
-        jobs=jobs,
-    )
+    alone = rng.choice([*passes.BUILT_IN, *["param-byref", "address-spaces"] * 4])
+    with mock.patch.dict(registry._user, {"part-of-all": part_of_all}):
+        return compared(
+            [programs.write(seed, folder) for seed in seeds],
+            ["all", "part-of-all", alone, random_chain(rng)],
+            toolchains=toolchain,
+            opt=opt,
+            aggregates=rng.choice(AGGREGATE_MODES),
+            jobs=jobs,
+        )
 
 
 def library_failures(path):

@@ -3,9 +3,8 @@
 import pytest
 
 from ptxlab import passes, ptx
-from ptxlab.passes import Rewritten
 from tests.cpu.support import kernel
-from tests.passes.support import compile_c, metric, mnemonics, outputs, reasons, rewrite_c, rewritten
+from tests.passes.support import compile_c, metric, outputs, reasons, rewrite_c, rewritten
 
 TABLE = bytes(range(64))
 PRELUDE = """struct T { int c[16]; };
@@ -103,7 +102,7 @@ def test_a_copy_in_another_order_is_no_copy():
 
 
 @pytest.mark.parametrize("member", ["int c[16]", "char c[64]", "short c[28]; double d"])
-def test_param_byref_takes_nvidias_copy_out_of_a_frame_that_holds_more(member):
+def test_param_byref_leaves_a_copy_in_a_frame_that_holds_more(member):
     text = f"""struct T {{ {member}; }};
     NOINLINE int get(const struct T *t, int i) {{ return t->c[i]; }}
     KERNEL void k(int *out, struct T t) {{
@@ -114,9 +113,7 @@ def test_param_byref_takes_nvidias_copy_out_of_a_frame_that_holds_more(member):
     }}"""
     module = compile_c(text, "nvrtc", "default").module
     outcome = rewritten(module, "param-byref", passes.Context(), TABLE)
-    stores = [sum(m.startswith("st.local") for m in mnemonics(o)) for o in (Rewritten(module), outcome)]
-    assert outcome.sites == 1, outcome.summary()
-    assert stores[1] < stores[0]
+    assert (outcome.sites, reasons(outcome)) == (0, "the variable is also written in k")
 
 
 @pytest.mark.parametrize(

@@ -71,7 +71,7 @@ def test_a_wide_store_that_overlaps_a_held_slot_stays_with_its_other_half():
         ("mov.b64 {%r1, %r2}, %d0; mov.b64 %d1, {%r1, %r2}; st.u32 [%d1+4], 9;", "cut to 32 bits"),
         ("and.b32 %r1, %t, 1; mad.wide.u32 %d1, %r1, 4, %d0; st.u32 [%d1], 9;", "indexed at run time"),
         ("setp.eq.u32 %p, %t, 1; selp.b64 %d1, %d0, %out, %p; st.u32 [%d1+4], 1;", "run time"),
-        ("xor.b64 %d1, %d0, 4; st.u32 [%d1], 9;", "indexed at run time"),
+        ("xor.b64 %d1, %d0, 4; st.u32 [%d1], 9;", "taken apart"),
     ],
 )  # fmt: skip
 def test_what_may_change_a_slot_unseen_keeps_it_in_memory(change, reason):

@@ -1,7 +1,9 @@
 """Chains, users' passes, reports, and `ptxlab opt`."""
 
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -113,6 +115,32 @@ def test_opt_changes_a_visible_signature_only_in_a_whole_program(file, capsys):
     assert "1 left: other modules may call it (f:4)" in capsys.readouterr().out
     assert opt(file, "--passes", "reg-args", "-o", out, "--whole-program") == 0
     assert ptx.read(out).function("f").params[0].space == "reg"
+
+
+def test_opt_stops_at_its_limit(file, capsys):
+    assert opt(file, "--passes", "address-spaces+simplify+reuse-regs", "--limit", 2) == 0
+    account = ["address-spaces: 1 changed", "simplify: 1 changed", "reuse-regs: 0 changed"]
+    assert capsys.readouterr().err.splitlines() == account
+    assert opt(file, "--limit", -1) == 2
+
+
+def test_a_users_pass_that_would_pass_the_limit_is_left_out():
+    passes.register(
+        "wide", lambda module: ptx.parse(str(module).replace("%t", "%thread").replace("%threadid", "%tid"))
+    )
+    module = ptx.parse(TEXT)
+    assert str(passes.apply(module, "wide+simplify", limit=1).module) == str(module)
+    assert "%thread" in str(passes.apply(module, "wide", limit=99).module)
+
+
+def test_the_folder_holds_the_passes_alone_and_nothing_imports_one():
+    folder = Path(passes.__file__).parent
+    modules = {name.replace("-", "_") for name in passes.BUILT_IN}
+    assert {file.stem for file in folder.glob("*.py")} == {"__init__", *modules}
+    imported = re.findall(
+        r"ptxlab\.passes(?:\.| import )(\w+)", "".join(f.read_text() for f in folder.rglob("*.py"))
+    )
+    assert modules.isdisjoint(imported)
 
 
 def test_opt_keeps_its_account_out_of_the_ptx(file, capsys):

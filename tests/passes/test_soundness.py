@@ -22,10 +22,19 @@ def test_all_on_the_whole_corpus():
     assert failures == []
 
 
-@pytest.mark.parametrize("first", range(0, 24, 4))
-def test_generated_programs(first, tmp_path):
-    toolchain = "clang" if first % 12 == 4 else "gcc"
-    rows, failures = campaign.generated(range(first, first + 4), tmp_path, toolchain, jobs=1)
+@pytest.mark.parametrize(
+    ("first", "toolchain", "opt"),
+    [
+        (0, "gcc", "O2"),
+        (3, "clang", "O0"),
+        (6, "gcc", "O1"),
+        (9, "gcc", "O3"),
+        (12, "clang", "O2"),
+        (15, "gcc", "Os"),
+    ],
+)
+def test_generated_programs(first, toolchain, opt, tmp_path):
+    rows, failures = campaign.generated(range(first, first + 3), tmp_path, toolchain, opt, jobs=1)
     assert rows >= 8
     assert failures == []
 

@@ -9,7 +9,7 @@ import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from tests.programs import shapes
+from tests.programs import disguises, shapes
 from tests.programs.bodies import RECURSION, Body, Callee, Formal, Place
 from tests.programs.shapes import FLOATS, I32, INTEGERS, U32, U64, Array, Record
 
@@ -49,6 +49,10 @@ class _Generator:
         self.records, self.callees, self.globals = shapes.records(rng, hollow), [], []
         self.parts = ["#include <ptxlab.h>", *(record.definition() for record in self.records)]
         self.parts.append(f"const void *volatile escaped[{self.threads}];")
+        # Half of the programs have none, since one address that escapes changes what is known of all.
+        self.disguises = rng.sample(list(disguises.DISGUISES), rng.choice([0, 0, 1, 2]))
+        self.parts.append(disguises.PRELUDE)
+        self.parts += [disguises.definition(name, rng.choice(_LINKAGES)) for name in self.disguises]
         for number, qualifier in enumerate(rng.sample(["static const ", "const ", "", "static "], 2)):
             type = rng.choice([*self.records, Array(rng.choice(INTEGERS + FLOATS), 5)])
             self.parts.append(f"{qualifier}{type.declare(f'g{number}')} = {type.spell(type.value(rng))};")
@@ -57,7 +61,7 @@ class _Generator:
         self.globals.append(Place("state[global_id()]", U32))
 
     def _body(self, places):
-        body = Body(self.rng, self.records, self.callees, [*places, *places, *self.globals])
+        body = Body(self.rng, self.records, self.callees, [*places, *places, *self.globals], self.disguises)
         body.lines.append(f"uint64_t h = {self.rng.randrange(100)};")
         return body
 
@@ -110,6 +114,10 @@ class _Generator:
             places.append(Place(f"a{index}", type, writable=use == "write"))
         body = self._body(places)
         body.lines += ["int id = global_id();", "state[id] = 2654435761u * (id + 1);"]
+        if rng.random() < 0.3:
+            body.embed(rng.choice([place for place in places if isinstance(place.type, Record)]))
+        for _ in self.disguises:
+            body.disguise()
         stages = rng.randint(2, 3)
         for stage in range(stages + 1):
             if stage < stages:
@@ -127,7 +135,8 @@ class _Generator:
 
 
 def _listed(callee):
-    return ", ".join(["int depth"] * callee.recursive + [formal.declare() for formal in callee.formals])
+    listed = ", ".join(formal.declare() for formal in callee.formals)
+    return f"int depth, {listed}" if callee.recursive else listed
 
 
 def program(seed, hollow=False):

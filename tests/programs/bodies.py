@@ -40,7 +40,8 @@ class Formal:
         return self.passing in ("const", "reader")
 
     def declare(self):
-        return "const " * self.is_const + self.type.declare("*" * self.is_pointer + self.name)
+        declared = self.type.declare(f"*{self.name}" if self.is_pointer else self.name)
+        return f"const {declared}" if self.is_const else declared
 
     def place(self):
         return Place(f"(*{self.name})" if self.is_pointer else self.name, self.type, not self.is_const)
@@ -59,8 +60,9 @@ class Callee:
 
 
 class Body:
-    def __init__(self, rng, records, callees, places):
+    def __init__(self, rng, records, callees, places, disguises):
         self.rng, self.records, self.callees, self.places = rng, records, callees, list(places)
+        self.disguises = disguises
         self.lines, self.work, self.repeats, self.serial = [], 0, 1, 0
 
     def fresh(self, stem):
@@ -148,6 +150,7 @@ class Body:
 
     def statement(self, depth=2):
         kinds = [self.mix] * 3 + [self.assign] * 3 + [self.call] * 4 + [self.copy, self.point, self.declare]
+        kinds.append(self.disguise if self.disguises else self.embed)
         if depth and self.work < MOST_WORK:
             kinds += [lambda: self.choose(depth), lambda: self.loop(depth), lambda: self.switch(depth)]
         self.work += self.repeats
@@ -177,7 +180,7 @@ class Body:
     def declare(self):
         type, name = self.rng.choice(INTEGERS + FLOATS), self.fresh("v")
         volatile = self.rng.random() < 0.3
-        self.lines.append(f"{'volatile ' * volatile}{type.declare(name)} = {self.converted(type)};")
+        self.lines.append(f"{'volatile ' if volatile else ''}{type.declare(name)} = {self.converted(type)};")
         self.places.append(Place(name, type, addressable=not volatile))
 
     def some_record(self):
@@ -195,13 +198,48 @@ class Body:
         else:
             self.local(type, source.text)
 
+    def embed(self, source=None):
+        """Copy an object, or its first member, to the start or the middle of something longer."""
+        rng, name = self.rng, self.fresh("e")
+        source = source or self.object(self.some_record())
+        type, count = source.type, rng.randint(2, 3)
+        chosen = rng.randrange(count)
+        self.lines.append(f"{type.declare(f'{name}[{count}]')};")
+        for at in rng.sample(range(count), count):
+            part = type.stored[0][0] if at == chosen and rng.random() < 0.3 else ""
+            if at != chosen or part:
+                self.lines.append(
+                    f"{{ {type.declare('s')} = {type.spell(type.value(rng))}; {name}[{at}] = s; }}"
+                )
+            if at == chosen:
+                whole = not part or getattr(type.stored[0][1], "field", 0)
+                size = type.name if whole else f"{source.text}.{part}"
+                self.lines.append(f"memcpy(&{name}[{at}], &{source.text}, sizeof({size}));")
+        self.places.append(place := Place(name, Array(type, count)))
+        self.mix(self.read(self.scalar(within=place)))
+
+    def disguise(self):
+        """Use an object through an address that has been taken apart, and then by its name."""
+        rng, type, name = self.rng, self.some_record(), self.fresh("p")
+        writing = rng.random() < 0.7
+        target = self.object(type, writing)
+        pointer = f"{type.name} *" if writing else f"const {type.name} *"
+        number = f"({self.expression(1)} & 255) + (1u << 20)"
+        rebuilt = f"({pointer}){rng.choice(self.disguises)}((uint64_t){name}, {number})"
+        self.lines.append(f"{pointer}{name} = &{target.text}; expose({name}); {name} = {rebuilt};")
+        self.places.append(place := Place(f"(*{name})", type, writing))
+        if writing:
+            self.assign(place)
+        self.mix(self.read(self.scalar(within=place)))
+        self.observe(target)
+
     def point(self):
         """A pointer that comes from a choice, an array, a volatile variable, a global or an integer."""
         rng, type, name = self.rng, self.some_record(), self.fresh("p")
         writing = rng.random() < 0.4
         a, b = (f"&{self.object(type, writing).text}" for _ in "ab")
         b = f"&{self.local(type).text}" if a == b and rng.random() < 0.5 else b
-        pointer, which = f"{'const ' * (not writing)}{type.name} *", f"{self.expression(1)} & 1"
+        pointer, which = f"{'' if writing else 'const '}{type.name} *", f"{self.expression(1)} & 1"
         before, value = rng.choice(
             [
                 ("", f"({which}) ? {a} : {b}"),
@@ -223,7 +261,9 @@ class Body:
             return self.mix()
         callee = callee or self.rng.choice(affordable)
         self.work += callee.work * self.repeats
-        arguments = [depth or f"(int)((uint32_t){self.expression(1)} % {RECURSION})"] * callee.recursive
+        arguments = []
+        if callee.recursive:
+            arguments.append(depth or f"(int)((uint32_t){self.expression(1)} % {RECURSION})")
         for formal in callee.formals:
             if formal.is_pointer:
                 arguments.append("&" + self.object(formal.type, formal.passing == "writer").text)
@@ -263,7 +303,7 @@ class Body:
         for label in [*(f"case {n}" for n in self.rng.sample(range(8), self.rng.randint(2, 5))), "default"]:
             self.lines.append(f"{label}: {{")
             self.block(1, 0)
-            self.lines.append("}" + " break;" * (self.rng.random() < 0.8))
+            self.lines.append("} break;" if self.rng.random() < 0.8 else "}")
         self.lines.append("}")
 
     def text(self, head):

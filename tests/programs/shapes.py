@@ -12,7 +12,7 @@ class Scalar:
     field: int = 0  # its width as a bit-field
 
     def declare(self, name):
-        return f"{self.name} {name}" + f" : {self.field}" * bool(self.field)
+        return f"{self.name} {name} : {self.field}" if self.field else f"{self.name} {name}"
 
     def value(self, rng):
         """Floats are small multiples of a quarter, so that no sum or product of them is ever rounded."""
@@ -74,7 +74,9 @@ class Record:
         return "{" + ", ".join(f".{name} = {type.spell(value[name])}" for name, type in self.stored) + "}"
 
 
-INTEGERS = [Scalar(f"{'u' * (not s)}int{bits}_t", bits, s) for bits in (8, 16, 32, 64) for s in (False, True)]
+INTEGERS = [
+    Scalar(f"{'int' if s else 'uint'}{bits}_t", bits, s) for bits in (8, 16, 32, 64) for s in (False, True)
+]
 U8, _, U16, _, U32, I32, U64, I64 = INTEGERS
 FLOATS = [Scalar("float", 32, is_float=True), Scalar("double", 64, is_float=True)]
 # The most scalars in a record, which keeps a few of them within the 4,096 bytes of a kernel's parameters.
@@ -117,7 +119,7 @@ def records(rng, hollow):
             member = _member(rng, made)
             if not members or sum(map(scalars_in, [member, *members])) <= _MOST_SCALARS:
                 members.append(member if scalars_in(member) <= _MOST_SCALARS else I32)
-        attribute = " __attribute__((aligned(16)))" * (rng.random() < 0.1)
+        attribute = " __attribute__((aligned(16)))" if rng.random() < 0.1 else ""
         made.append(
             Record(f"struct S{number}", tuple((f"m{i}", m) for i, m in enumerate(members)), attribute)
         )

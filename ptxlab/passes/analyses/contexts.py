@@ -56,12 +56,14 @@ def in_context(program: Program) -> dict[str, InContext]:
 
 
 def _analysed(program: Program, effects: Effects, arguments: Arguments, sealed: bool) -> InContext:
-    facts = program.facts(effects.body)
-    known: InContext | None = facts.get("context")
-    if not known or (known.effects, known.arguments, known.sealed) != (effects, arguments, sealed):
-        pointers = Pointers(program, effects.body, effects.results, arguments, sealed)
-        known = facts["context"] = InContext(pointers, effects, arguments, sealed)
-    return known
+    return program.fact(
+        effects.body,
+        "context",
+        lambda: InContext(
+            Pointers(program, effects.body, effects.results, arguments, sealed), effects, arguments, sealed
+        ),
+        lambda known: (known.effects, known.arguments, known.sealed) == (effects, arguments, sealed),
+    )
 
 
 def _from_outside(body: Body, sealed: bool) -> Arguments:

@@ -1,24 +1,6 @@
-"""Control flow as the passes need it: dominance, tidy branches, and liveness that scales."""
+"""Finding branches, and tidying them away."""
 
-from dataclasses import replace
-
-from ptxlab.ptx import Body, Comment, Directive, Function, Instruction, Label, Statement, Targets, isa
-from ptxlab.ptx.flow.blocks import basic_blocks
-from ptxlab.ptx.flow.liveness import Liveness
-
-
-def crossing_liveness(body: Body) -> Liveness:
-    """Liveness of only the registers that some block reads before it assigns them. No other is ever live."""
-    blocks = basic_blocks(body)
-    crossing: set[str] = set()
-    for block in blocks:
-        assigned: set[str] = set()
-        for instruction in block.instructions:
-            crossing.update(name for name in isa.reads(instruction) if name not in assigned)
-            assigned.update(isa.overwrites(instruction))
-    return Liveness(
-        replace(body, variables={n: v for n, v in body.variables.items() if n in crossing}), blocks
-    )
+from ptxlab.ptx import Comment, Directive, Function, Instruction, Label, Statement, Targets, isa
 
 
 def is_branch(statement: Statement | None) -> bool:

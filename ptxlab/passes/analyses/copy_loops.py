@@ -37,12 +37,10 @@ class CopyLoops:
                 self._find(number)
 
     def _find(self, number: int) -> None:
-        block, code = self.blocks[number], self.pointers.body.code
+        block = self.blocks[number]
         sums: dict[str, Sum] = {}
         loaded: dict[str, tuple[Sum, int]] = {}  # where each register was read from, and how many bytes
-        for at in range(block.start, block.stop):
-            if not isinstance(instruction := code[at], Instruction):
-                continue
+        for at, instruction in self.pointers.body.numbered(block.start, block.stop):
             plain = instruction.opcode in ("ld", "st") and not instruction.guard
             lanes = self._lanes(instruction, sums) if plain else []
             if instruction.opcode == "st" and lanes:
@@ -136,7 +134,9 @@ def idle_branches(body: Body, stores: set[int]) -> list[int]:
         places = range(block.start, block.stop)
         if number not in block.successors or len(block.successors) != 2 or stores.isdisjoint(places):
             continue
-        rest = [s for at in places[:-1] if at not in stores and isinstance(s := body.code[at], Instruction)]
+        rest = [
+            instruction for at, instruction in body.numbered(block.start, block.stop - 1) if at not in stores
+        ]
         written = {name for instruction in rest for name in isa.writes(instruction)}
         outside = (i for other in blocks if other is not block for i in other.instructions)
         unused = all(written.isdisjoint(isa.reads(instruction)) for instruction in outside)

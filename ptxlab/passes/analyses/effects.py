@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 from ptxlab.passes.analyses import values
@@ -70,9 +71,8 @@ class Effects:
         self.escapes: dict[int, str] = {}  # by origin, with the reason
         self.spaces: dict[int, set[str]] = defaultdict(set)
         self._compared: dict[int, set[Slot]] = defaultdict(set)
-        for at, statement in enumerate(body.code):
-            if isinstance(statement, Instruction):
-                (self._call if at in calls else self._instruction)(at, statement)
+        for at, instruction in body.numbered():
+            (self._call if at in calls else self._instruction)(at, instruction)
         for name in self.pointers.named:
             if self.pointers.declared[name].space == "param" and not body.header.is_kernel:
                 for holder in self.pointers.slots(Name(name)).values():
@@ -239,21 +239,21 @@ def analyse(program: Program) -> dict[str, Effects]:
     summaries = {body.header.name: Summary() for body in order}
     found: dict[str, Effects] = {}
     rounds: Counter[str] = Counter()
-    while stale := [b for b in order if not _current(found.get(b.header.name), summaries)]:
+
+    def is_current(effects: Effects | None) -> bool:
+        return effects is not None and all(summaries.get(name) == s for name, s in effects.consulted.items())
+
+    while stale := [body for body in order if not is_current(found.get(body.header.name))]:
         for body in stale:
-            name, facts = body.header.name, program.facts(body)
-            if not _current(facts.get("effects"), summaries):
-                facts["effects"] = Effects(program, body, summaries)
-            found[name] = facts["effects"]
+            name = body.header.name
+            found[name] = program.fact(
+                body, "effects", partial(Effects, program, body, summaries), is_current
+            )
             rounds[name] += 1
             summary = found[name].summary()
             widen = rounds[name] > _ROUNDS_BEFORE_WIDENING
             summaries[name] = _widened(summaries[name], summary) if widen else summary
     return found
-
-
-def _current(effects: Effects | None, summaries: Mapping[str, Summary]) -> bool:
-    return effects is not None and all(summaries.get(name) == s for name, s in effects.consulted.items())
 
 
 def _widened(old: Summary, new: Summary) -> Summary:

@@ -75,7 +75,7 @@ class Pointers:
     ) -> None:
         header = body.header
         self.body = body
-        self.declared = {v.name: v for v in (*header.results, *header.params)} | body.variables
+        self.declared = body.declared()
         self.wide = {
             n for n, v in self.declared.items() if (v.space, v.size, v.vector) == ("reg", POINTER_BYTES, 1)
         }
@@ -94,11 +94,11 @@ class Pointers:
             if parameter.name in self.wide:
                 self._receive(parameter.name, parameter.name, 0)
         calls = program.calls(body)
-        for at, statement in enumerate(body.code):
+        for at, instruction in body.numbered():
             if at in calls:
                 self._call(calls[at])
-            elif isinstance(statement, Instruction):
-                self._instruction(statement)
+            else:
+                self._instruction(instruction)
         self._solve()
         self._rules.clear()  # they refer back to this object, which could then only go in a collection
 

@@ -7,7 +7,7 @@ from ptxlab.passes.analyses.effects import Effects, analyse
 from ptxlab.passes.driver import calling, emit, spaces
 from ptxlab.passes.driver.deadcode import sweep
 from ptxlab.passes.driver.program import Context, Program
-from ptxlab.ptx import Body, Instruction, Module, Name, Statement, isa
+from ptxlab.ptx import Body, Module, Name, Statement, isa
 from ptxlab.signature import Signature
 
 CVTA_PARAM_VERSION = (7, 7)
@@ -58,12 +58,7 @@ def _split_wide_loads(program: Program, kernel: Body) -> None:
     edits: dict[int, list[Statement]] = {}
     for parameter in kernel.header.params:
         for access in effects.touching(effects.pointers.named.get(parameter.name, 0)):
-            load = kernel.code[access.at]
-            if (
-                access.alignment > parameter.alignment
-                and isinstance(load, Instruction)
-                and load.opcode == "ld"
-            ):
+            if access.alignment > parameter.alignment and (load := access.instruction).opcode == "ld":
                 edits[access.at] = emit.load_in_pieces(kernel, load, parameter.alignment, registers)
     program.edit(kernel, edits)
 
@@ -88,12 +83,12 @@ def allow_cvta_param(program: Program, kernel: Body) -> bool:
     if not any(i.opcode == "cvta" and isa.space(i) == "param" for i in kernel.instructions()):
         return True
     if program.arch >= CVTA_PARAM_ARCH:
-        program.frame = program.frame.requiring(CVTA_PARAM_VERSION)
+        program.outline = program.outline.requiring(CVTA_PARAM_VERSION)
     return program.arch >= CVTA_PARAM_ARCH
 
 
 def _kernel(program: Program, signature: Signature) -> Body:
-    body = program.bodies[program.frame.function(signature.name).name]
+    body = program.bodies[program.outline.function(signature.name).name]
     if len(body.header.params) != len(signature.parameters):
         raise CompileError(
             f"{signature.name} has {len(signature.parameters)} parameters in C "

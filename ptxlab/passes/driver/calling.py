@@ -1,29 +1,22 @@
 """Changing how values travel between functions: what the passes that touch a signature have in common."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
 from ptxlab.passes.driver import emit
 from ptxlab.passes.driver.program import Program
-from ptxlab.ptx import Body, Instruction, Label, Statement, Variable, isa
+from ptxlab.ptx import Body, Label, Statement, Variable, isa
 from ptxlab.signature import CType, Parameter
 
 _GCC_PARAMETER = "%in_ar"
 _REALS = {"float": 8, "complex": 16}  # the sizes of double
 
 
-def declared(body: Body) -> dict[str, Variable]:
-    return {v.name: v for v in (*body.header.results, *body.header.params)} | body.variables
-
-
-def passes(program: Program, body: Body) -> Counter[str]:
+def times_passed(program: Program, body: Body) -> Counter[str]:
     """How often each variable is an argument or a result of a call."""
-    facts = program.facts(body)
-    if "passes" not in facts:
-        calls = program.calls(body).values()
-        facts["passes"] = Counter(str(o) for call in calls for o in (*call.results, *call.arguments))
-    return facts["passes"]
+    calls = program.calls(body).values()
+    return program.fact(body, "times passed", lambda: Counter(str(o) for call in calls for o in call.actuals))
 
 
 def is_copyable(body: Body) -> bool:
@@ -33,34 +26,33 @@ def is_copyable(body: Body) -> bool:
 
 def scalars(program: Program, body: Body) -> dict[str, Variable]:
     """The scalar `.param` variables that could as well be registers: only loaded, stored, and passed once."""
-    facts = program.facts(body)
-    if "scalars" not in facts:
-        found = {
-            name: variable
-            for name, variable in declared(body).items()
-            if variable.space == "param" and not variable.shape and variable.vector == 1
-            if 0 < variable.size <= emit.WORD
-        }
-        registers = body.registers()
-        for instruction in body.instructions():
-            if instruction.opcode in ("mov", "cvta", *isa.ACCESSES):
-                for name in found.keys() & isa.mentions(instruction):
-                    address = isa.address(instruction)
-                    plain = emit.is_plain(instruction, registers) and len(isa.lanes(instruction)[1]) == 1
-                    if not (plain and address and not address.offset):
-                        del found[name]
-        # A variable that serves two signatures could not change for one of them alone.
-        uses = passes(program, body)
-        facts["scalars"] = {n: v for n, v in found.items() if uses[n] <= (n in body.variables)}
-    return facts["scalars"]
+    return program.fact(body, "scalars", lambda: _scalars(program, body))
+
+
+def _scalars(program: Program, body: Body) -> dict[str, Variable]:
+    found = {
+        name: variable
+        for name, variable in body.declared().items()
+        if variable.space == "param" and not variable.shape and variable.vector == 1
+        if 0 < variable.size <= emit.WORD
+    }
+    registers = body.registers()
+    for instruction in body.instructions():
+        if instruction.opcode in ("mov", "cvta", *isa.ACCESSES):
+            for name in found.keys() & isa.mentions(instruction):
+                address = isa.address(instruction)
+                plain = emit.is_plain(instruction, registers) and len(isa.lanes(instruction)[1]) == 1
+                if not (plain and address and not address.offset):
+                    del found[name]
+    # A variable that serves two signatures could not change for one of them alone.
+    uses = times_passed(program, body)
+    return {name: v for name, v in found.items() if uses[name] <= (1 if name in body.variables else 0)}
 
 
 def are_scalars(program: Program, body: Body, names: Iterable[object]) -> bool:
     """Whether each is a register or a literal already, or can become a register."""
-    known = scalars(program, body)
-    header = {v.name: v for v in (*body.header.results, *body.header.params)}
-    variables = (body.variables.get(str(name)) or header.get(str(name)) for name in names)
-    return all(v is None or v.space == "reg" or v.name in known for v in variables)
+    known, declared = scalars(program, body), program.fact(body, "declared", body.declared)
+    return all(n in known or n not in declared or declared[n].space == "reg" for n in map(str, names))
 
 
 def to_registers(program: Program, body: Body, names: Iterable[object]) -> None:
@@ -74,9 +66,8 @@ def to_registers(program: Program, body: Body, names: Iterable[object]) -> None:
     if not new:
         return
     registers, edits = body.registers(), {}
-    for at, statement in enumerate(body.code):
-        address = isa.address(statement) if isinstance(statement, Instruction) else None
-        if isinstance(statement, Instruction) and address and (holder := new.get(str(address.base))):
+    for at, statement in body.numbered():
+        if (address := isa.address(statement)) and (holder := new.get(str(address.base))):
             type, (data,) = isa.lanes(statement)
             if statement.opcode == "ld":
                 edits[at] = emit.convert(body, registers[str(data)], holder, type, statement)
@@ -143,10 +134,7 @@ def release(program: Program, body: Body, position: int) -> str:
     name = body.header.params[position].name
     to_registers(program, body, [name])
     pointer = body.declare(replace(body.header.params[position], name="%address"))
-    body.code = [
-        emit.renamed(s, {name: pointer}) if isinstance(s, Instruction) and name in isa.mentions(s) else s
-        for s in body.code
-    ]
+    body.code = [emit.renamed(statement, {name: pointer}) for statement in body.code]
     return pointer
 
 
@@ -180,9 +168,16 @@ def local_block(body: Body, stem: str, parameter: Parameter, alignment: int) -> 
     return body.variables[body.declare(replace(variable, align=max(variable.alignment, alignment, natural)))]
 
 
-def skippable(body: Body, code: list[Statement], call: Instruction) -> list[Statement]:
-    """The code that replaces a call, behind a branch if the call has a guard."""
-    if call.guard is None:
-        return code
-    label = body.fresh("$L_skip")
-    return [emit.branch(label, call.guard, not call.negated), *code, Label(label)]
+def replace_calls(program: Program, body: Body, writers: Mapping[int, Callable[[], list[Statement]]]) -> None:
+    """Put code in the place of each numbered call. That code finds the call's scalars in registers."""
+    calls = program.calls(body)
+    in_order = [writers.get(at) for at in calls]
+    to_registers(program, body, [actual for at in writers for actual in calls[at].actuals])
+    edits = {}
+    for at, write in zip(program.calls(body), in_order, strict=True):  # the calls have moved by now
+        if write:
+            edits[at], call = write(), body.instruction(at)
+            if call.guard:
+                skip = body.fresh("$L_skip")
+                edits[at] = [emit.branch(skip, call.guard, not call.negated), *edits[at], Label(skip)]
+    program.edit(body, edits)

@@ -19,21 +19,23 @@ def pinned(code: list[Statement]) -> set[int]:
     return places
 
 
-def sweep(body: Body, only: Container[str] | None = None) -> int:
-    """Drop the names, among `only` if given, that no effect depends on. Returns the instructions saved."""
+def dead_code(body: Body, only: Container[str] | None = None) -> tuple[list[int], set[str]]:
+    """The places of the instructions that no effect depends on, and the names that one does depend on.
+
+    With `only`, an instruction that assigns any other name counts as an effect.
+    """
     kept = pinned(body.code)
     definitions: dict[str, list[int]] = defaultdict(list)
     idle: dict[int, Instruction] = {}
     needed = [variable.name for variable in body.header.results]
-    for at, statement in enumerate(body.code):
-        if isinstance(statement, Instruction):
-            written = isa.writes(statement) if isa.is_pure(statement) and at not in kept else []
-            if written and (only is None or all(name in only for name in written)):
-                idle[at] = statement
-                for name in written:
-                    definitions[name].append(at)
-            else:
-                needed += isa.mentions(statement)
+    for at, instruction in body.numbered():
+        written = isa.writes(instruction) if isa.is_pure(instruction) and at not in kept else []
+        if written and (only is None or all(name in only for name in written)):
+            idle[at] = instruction
+            for name in written:
+                definitions[name].append(at)
+        else:
+            needed += isa.mentions(instruction)
     used = set()
     while needed:
         name = needed.pop()
@@ -42,7 +44,13 @@ def sweep(body: Body, only: Container[str] | None = None) -> int:
             for at in definitions.get(name, ()):
                 if at in idle:
                     needed += isa.mentions(idle.pop(at))
-    body.code = [statement for at, statement in enumerate(body.code) if at not in idle]
+    return list(idle), used
+
+
+def sweep(body: Body, only: Container[str] | None = None) -> int:
+    """Drop the `dead_code` and the variables that only it names. Returns the instructions saved."""
+    idle, used = dead_code(body, only)
+    body.edit({at: [] for at in idle})
     body.variables = {
         name: variable
         for name, variable in body.variables.items()

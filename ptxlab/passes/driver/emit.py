@@ -40,17 +40,15 @@ def branch(label: str, guard: str, negated: bool = False) -> Instruction:
     return Instruction("bra", (), (Name(label),), guard, negated)
 
 
-def renamed(instruction: Instruction, names: Mapping[str, str]) -> Instruction:
-    return renamed_by(instruction, lambda name: names.get(name, name))
-
-
-def restated(statement: Statement, names: Mapping[str, str]) -> Statement:
+def renamed(statement: Statement, names: Mapping[str, str]) -> Statement:
     """Any statement of a flat body, under new names."""
     if isinstance(statement, Label):
         return Label(names.get(statement.name, statement.name))
     if isinstance(statement, Targets):
         return Targets(statement.kind, tuple(names.get(name, name) for name in statement.names))
-    return renamed(statement, names) if isinstance(statement, Instruction) else statement
+    if isinstance(statement, Instruction):
+        return renamed_by(statement, lambda name: names.get(name, name))
+    return statement
 
 
 def register(body: Body, type: str, stem: str = "%t") -> str:

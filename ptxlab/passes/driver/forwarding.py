@@ -10,6 +10,7 @@ from ptxlab.passes.driver.deadcode import pinned
 from ptxlab.passes.driver.folding import Known, fold, read_as
 from ptxlab.ptx import Address, Body, Instruction, Name, Number, Operand, Statement, isa
 from ptxlab.ptx.flow.blocks import BasicBlock, basic_blocks
+from ptxlab.ptx.flow.body import Edits
 from ptxlab.ptx.flow.loops import Dominance, loop_bodies
 from ptxlab.ptx.types import INTEGER_TYPES
 
@@ -59,23 +60,19 @@ class Forwarder:
         self.here: dict[str, Known] = {}  # the rest
         self.dependents: dict[str, list[str]] = {}  # of an unstable register, within this block
 
-    def run(self) -> list[Statement]:
-        """The new code. Afterwards `entering` can be asked."""
-        code, kept = list(self.body.code), pinned(self.body.code)
-        dropped = set()
+    def run(self) -> Edits:
+        """The edits, each of which is right without the others. Afterwards `entering` can be asked."""
+        edits: dict[int, list[Statement]] = {}
+        kept = pinned(self.body.code)
         for number in self.dominance.order:
-            block = self.blocks[number]
+            block, new = self.blocks[number], None
             self.here, self.dependents = self._at_start(number), {}
-            for at in range(block.start, block.stop):
-                if isinstance(instruction := code[at], Instruction):
-                    new = self._forget(instruction) if at in kept else self._step(instruction)
-                    if new is None:
-                        dropped.add(at)
-                    else:
-                        code[at] = new
-            last = block.stop - 1
-            self._leave(number, code[last] if block.instructions and last not in dropped else None)
-        return [statement for at, statement in enumerate(code) if at not in dropped]
+            for at, instruction in self.body.numbered(block.start, block.stop):
+                new = self._forget(instruction) if at in kept else self._step(instruction)
+                if new is not instruction:
+                    edits[at] = [new] if new else []
+            self._leave(number, new)
+        return edits
 
     def entering(self, number: int) -> dict[str, Known]:
         """What is known of reassigned registers on every way into a block but a loop's way back."""
@@ -107,7 +104,7 @@ class Forwarder:
         changing = self.written_in(self.loops[number])
         return {name: value for name, value in known.items() if name not in changing}
 
-    def _leave(self, number: int, last: Statement | None) -> None:
+    def _leave(self, number: int, last: Instruction | None) -> None:
         """Keep what holds beyond a block, and note the ways out that are now known not to be taken."""
         lasting = [(n, k) for n, k in self.here.items() if not k.base or k.base in self.stable]
         self._leaving[number] = dict(lasting[-_MOST_CARRIED:])
@@ -118,7 +115,7 @@ class Forwarder:
         elif len(block.successors) == 2 and block.instructions[-1].opcode == "bra":
             if last is None:
                 self._untaken.add((number, block.successors[0]))
-            elif isinstance(last, Instruction) and not last.guard:
+            elif not last.guard:
                 self._untaken.add((number, block.successors[1]))
 
     def _known(self, name: str) -> Known | None:

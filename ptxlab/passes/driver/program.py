@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import count
-from typing import Any
+from typing import TypeVar, cast
 
 from ptxlab.passes.driver.vectors import scalarise
 from ptxlab.ptx import (
@@ -17,14 +18,13 @@ from ptxlab.ptx import (
     Module,
     Section,
     Statement,
-    Targets,
-    Variable,
     isa,
 )
 from ptxlab.ptx.flow import symbols
+from ptxlab.ptx.flow.body import Edits
 from ptxlab.signature import Signature
 
-Edits = Mapping[int, list[Statement]]
+Fact = TypeVar("Fact")
 
 CLONE_MARK = "$spaces"  # between the name of a function and the number of its copy
 
@@ -52,10 +52,10 @@ class Program:
         for body in self.bodies.values():
             scalarise(body)
         self.variables = {variable.name: variable for variable in module.variables}
-        self.frame = module  # everything but the edited bodies
+        self.outline = module  # right in everything but the edited bodies
         self._edited: set[str] = set()
         self._changed = False
-        self._facts: dict[str, dict[str, Any]] = {name: {} for name in self.bodies}
+        self._facts: dict[str, dict[str, object]] = {name: {} for name in self.bodies}
 
     def __iter__(self) -> Iterator[Body]:
         return iter(list(self.bodies.values()))
@@ -63,18 +63,23 @@ class Program:
     @property
     def arch(self) -> int:
         """The number in the module's `.target`."""
-        return max(map(int, re.findall(r"sm_(\d+)", self.frame.directive(".target") or "")), default=0)
+        return max(map(int, re.findall(r"sm_(\d+)", self.outline.directive(".target") or "")), default=0)
 
-    def facts(self, body: Body) -> dict[str, Any]:
-        """Where analyses keep their results until the body is next edited. A `draft` keeps none."""
-        return self._facts[body.header.name] if self.bodies[body.header.name] is body else {}
+    def fact(
+        self, body: Body, name: str, find: Callable[[], Fact], holds: Callable[[Fact], bool] | None = None
+    ) -> Fact:
+        """An analysis's result, kept while it `holds` and the body is not edited. A `draft` keeps none."""
+        facts = self._facts[body.header.name] if self.bodies[body.header.name] is body else {}
+        if name not in facts or (holds and not holds(cast(Fact, facts[name]))):
+            facts[name] = find()
+        return cast(Fact, facts[name])
 
     def edit(self, body: Body, edits: Edits | None = None) -> None:
         """Put a list of statements in the place of each numbered one; without `edits`, note a change."""
         if edits is not None:
             if not edits:
                 return
-            body.code = [new for at, old in enumerate(body.code) for new in edits.get(at, (old,))]
+            body.edit(edits)
         if self.bodies[body.header.name] is body:
             self._edited.add(body.header.name)
             self._changed = True
@@ -91,39 +96,34 @@ class Program:
         name = next(name for name in numbered if name not in self.bodies)
         header = replace(body.header, name=name, linkage=None)
         items: list[Statement] = []
-        for item in self.frame.items:
+        for item in self.outline.items:
             if isinstance(item, Function) and item.name == body.header.name:
                 items += [header, item] + ([replace(header, body=[])] if item.body is not None else [])
             else:
                 items.append(item)
-        self.frame = Module(items)
+        self.outline = Module(items)
         self.bodies[name] = replace(draft(body), header=header)
         self.edit(self.bodies[name])
         return self.bodies[name]
 
     def remove(self, names: set[str]) -> None:
         """Drop functions and their declarations."""
-        self.frame = Module(
-            [i for i in self.frame.items if not (isinstance(i, Function) and i.name in names)]
+        self.outline = Module(
+            [i for i in self.outline.items if not (isinstance(i, Function) and i.name in names)]
         )
         self.bodies = {name: body for name, body in self.bodies.items() if name not in names}
         self._edited -= names
         self._changed |= bool(names)
 
     def module(self) -> Module:
-        module = self.frame.replacing(self.bodies[name].function() for name in sorted(self._edited))
+        module = self.outline.replacing(self.bodies[name].function() for name in sorted(self._edited))
         return _without_dwarf(module) if self._changed else module
 
     def calls(self, body: Body) -> dict[int, isa.Call]:
         """A body's calls, by their place in its code."""
-        facts = self.facts(body)
-        if "calls" not in facts:
-            facts["calls"] = {
-                at: isa.Call.of(statement)
-                for at, statement in enumerate(body.code)
-                if isinstance(statement, Instruction) and statement.opcode == "call"
-            }
-        return facts["calls"]
+        return self.fact(
+            body, "calls", lambda: {at: isa.Call.of(i) for at, i in body.numbered() if i.opcode == "call"}
+        )
 
     def callee(self, call: isa.Call) -> Body | None:
         """The body that a call is certain to run. The linker may replace a weak one."""
@@ -162,27 +162,17 @@ class Program:
 
     def addressed(self) -> set[str]:
         """The functions that are named anywhere but as the target of a call."""
-        named = {name for pair in symbols.aliases(self.frame).items() for name in pair}
+        named = {name for pair in symbols.aliases(self.outline).items() for name in pair}
         for variable in self.variables.values():
             named |= symbols.referenced(variable)
         for body in self:
-            facts = self.facts(body)
-            if "addressed" not in facts:
-                facts["addressed"] = self._addressed_in(body)
-            named |= facts["addressed"]
+            named |= self.fact(body, "addressed", partial(self._addressed_in, body))
         return named & self.bodies.keys()
 
     def _addressed_in(self, body: Body) -> set[str]:
-        named: set[str] = set()
+        named = {str(argument) for call in self.calls(body).values() for argument in call.arguments}
         for statement in (*body.variables.values(), *body.code):
-            if isinstance(statement, Instruction):
-                if statement.opcode == "call":
-                    named.update(map(str, isa.Call.of(statement).arguments))
-                elif statement.opcode in ("mov", "cvta"):
-                    named.update(isa.reads(statement))
-            elif isinstance(statement, Targets) or (
-                isinstance(statement, Variable) and statement.initialiser
-            ):
+            if not isinstance(statement, Instruction) or statement.opcode in ("mov", "cvta"):
                 named |= symbols.referenced(statement)
         return named & self.bodies.keys()
 

@@ -6,6 +6,7 @@ import inspect
 import os
 import re
 import runpy
+import sys
 from collections import Counter
 from collections.abc import Callable
 from importlib import import_module
@@ -83,26 +84,34 @@ def expand(chain: str) -> list[str]:
     return [step for name in chosen for step in {"all": ALL, "none": ()}.get(name, (name,))]
 
 
-def apply(module: Module, chain: str, context: Context | None = None) -> Rewritten:
-    """Run a chain. `module` is left as it is.
+def apply(module: Module, chain: str, context: Context | None = None, limit: int | None = None) -> Rewritten:
+    """Run a chain, or only its first `limit` sites. `module` is left as it is.
 
     A pass that runs twice has one report: all that it changed, and what it left alone the last time.
     """
+    if limit is not None and limit < 0:
+        raise UsageError(f"the limit is a number of sites, so it cannot be {limit}")
     steps = expand(chain)
     if not steps:
         return Rewritten(module)
     context = context or Context()
     program = Program(module, context)
-    reports: dict[str, Report] = {}
+    reports = {name: Report(name) for name in steps}
+    room = sys.maxsize if limit is None else limit
     for name in steps:
-        report = Report(name)
+        if room <= 0:
+            break
+        report = Report(name, limit=room)
         if name in _user:
-            program = Program(_run_user_pass(program.module(), context, report), context)
+            changed = _run_user_pass(program.module(), context, report)
+            if report.room < 0:  # it cannot be stopped half-way, so it is left out
+                break
+            program = Program(changed, context)
         else:
             with collector.paused():
                 _module_of(name).run(program, report)
-        report.change(reports[name].changed if name in reports else 0)
-        reports[name] = report
+        room = report.room
+        reports[name] = Report(name, reports[name].changed + report.changed, report.skipped)
     return Rewritten(program.module(), tuple(reports.values()))
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections import Counter
 from dataclasses import dataclass, field
 
@@ -25,14 +26,26 @@ class Site:
 
 @dataclass
 class Report:
-    """One pass's account of one module."""
+    """One pass's account of one module. The pass may change at most `limit` sites."""
 
     name: str
     changed: int = 0
     skipped: list[Site] = field(default_factory=list)
+    limit: int = field(default=sys.maxsize, repr=False, compare=False)
+
+    @property
+    def room(self) -> int:
+        """How many more sites the pass may change."""
+        return self.limit - self.changed
 
     def change(self, sites: int = 1) -> None:
         self.changed += sites
+
+    def take(self) -> bool:
+        """Count one more site as changed, if the limit allows it."""
+        allowed = self.room > 0
+        self.change(int(allowed))
+        return allowed
 
     def skip(self, reason: str, function: str = "", line: int = 0) -> None:
         self.skipped.append(Site(reason, function, line))
@@ -47,7 +60,7 @@ class Report:
         lines = [f"{self.name}: {self.changed} changed, {len(self.skipped)} left"]
         for reason, count in self.reasons.items():
             places = list(dict.fromkeys(site.place for site in self.skipped if site.reason == reason))
-            shown = ", ".join(places[:_PLACES_SHOWN] + ["..."] * (len(places) > _PLACES_SHOWN))
+            shown = ", ".join(places if len(places) <= _PLACES_SHOWN else [*places[:_PLACES_SHOWN], "..."])
             lines.append(f"  {count} left: {reason}" + (f" ({shown})" if shown else ""))
         return "\n".join(lines)
 

@@ -19,7 +19,8 @@ from ptxlab.ptx import Address, Instruction, Name, Number, Statement, isa
 _LEADING = frozenset(
     {"weak", "volatile", "relaxed", "acquire", "release", "acq_rel", "cta", "cluster", "gpu", "sys"}
 )
-_SCALAR = frozenset({"v2", "v4"})
+_VECTORS = frozenset({"v2", "v4"})
+# For each opcode, the sets of sources through which an address may reach the result.
 _CARRIERS = {
     "mov": [[0]],
     "add": [[0], [1]],
@@ -28,7 +29,7 @@ _CARRIERS = {
     "mad": [[2]],
     "selp": [[0, 1]],
 }
-_OPCODES = {
+_ACCESSES_IN = {
     "global": isa.ACCESSES,
     "shared": frozenset({"ld", "st", "atom", "red"}),
     "local": frozenset({"ld", "st"}),
@@ -39,23 +40,22 @@ _OPCODES = {
 
 def exists_in(access: Instruction, space: str) -> bool:
     """Whether PTX has this access in that space. Ordering needs memory that threads share."""
-    extra = set(access.modifiers) - {*isa.types(access), *_SCALAR}
+    extra = set(access.modifiers) - {*isa.types(access), *_VECTORS}
     if space == "shared":
-        vector = access.opcode in ("atom", "red") and not _SCALAR.isdisjoint(access.modifiers)
+        vector = access.opcode in ("atom", "red") and not _VECTORS.isdisjoint(access.modifiers)
         fits = not vector and not any("::" in modifier or modifier == "mmio" for modifier in extra)
     else:
         fits = space == "global" or not extra
-    return fits and access.opcode in _OPCODES[space]
+    return fits and access.opcode in _ACCESSES_IN[space]
 
 
 def generic_accesses(pointers: Pointers) -> list[tuple[int, Instruction, Address]]:
     return [
-        (at, statement, address)
-        for at, statement in enumerate(pointers.body.code)
-        if isinstance(statement, Instruction)
-        and statement.opcode in isa.ACCESSES
-        and isa.space(statement) == "generic"
-        and (address := isa.address(statement))
+        (at, access, address)
+        for at, access in pointers.body.numbered()
+        if access.opcode in isa.ACCESSES
+        and isa.space(access) == "generic"
+        and (address := isa.address(access))
     ]
 
 
@@ -70,39 +70,38 @@ class _Twins:
         self.program, self.pointers, self.body = program, pointers, pointers.body
         self.twins: dict[str, str] = {}
         self.pending: list[tuple[str, str]] = []
+        self.definitions: dict[str, list[int]] = defaultdict(list)
         self.entry: list[Statement] = []
         self.before: dict[int, list[Statement]] = defaultdict(list)
         self.after: dict[int, list[Statement]] = defaultdict(list)
 
     def rewrite(self, spaces: Mapping[int, str]) -> None:
-        code = list(self.body.code)
-        definitions: dict[str, list[int]] = defaultdict(list)
-        for at, statement in enumerate(code):
-            if isinstance(statement, Instruction):
-                if at in spaces:
-                    code[at] = self._access(statement, spaces[at])
-                for name in isa.writes(statement):
-                    definitions[name].append(at)
-        self._define_pending(code, definitions)
-        for at, statement in enumerate(code):
-            if isinstance(statement, Instruction) and statement.opcode in ("setp", "sub"):
-                code[at] = self._relative(statement)
-        self._define_pending(self.body.code, definitions)
-        self.body.code = self.entry + [
-            new
-            for at, old in enumerate(code)
-            for new in (*self.before.get(at, ()), old, *self.after.get(at, ()))
-        ]
+        code = dict(self.body.numbered())
+        for at, instruction in code.items():
+            if at in spaces:
+                code[at] = self._access(instruction, spaces[at])
+            for name in isa.writes(instruction):
+                self.definitions[name].append(at)
+        self._define_pending(code)
+        relative = {at: self._relative(i) for at, i in code.items() if i.opcode in ("setp", "sub")}
+        self._define_pending(code)
+        self.body.edit(
+            {
+                at: [*self.before.get(at, ()), i, *self.after.get(at, ())]
+                for at, i in (code | relative).items()
+            }
+        )
+        self.body.code[:0] = self.entry
         sweep(self.body, only={*self.twins, *self.twins.values()})
         self.program.edit(self.body)
 
-    def _define_pending(self, code: list[Statement], definitions: Mapping[str, list[int]]) -> None:
+    def _define_pending(self, code: Mapping[int, Instruction]) -> None:
         parameters = {parameter.name for parameter in self.body.header.params}
         while self.pending:
             name, space = self.pending.pop()
             if name in parameters:
                 self.entry.append(emit.op(f"cvta.to.{space}.u64", self.twins[name], name))
-            for at in definitions[name]:
+            for at in self.definitions[name]:
                 self._define(at, code[at], name, space)
 
     def _twin(self, name: str, space: str) -> Name:
@@ -123,9 +122,8 @@ class _Twins:
             access, modifiers=(*access.modifiers[:lead], space, *access.modifiers[lead:]), operands=operands
         )
 
-    def _define(self, at: int, definition: Statement, name: str, space: str) -> None:
+    def _define(self, at: int, definition: Instruction, name: str, space: str) -> None:
         """Match a definition of a register with one of its twin."""
-        assert isinstance(definition, Instruction)
         twin, sources = self.twins[name], list(definition.operands[1:])
         null = definition.opcode == "mov" and isinstance(sources[0], Number)
         if null or definition.mnemonic == f"cvta.{space}.u64":

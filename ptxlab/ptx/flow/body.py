@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from ptxlab.ptx import isa
 from ptxlab.ptx.syntax.operands import rename
 from ptxlab.ptx.syntax.tree import Block, Function, Instruction, Label, Statement, Targets, Variable
+
+Edits = Mapping[int, list[Statement]]
 
 _NUMBERED = re.compile(r"(.*?)(\d{1,18})")
 
@@ -36,10 +38,25 @@ class Body:
     def instructions(self) -> Iterator[Instruction]:
         return (statement for statement in self.code if isinstance(statement, Instruction))
 
+    def numbered(self, start: int = 0, stop: int | None = None) -> list[tuple[int, Instruction]]:
+        """The instructions of `code[start:stop]`, each after its place in `code`."""
+        return [(at, s) for at, s in enumerate(self.code[start:stop], start) if isinstance(s, Instruction)]
+
+    def instruction(self, at: int) -> Instruction:
+        statement = self.code[at]
+        assert isinstance(statement, Instruction)
+        return statement
+
+    def declared(self) -> dict[str, Variable]:
+        """Every variable by name, the parameters and results included."""
+        return {variable.name: variable for variable in self.header.formals} | self.variables
+
     def registers(self) -> dict[str, Variable]:
-        """Every register by name, those among the parameters and results included."""
-        declared = (*self.header.results, *self.header.params, *self.variables.values())
-        return {variable.name: variable for variable in declared if variable.space == "reg"}
+        return {name: variable for name, variable in self.declared().items() if variable.space == "reg"}
+
+    def edit(self, edits: Edits) -> None:
+        """Put a list of statements in the place of each numbered one."""
+        self.code = [new for at, old in enumerate(self.code) for new in edits.get(at, (old,))]
 
     def fresh(self, stem: str) -> str:
         """A name that nothing in the function uses."""
@@ -81,7 +98,7 @@ class _Flattener:
 
     def __init__(self, body: Body, function: Function) -> None:
         self.body, self.function = body, function
-        self.claimed = {variable.name for variable in (*function.params, *function.results)}
+        self.claimed = {variable.name for variable in function.formals}
         self.outside: set[str] = set()  # names that mean something of the module's
 
     def run(self) -> None:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import operator
 import struct
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import TypeVar, cast
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,6 +96,8 @@ class Apply:
 
 Operand = Name | Number | Address | Group | Operation | Apply
 
+AnyOperand = TypeVar("AnyOperand", bound=Operand)
+
 CLOSERS = {"{": "}", "(": ")", "[": "]"}
 
 
@@ -115,30 +117,28 @@ def names(operand: Operand) -> Iterator[Name]:
         yield from names(operand.tail)
 
 
-def rename(operand: Any, new: Callable[[str], str]) -> Any:
+def rename(operand: AnyOperand, new: Callable[[str], str]) -> AnyOperand:
     """An operand of the same shape with each name replaced by `new(name)`."""
-    if isinstance(operand, Name):
-        name = new(operand.name)
-        return operand if name == operand.name else Name(name, operand.suffix)
-    if isinstance(operand, Address) and operand.base:
-        return Address(rename(operand.base, new), operand.offset)
-    if isinstance(operand, Group):
-        return Group(operand.bracket, tuple(rename(item, new) for item in operand.items))
-    if isinstance(operand, Operation):
-        return Operation(operand.operator, tuple(rename(item, new) for item in operand.items))
-    if isinstance(operand, Apply):
-        return Apply(rename(operand.head, new), rename(operand.tail, new))
-    return operand
+    result: Operand = operand
+    if isinstance(operand, Name) and (name := new(operand.name)) != operand.name:
+        result = Name(name, operand.suffix)
+    elif isinstance(operand, Address) and operand.base:
+        result = Address(rename(operand.base, new), operand.offset)
+    elif isinstance(operand, Group | Operation):
+        result = replace(operand, items=tuple(rename(item, new) for item in operand.items))
+    elif isinstance(operand, Apply):
+        result = Apply(rename(operand.head, new), rename(operand.tail, new))
+    return cast(AnyOperand, result)
 
 
-def _divide(left: Any, right: Any) -> Any:
+def _divide(left: float, right: float) -> float:
     if isinstance(left + right, float):
         return left / right
     return abs(left) // abs(right) * (-1 if (left < 0) != (right < 0) else 1)
 
 
 # Operators whose result depends on PTX's signed and unsigned typing rules are left out.
-_FOLDS: dict[tuple[str, int], Callable[..., Any]] = {
+_FOLDS: dict[tuple[str, int], Callable[..., int | float]] = {
     ("+", 1): operator.pos,
     ("-", 1): operator.neg,
     ("~", 1): operator.invert,

@@ -6,8 +6,8 @@ first cuts out each plain statement of a body, and only the pieces not seen befo
 
 import os
 import re
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from ptxlab.ptx import collector
 from ptxlab.ptx.errors import Error, ParseError
@@ -261,7 +261,7 @@ class _Parser(Scanner):
         linkage = self.take()[1:] if self.peek() in _LINKAGES else None
         if self.peek() in (".entry", ".func"):
             return [self._function(linkage)]
-        head = self._head(wanted) | {"linkage": linkage}
+        head = replace(self._head(wanted), linkage=linkage)
         variables: list[Statement] = [self._declarator(head)]
         while self.accept(","):
             variables.append(self._declarator(head))
@@ -275,29 +275,29 @@ class _Parser(Scanner):
         self.position = match.end()
         return ".attribute" + match[0].strip()
 
-    def _head(self, wanted: str) -> dict[str, Any]:
+    def _head(self, wanted: str) -> Variable:
         """What a declaration says before its first name."""
-        head: dict[str, Any] = {"attributes": ()}
+        head = Variable(space="", type="", name="")
         while self.at("dotted"):
             start, word = self.start, self.take()[1:]
-            if word == "align" and ".ptr" not in head["attributes"]:
-                head["align"] = self._alignment()
+            if word == "align" and ".ptr" not in head.attributes:
+                head.align = self._alignment()
             elif word == "align":
-                head["attributes"] += (f".align {self._alignment()}",)
+                head.attributes += (f".align {self._alignment()}",)
             elif word == "attribute":
-                head["attributes"] += (self._attribute(),)
-            elif word.partition("[")[0] in SPACES and "space" not in head:
-                head["space"] = word
-            elif word == "ptr" or (word in SPACES and ".ptr" in head["attributes"]):
-                head["attributes"] += (f".{word}",)
+                head.attributes += (self._attribute(),)
+            elif word.partition("[")[0] in SPACES and not head.space:
+                head.space = word
+            elif word == "ptr" or (word in SPACES and ".ptr" in head.attributes):
+                head.attributes += (f".{word}",)
             elif word in ("v2", "v4", "v8"):
-                head["vector"] = int(word[1])
-            elif (word in TYPE_BYTES or word in OPAQUE_TYPES) and "type" not in head:
-                head["type"] = word
+                head.vector = int(word[1])
+            elif (word in TYPE_BYTES or word in OPAQUE_TYPES) and not head.type:
+                head.type = word
             else:
-                self.fail(f"expected {'a type' if 'space' in head else wanted}, found '.{word}'", start)
-        if "space" not in head or "type" not in head:
-            self.unexpected("a type" if "space" in head else wanted)
+                self.fail(f"expected {'a type' if head.space else wanted}, found '.{word}'", start)
+        if not (head.space and head.type):
+            self.unexpected("a type" if head.space else wanted)
         return head
 
     def _alignment(self) -> int:
@@ -306,8 +306,8 @@ class _Parser(Scanner):
             self.fail(f"an alignment must be a power of two, not {alignment}")
         return alignment
 
-    def _declarator(self, head: dict[str, Any]) -> Variable:
-        variable = Variable(name=self.name(), line=self.line(self.start), **head)
+    def _declarator(self, head: Variable) -> Variable:
+        variable = replace(head, name=self.name(), line=self.line(self.start))
         if self.accept("<"):
             variable.count = self.natural()
             self.expect(">")

@@ -33,7 +33,7 @@ class Instruction:
         return ".".join((self.opcode, *self.modifiers))
 
     def __str__(self) -> str:
-        guard = f"@{'!' * self.negated}{self.guard} " if self.guard else ""
+        guard = f"{'@!' if self.negated else '@'}{self.guard} " if self.guard else ""
         return f"{guard}{self.mnemonic} {', '.join(map(str, self.operands))}".rstrip() + ";"
 
 
@@ -169,6 +169,11 @@ class Function:
     @property
     def is_kernel(self) -> bool:
         return self.kind == "entry"
+
+    @property
+    def formals(self) -> list[Variable]:
+        """The results, then the parameters."""
+        return [*self.results, *self.params]
 
     def statements(self) -> Iterator[Statement]:
         """The body's statements in order, with scopes opened up. Names may repeat: see `Body`."""
