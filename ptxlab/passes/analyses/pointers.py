@@ -272,10 +272,11 @@ class Pointers:
             origins = origins & ~LOADED | self._loaded.origins
         if origins:
             self._rule(target, [], lambda: Value(origins, offset, step, bits))
+        added = values.make(NUMBER | origins & LARGE, offset, step, values.INDEX_BITS)
 
         def moved(source: str) -> Value | None:
             value = self.values.get(source) if source else self._loaded
-            return value and values.add(value, Value(NUMBER | origins & LARGE, offset, step))
+            return value and values.add(value, added)
 
         for source in sources:
             self._rule(target, [source], partial(moved, source))
