@@ -34,7 +34,6 @@ NOT_TIMED = "Times have not been measured, so nothing is claimed about speed."
 UNCHECKED = (
     "? This code has not been run and found right: it is unchecked, and its figures count all the same."
 )
-_INFLUENTIAL_NAMED = 4
 
 
 def name(metric: str) -> str:
@@ -73,7 +72,8 @@ def interval(lo: float, hi: float) -> str:
     """Rounded outwards, so that what is printed holds what was computed."""
     if not (math.isfinite(lo) and math.isfinite(hi)):
         return "–"
-    decimals = 2 if hi - lo > 0.1 and lo > 0.1 else 3
+    near_one = any(0 < abs(end - 1) < 0.01 for end in (lo, hi))
+    decimals = 2 if hi - lo > 0.1 and lo > 0.1 and not near_one else 3
     scale = 10**decimals
     lo, hi = math.floor(round(scale * lo, 6)) / scale, math.ceil(round(scale * hi, 6)) / scale
     return f"{lo:.{decimals}f}–{hi:.{decimals}f}"
@@ -172,7 +172,7 @@ def provenance(lab: Lab) -> list[str]:
         "copy is synthetic": rows["aggregates"] == "copy",
         "GCC's byref is a rewrite": gcc & (rows["aggregates"] == "byref"),
         "passes rewrite the PTX": rows["passes"] != "none",
-        "some library routines are its own": rows["libraries"]
+        "ptxlab supplies some library routines": rows["libraries"]
         .astype(str)
         .str.contains("(ptxlab)", regex=False),
     }
@@ -196,10 +196,10 @@ def caveats(found: Comparison) -> list[str]:
     return []
 
 
-def influences(found: Comparison) -> list[str]:
+def influences(found: Comparison, most: int) -> list[str]:
     """A sentence for each mean that one benchmark moves by 3% or more."""
     return [
-        f"{mean.variant}{on_card(found, mean)} is {without(mean, _INFLUENTIAL_NAMED)}."
+        f"{mean.variant}{on_card(found, mean)} is {without(mean, most)}."
         for mean in Mean.of(found.means)
         if mean.influential
     ]
@@ -209,8 +209,8 @@ def on_card(found: Comparison, mean: Mean) -> str:
     return f" on {mean.gpu}" if found.means["gpu"].nunique() > 1 else ""
 
 
-def about_means(found: Comparison, most: int = 12) -> list[str]:
-    """How to read the means, the benchmarks that they lack, and the variants that have none."""
+def about_means(found: Comparison, most: int = 30) -> list[str]:
+    """How to read the means, the benchmarks that they lack (up to `most`), and the variants with none."""
     notes = []
     if (found.means["benchmarks"] > 1).any():
         notes.append("A mean counts a sweep once. Its verdict goes by its 95% interval across benchmarks.")

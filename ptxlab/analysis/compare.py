@@ -8,6 +8,7 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -22,7 +23,7 @@ from ptxlab.results.frames import Lab, load
 from ptxlab.results.records import Unchecked
 from ptxlab.statistics import Floats
 
-Results = Lab | pd.DataFrame | str | os.PathLike[str]
+Results: TypeAlias = Lab | pd.DataFrame | str | os.PathLike[str]
 
 TIME, UPLOAD = "time_us", "upload_us"
 # These times come without samples: there is a ratio, but nothing to base a verdict on.

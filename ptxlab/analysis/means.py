@@ -15,6 +15,8 @@ from ptxlab.analysis.pairing import OF_BASELINE, VARIANT
 from ptxlab.statistics import SAME_WITHIN, Floats
 
 DOWN, UP = ("faster", "smaller"), ("slower", "larger")
+_COUNTS = {"lower": DOWN, "same": ("same",), "higher": UP, "undecided": ("undecided",)}
+_HEAD = [*VARIANT, "variant", "baseline"]
 # A benchmark is named where a mean is this much higher or lower without it.
 INFLUENCE = 0.03
 _RESAMPLES = 4000
@@ -76,24 +78,29 @@ def geometric_means(
     zero_side = np.where(ratios["value"] <= 0, "zero", OF_BASELINE + "zero")
     zeros = _LeftOut(ratios.assign(reason=zero_side)[fair & has_zero], binding)
 
-    heads = ratios[[*VARIANT, "variant", "baseline"]].to_numpy()
+    heads = ratios[_HEAD].to_numpy()
     names, families, verdict = (ratios[name].to_numpy(str) for name in ("benchmark", "family", "verdict"))
     ratio, value, base = (ratios[name].to_numpy(float) for name in ("ratio", "value", "baseline_value"))
     unchecked, timed = ratios["unchecked"].to_numpy(bool), "gpu" in ratios
-    cards = ratios["gpu"] if timed else ""
-    if timed:
-        cards = cards.where(cards == ratios["baseline_gpu"], cards + " against " + ratios["baseline_gpu"])
-    groups = ratios.assign(gpu=cards).groupby(["variant", "gpu"]).indices
+    groups = ratios.assign(gpu=_cards(ratios) if timed else "").groupby(["variant", "gpu"]).indices
     in_mean, means = np.zeros(len(ratios), bool), []
     for (variant, gpu), members in sorted(groups.items(), key=lambda group: group[1][0]):
         uncounted = absent.of(variant)
         left_out = zeros.of(variant) | uncounted
         counted, entered = (members[~np.isin(names[members], list(out))] for out in (uncounted, left_out))
         in_mean[entered] = True
-        tally = (np.isin(verdict[counted], words).sum() for words in (DOWN, "same", UP, "undecided"))
-        sizes = len(entered), len(set(families[entered])), unchecked[entered].sum()
-        totals = value[counted].sum(), base[counted].sum()
-        mean = Mean._make([*heads[members[0]], gpu or None, *sizes, *tally, *totals, left_out, {}, *_NO_MEAN])
+        mean = Mean(
+            **dict(zip(_HEAD, heads[members[0]], strict=True)),
+            **{column: np.isin(verdict[counted], words).sum() for column, words in _COUNTS.items()},
+            gpu=gpu or None,
+            benchmarks=len(entered),
+            families=len(set(families[entered])),
+            unchecked=unchecked[entered].sum(),
+            total=value[counted].sum(),
+            baseline_total=base[counted].sum(),
+            left_out=left_out,
+            influential={},
+        )
         if len(entered):
             # A sweep counts once. Where it is all that there is, its points stand in for benchmarks.
             units = families[entered] if mean.families > 1 else names[entered]
@@ -102,7 +109,9 @@ def geometric_means(
     return in_mean, pd.DataFrame(means, columns=list(Mean._fields))
 
 
-_NO_MEAN = tuple(Mean._field_defaults.values())
+def _cards(ratios: pd.DataFrame) -> pd.Series:
+    own, theirs = ratios["gpu"], ratios["baseline_gpu"]
+    return own.where(own == theirs, own + " against " + theirs)
 
 
 def _averaged(

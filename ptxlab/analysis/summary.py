@@ -67,7 +67,7 @@ class _Summary(Document):
             against = f", and the ratio to {Labels(self.lab).baseline(found.baseline)}"
             yield Heading(captions.title(found.metric) + (against if len(found.ratios) else ""))
             yield self._grid(found, singles)
-            notes = [*singles.notes, *captions.influences(found), *captions.about_means(found)]
+            notes = [*singles.notes, *captions.influences(found, 2), *captions.about_means(found)]
             if fresh := [note for note in dict.fromkeys(notes) if note not in said]:
                 yield Notes(fresh)
             said.update(notes)
@@ -119,7 +119,9 @@ class Listing(Document):
                 yield self._ratios()
             yield self._means()
         notes = captions.about_means(found, most=len(found.ratios) + len(found.skipped))
-        yield Notes([*captions.influences(found), *notes, *(captions.caveats(found) if found.level else [])])
+        yield Notes(
+            [*captions.influences(found, 4), *notes, *(captions.caveats(found) if found.level else [])]
+        )
 
     def _ratios(self) -> Grid:
         ratios = self.found.ratios

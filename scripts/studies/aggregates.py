@@ -73,19 +73,15 @@ def finding(lab: Lab) -> str:
     labels, real = Labels(lab), subset(lab, "workload")
     today, copy = against(real, "default"), against(real, "copy")
 
-    def by_compiler(question: Question) -> str:
-        effects = {name: question.main(toolchain=name) for name in lab.variants["toolchain"].unique()}
-        clauses = [f"with {labels.compiler(name)} {own.brief()}" for name, own in effects.items() if own]
-        return ", and ".join(clauses) or NOTHING
-
-    return " ".join(
-        [
-            "**Reading a kernel's struct in place (`byref`), on the real workloads.**",
-            f"Against what each compiler does today, {by_compiler(today)}.",
-            f"Against a synthetic copy for each thread, {by_compiler(copy)}.",
-            today.left_out([TIME if today.has(TIME) else SIZE]),
-        ]
-    ).strip()
+    sentences = ["**Reading a kernel's struct in place (`byref`), on the real workloads.**"]
+    names = {toolchain: labels.compiler(toolchain) for toolchain in lab.variants["toolchain"].unique()}
+    for toolchain, name in names.items():
+        if effect := today.main(toolchain=toolchain):
+            sentences.append(f"Against what {name} does today, {effect.brief()}.")
+    copied = [own.brief(f"{name}'s code") for key, name in names.items() if (own := copy.main(toolchain=key))]
+    if copied:
+        sentences.append(f"Against a synthetic copy for each thread, {', and '.join(copied)}.")
+    return " ".join([*sentences, today.left_out([TIME if today.has(TIME) else SIZE])]).strip()
 
 
 def _by_size(question: Question, toolchain: str, name: str) -> list[str]:

@@ -13,6 +13,7 @@ from ptxlab.analysis import captions, tables
 from ptxlab.analysis.captions import SIZE, Labels
 from ptxlab.analysis.compare import TIME
 from ptxlab.analysis.means import DOWN, UP
+from ptxlab.analysis.pairing import USABLE
 from ptxlab.analysis.subset import subset
 from ptxlab.analysis.tables.compared import mean_cell
 from ptxlab.display.markup import markdown
@@ -44,12 +45,16 @@ def together(lab: Lab) -> Lab:
 
 @dataclass(frozen=True)
 class Proposal:
-    """One pass alone. `reports` are its rows of `lab.passes`, with each one's benchmark and chain."""
+    """One pass alone. `reports` are its rows of `lab.passes`, with each one's benchmark and chain.
+
+    It has no `time` where none of the kernels that it changes was timed: the others say nothing of it.
+    """
 
     name: str
     size: Effect
     time: Effect | None
     reports: pd.DataFrame
+    others_timed: bool
 
     @property
     def _alone(self) -> pd.DataFrame:
@@ -87,7 +92,7 @@ class Proposal:
             if self.outcomes["fired, same SASS"]:
                 return "skip: no effect after ptxas"
             return "only after other passes" if self.fires_in_chain else "no evidence: it never fired"
-        if judged.ratios["identical_code"].all():
+        if self.time is None and self.others_timed:
             return "not timed where it changes the SASS"
         if judged.mean.verdict in DOWN and judged.mean.ratio <= BROAD_GAIN:
             return "implement"
@@ -126,11 +131,13 @@ def ranked(lab: Lab) -> list[Proposal]:
     gcc = alone(lab)
     question, rows = Question(gcc, {"passes": "none"}), gcc.variants
     reports = lab.passes.join(rows[["benchmark", "passes"]], on="row", how="inner")
-    found = [
-        Proposal(name, size, question.effect(TIME, passes=name), reports[reports["pass"] == name])
-        for name in rows["passes"].unique()
-        if name != "all" and (size := question.effect(SIZE, passes=name))
-    ]
+    found = []
+    for name in rows["passes"].unique():
+        if name != "all" and (size := question.effect(SIZE, passes=name)):
+            time = question.effect(TIME, passes=name)
+            blind = time and time.ratios["identical_code"].all() and not size.ratios["identical_code"].all()
+            own = reports[reports["pass"] == name]
+            found.append(Proposal(name, size, None if blind else time, own, others_timed=time is not None))
     return sorted(found, key=lambda proposal: proposal.rank)
 
 
@@ -149,14 +156,15 @@ def ranking(lab: Lab) -> tables.Table:
         }
         for p in found
     ]
-    basis = "time" if any(proposal.time for proposal in found) else "code size"
+    judged = [p.time for p in found if p.time] or [p.size for p in found]
+    basis = captions.name(judged[0].metric)
     notes = [
         "The first three columns count kernels. Ratios are geometric means, to GCC with no passes, with",
         "their number of kernels and their 95% interval across kernels.",
         "With loops, code size mostly measures unrolling, so it is also given where clang's PTX has none.",
         f"The advice goes by {basis}: implement is a mean of {BROAD_GAIN:.2f}× or less that holds across",
         f"kernels, and a pass helps some kernels where one stands at {SINGLE_GAIN:.2f}× or less.",
-        *(note for p in found[:1] for note in captions.about_means((p.time or p.size).found)),
+        *(note for effect in judged[:1] for note in captions.about_means(effect.found)),
         _PLAIN_C,
     ]
     frame = pd.DataFrame(lines).dropna(axis=1, how="all")
@@ -263,10 +271,23 @@ def answer(lab: Lab) -> Prose:
             f"**{labels.compiler(GCC)} against {labels.compiler(REFERENCE)},** on all kernels: as compiled, "
             f"{clang.brief(toolchain=GCC, passes='none')}; with all passes on both sides, "
             f"{clang.brief(toolchain=GCC, passes='all')}. {clang.left_out()}",
+            _generic_shared(lab),
             "**The passes' targets,** which set GCC with passes against clang without:",
             bullets(map(str, reached(lab))),
             f"{_PLAIN_C} {on_speed(lab)}",
         ]
+    )
+
+
+def _generic_shared(lab: Lab) -> str:
+    """The kernels whose shared memory clang's machine code addresses directly, and GCC's does not."""
+    rows = subset(lab, passes="none", status=USABLE).variants
+    direct = rows.pivot(index="benchmark", columns="toolchain", values="sass_shared")
+    names = direct.index[(direct[REFERENCE] > 0) & (direct[GCC] == 0)]
+    if names.empty:
+        return ""
+    return (
+        f"In {listed(map(code, names))}, GCC reaches shared memory by generic addresses, and clang directly."
     )
 
 
@@ -279,11 +300,14 @@ def finding(lab: Lab) -> str:
     if before is None or after is None:
         return f"**{labels.compiler(GCC)} has no rows to set against clang.**"
     idle = [p.name for p in ranked(lab) if p.outcomes["fired, same SASS"] and not p.outcomes["SASS changed"]]
+    subject = "GCC's code"
     sentences = [
         f"**GCC against clang, on the real workloads{'' if metric == TIME else ' without loops'}.**",
         f"With {labels.compiler(GCC)} in place of {labels.compiler(REFERENCE)}, and `byref` on both sides,",
-        f"{before.brief()}. Once ptxlab's passes have rewritten the PTX of both, {after.brief()}.",
-        f"ptxas makes the same code with or without {listed(map(code, idle))}." if idle else "",
+        f"{before.brief(subject)}. Once ptxlab's passes have rewritten the PTX of both,",
+        f"{after.brief(subject)}.",
         question.left_out([metric]),
+        _generic_shared(lab),
+        f"ptxas makes the same code with or without {listed(map(code, idle))}." if idle else "",
     ]
     return " ".join(filter(None, sentences))

@@ -13,7 +13,7 @@ from ptxlab.analysis.captions import SIZE
 from ptxlab.analysis.compare import TIME, Comparison, compare
 from ptxlab.analysis.means import DOWN, UP, Mean
 from ptxlab.analysis.pairing import Baseline, usable
-from ptxlab.analysis.subset import has
+from ptxlab.analysis.subset import has, with_rows
 from ptxlab.analysis.tables.compared import verdict_counts
 from ptxlab.display.markup import markdown
 from ptxlab.display.words import counted, listed
@@ -22,6 +22,7 @@ from ptxlab.statistics import SAME_WITHIN
 
 Shown = TypeVar("Shown")
 NOTHING = "there is nothing to compare"
+PARTLY_TIMED = "The kernels that lack a time are no random sample, so a mean without them may be biased."
 _EXAMPLES = 5
 
 
@@ -43,11 +44,15 @@ class Prose:
 
 @dataclass(frozen=True)
 class Effect:
-    """One variant against its baseline: its row of a comparison's means, and its ratios."""
+    """One variant against its baseline: its row of a comparison's means, and its ratios.
+
+    `rests_on` names the most influential kernel, where the mean's direction is not certain without it.
+    """
 
     found: Comparison
     mean: Mean
     ratios: pd.DataFrame
+    rests_on: str | None
 
     @property
     def metric(self) -> str:
@@ -62,16 +67,17 @@ class Effect:
         """A few extreme kernels can pull a mean far from the usual one."""
         return captions.exact_ratio(self.ratios["ratio"][self.ratios["in_mean"]].median())
 
-    @property
-    def words(self) -> str:
+    def words(self, subject: str) -> str:
         """A direction only where it holds across the kernels, and is large enough to matter."""
         name = captions.name(self.metric)
         if self.mean.lo >= 1 - SAME_WITHIN and self.mean.hi <= 1 + SAME_WITHIN:
             return f"there is next to no difference in {name}"
         if self.mean.verdict not in (*DOWN, *UP):
             return f"there is no consistent difference in {name}"
+        if self.rests_on:
+            return f"the difference in {name} is not certain without {code(self.rests_on)}"
         if self.metric in (SIZE, TIME):
-            return f"{'it runs' if self.metric == TIME else 'the code is'} {self.mean.verdict}"
+            return f"{subject} {'runs' if self.metric == TIME else 'is'} {self.mean.verdict}"
         return f"{name} {'fall' if self.mean.verdict in DOWN else 'rise'}"
 
     def evidence(self) -> str:
@@ -83,13 +89,14 @@ class Effect:
             text += f"; {captions.exact_ratio(value)} without {code(name)}"
         return text
 
-    def brief(self) -> str:
-        return f"{self.words} ({self.evidence()})"
+    def brief(self, subject: str = "the code") -> str:
+        return f"{self.words(subject)} ({self.evidence()})"
 
     def full(self) -> str:
         """With the count of each single verdict."""
         counts = ((getattr(self.mean, column), word) for column, word in verdict_counts(self.found).items())
-        return f"{self.words} ({self.evidence()}; {listed(f'{n} {word}' for n, word in counts if n)})"
+        tally = listed(f"{count} {word}" for count, word in counts if count)
+        return f"{self.words('the code')} ({self.evidence()}; {tally})"
 
     def cases(self, verdicts: Iterable[str]) -> pd.DataFrame:
         """The ratios with these verdicts, the furthest from 1 first."""
@@ -135,7 +142,20 @@ class Question:
         if mean is None or not mean.benchmarks:
             return None
         ratios = found.ratios[found.ratios["variant"] == mean.variant]
-        return Effect(found, mean, ratios[ratios["gpu"] == mean.gpu] if metric == TIME else ratios)
+        ratios = ratios[ratios["gpu"] == mean.gpu] if metric == TIME else ratios
+        return Effect(found, mean, ratios, self._rests_on(found, mean))
+
+    def _rests_on(self, found: Comparison, mean: Mean) -> str | None:
+        if mean.verdict not in (*DOWN, *UP) or not mean.influential:
+            return None
+        name = next(iter(mean.influential))
+        others = (
+            with_rows(lab, lab.variants[~lab.variants[["family", "benchmark"]].eq(name).any(axis=1)])
+            for lab in (self.lab, self.new)
+            if lab is not None
+        )
+        rest = compare(*others, metric=found.metric, baseline=found.baseline).means
+        return None if (rest["verdict"][rest["variant"] == mean.variant] == mean.verdict).any() else name
 
     def effects(self, **key: str) -> list[Effect]:
         """On code size, and on time where that was measured."""
@@ -158,7 +178,7 @@ class Question:
             for missing in self.comparison(metric).means["left_out"]:
                 reasons = captions.reasons_left_out(missing) | reasons
         parts = (
-            f"{listed(code(name) for name in sorted(reasons) if reasons[name] == why)} ({why})"
+            f"{listed((code(name) for name in sorted(reasons) if reasons[name] == why), len(reasons))} ({why})"
             for why in sorted(set(reasons.values()))
         )
         return f"The means leave out {'; '.join(parts)}." if reasons else ""
@@ -178,9 +198,10 @@ def on_speed(lab: Lab) -> str:
         return captions.NOT_TIMED
     rows = usable(lab.variants)
     timed = rows[rows[TIME].notna()]
-    cover = "all" if len(timed) == len(rows) else f"{len(timed):,} of the"
     cards = markdown(listed(timed["gpu"].unique()))
-    return f"Times are from {cards}, for {cover} {len(rows):,} rows that work."
+    if len(timed) == len(rows):
+        return f"Times are from {cards}, for all {len(rows):,} rows that work."
+    return f"Times are from {cards}, for {len(timed):,} of the {len(rows):,} rows that work. {PARTLY_TIMED}"
 
 
 def scope(lab: Lab) -> Prose:

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from ptxlab.analysis import captions
 from ptxlab.analysis.captions import SIZE, Labels
 from ptxlab.analysis.compare import TIME, default_baseline, upload_notes
+from ptxlab.analysis.pairing import usable
 from ptxlab.analysis.plots import style
 from ptxlab.analysis.plots.ratios import direction, draw_means, draw_ratios
 from ptxlab.analysis.plots.style import Looks, Plot
@@ -17,7 +18,7 @@ from ptxlab.display.words import capital, listed
 from ptxlab.errors import UsageError
 from ptxlab.results.frames import Lab
 from scripts.studies import aggregates, history, proposals
-from scripts.studies.prose import Question
+from scripts.studies.prose import PARTLY_TIMED, Question
 
 FIGURE = "docs/figures/headline.png"
 
@@ -38,8 +39,10 @@ def findings(labs: Mapping[str, Lab]) -> str:
         "Ratios are geometric means, with a 95% interval across kernels; a kernel that alone moves one by 3%",
         "or more is named. The passes were written for these kernels, so others may gain less.",
         f"Times are from {listed(cards)}." if cards else captions.NOT_TIMED,
-        *upload_notes(labs["aggregates"].variants),
     ]
+    if any(has(labs[name]) and usable(labs[name].variants)[TIME].isna().any() for name in found):
+        notes.append(PARTLY_TIMED)
+    notes += upload_notes(labs["aggregates"].variants)
     picture = f"![byref against each compiler's default, and each pass on GCC's PTX]({FIGURE})"
     return "\n\n".join(["\n".join(lines), " ".join(notes), picture])
 
@@ -69,11 +72,13 @@ def headline(labs: Mapping[str, Lab]) -> Plot:
     metrics = [TIME if has(lab) else SIZE for lab in (core, gcc)]
     byref = aggregates.against(core, "default").comparison(metrics[0])
     each = Question(gcc, {"passes": "none"}).comparison(metrics[1])
+    untimed = [p.name for p in proposals.ranked(gcc) if p.others_timed and p.time is None]
     notes = [
         f"Left: hollow where the kernel writes its struct and keeps a copy. {captions.origin(core)}",
         *upload_notes(core.variants),
         f"Right: geometric means over {each.means['benchmarks'].max()} kernels, and each kernel behind them.",
         *captions.about_means(each),
+        *(f"No kernel that {name} changes was timed." for name in untimed),
         captions.origin(gcc),
         "GCC's byref and the passes are ptxlab's work, and not the compilers'.",
     ]
@@ -92,7 +97,8 @@ def headline(labs: Mapping[str, Lab]) -> Plot:
         xlabel=direction(byref),
     )
 
-    drawn = each.means[each.means["benchmarks"] > 0].sort_values("ratio", kind="stable")
+    drawn = each.means[(each.means["benchmarks"] > 0) & ~each.means["passes"].isin(untimed)]
+    drawn = drawn.sort_values("ratio", kind="stable")
     draw_means(right, Looks(gcc), each, drawn, [Labels(gcc).setting(mean) for mean in drawn.itertuples()])
     right.set_title(f"{capital(captions.name(metrics[1]))} with each pass, to GCC as it is")
     return figure

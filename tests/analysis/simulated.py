@@ -4,8 +4,6 @@ import json
 from dataclasses import replace
 
 import numpy as np
-from ptxlab.results.manifest import About, StoredBenchmark
-from ptxlab.results.records import Failure, Figures, Result, Row, Stage, Unchecked, Variant
 
 import ptxlab
 from ptxlab.errors import Status
@@ -15,6 +13,8 @@ from ptxlab.gpu.records import Card
 from ptxlab.modes import Aggregates
 from ptxlab.results import times
 from ptxlab.results.folder import Folder, code_name
+from ptxlab.results.manifest import About, StoredBenchmark
+from ptxlab.results.records import Failure, Figures, Result, Row, Stage, Unchecked, Variant
 from ptxlab.toolchains.sass.listing import SassMetrics
 from tests.gpu.simulation import Timer
 

@@ -11,7 +11,8 @@ from ptxlab.analysis.subset import with_rows
 from ptxlab.errors import UsageError
 from scripts import results
 from scripts.studies import aggregates, call_abi, compilers, history, proposals, readme
-from tests.analysis.simulated import with_times
+from scripts.studies.prose import Question
+from tests.analysis.simulated import made_up, with_times
 
 NOTEBOOKS = sorted(results.ROOT.glob("notebooks/*.ipynb"))
 LARGEST_BYTES = 700_000
@@ -87,7 +88,7 @@ def test_without_times_nothing_is_claimed_about_speed(timed):
     for name, study in studies.items():
         text = str(study.answer(timed(name, None, only=())))
         assert captions.NOT_TIMED in text
-        assert not any(word in text.lower() for word in ("fast", "slow", "it runs"))
+        assert not any(word in text.lower() for word in ("fast", "slow", "code runs"))
 
 
 def test_passes_are_ranked_by_time_where_there_is_any(timed, labs):
@@ -95,7 +96,7 @@ def test_passes_are_ranked_by_time_where_there_is_any(timed, labs):
     lab = timed("gcc-proposals", lambda row: true_us.get(row["passes"], 100), only=("bucketize", "spmv"))
     best = proposals.ranked(lab)[0]
     assert (best.name, best.advice) == ("predicate", "implement")
-    assert "it runs faster (0.50× over 2 kernels" in best.sentence()
+    assert "the code runs faster (0.50× over 2 kernels" in best.sentence()
     assert {found.name: found.advice for found in proposals.ranked(lab)}["param-aggregates"].startswith(
         "not timed"
     )
@@ -129,6 +130,12 @@ def test_a_direction_that_one_kernel_decides_is_not_claimed(timed):
     finding = aggregates.finding(timed("aggregates", true_us))
     assert "no consistent difference in time" in finding and "without `aes_round`" in finding
     assert "faster" not in finding
+
+
+def test_a_verdict_that_needs_its_strongest_kernel_is_not_claimed(tmp_path):
+    sizes = [*[100] * 26, 90, 90, 90, 90, 10]
+    lab = made_up(tmp_path, {f"k{n}": {"clang": 100, "gcc": size} for n, size in enumerate(sizes)})
+    assert "is smaller" not in Question(lab).brief() and "not certain without `k30`" in Question(lab).brief()
 
 
 def test_a_studys_sentences_rest_on_the_means_of_compare(labs):

@@ -4,7 +4,6 @@ import json
 
 import pytest
 from IPython.core.interactiveshell import InteractiveShell
-from ptxlab.results.records import KEY
 from traitlets.config import Config
 
 import ptxlab
@@ -13,6 +12,7 @@ from ptxlab.diagnose.diff.result import Change
 from ptxlab.diagnose.diff.selection import label, select
 from ptxlab.errors import UsageError
 from ptxlab.ptx.metrics import COLUMNS
+from ptxlab.results.records import KEY
 from tests.ptx.sampled import sample
 from tests.support import write_benchmark
 

@@ -19,6 +19,7 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FixedLocator, FuncFormatter, NullLocator
+from matplotlib.typing import LineStyleType
 from numpy.typing import ArrayLike
 from PIL import Image
 
@@ -130,7 +131,9 @@ class Looks:
         return keys | {"unchecked": key(INK, "x")} if unchecked else keys
 
 
-def key(color: str = FAINT, marker: str = "", linestyle: str = "none", face: str | None = None) -> Line2D:
+def key(
+    color: str = FAINT, marker: str = "", linestyle: LineStyleType = "none", face: str | None = None
+) -> Line2D:
     """An entry of a legend."""
     return Line2D([], [], color=color, marker=marker, linestyle=linestyle, markersize=5, markerfacecolor=face)
 

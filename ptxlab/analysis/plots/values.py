@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from itertools import cycle
 
 import pandas as pd
+from matplotlib.typing import LineStyleType
 
 from ptxlab.analysis import captions
 from ptxlab.analysis.captions import SIZE, Labels
@@ -19,7 +20,8 @@ from ptxlab.display.words import listed
 from ptxlab.errors import UsageError
 from ptxlab.results.frames import Lab
 
-_DASHES = (":", "--", "-", "-.")
+_DASHES: tuple[LineStyleType, ...] = (":", "--", "-", "-.")
+_SOLID: tuple[LineStyleType] = ("-",)
 _MOST_FAMILIES, _COLUMNS = 6, 3
 
 
@@ -41,7 +43,7 @@ def sweeps(lab: Lab, metric: str = SIZE) -> Plot:
     lab = with_rows(lab, rows)
     labels, looks = Labels(lab), Looks(lab)
     rows = rows.assign(setting=[labels.setting(row) for row in rows.itertuples()])
-    dashes = dict(zip(rows["setting"].unique(), cycle(_DASHES if rows["setting"].any() else "-")))
+    dashes = dict(zip(rows["setting"].unique(), cycle(_DASHES if rows["setting"].any() else _SOLID)))
     keys = looks.keys(rows["toolchain"].unique(), unchecked(rows).any())
     keys |= {setting: style.key(linestyle=dash) for setting, dash in dashes.items() if setting}
     families = list(rows.groupby("family", sort=False))

@@ -35,7 +35,7 @@ _FACTS = {
 
 def packed(lab: Lab, baseline: Mapping[str, str]) -> dict[str, object]:
     """`packs` has a string for each benchmark, and `homes` says which of them holds a row."""
-    labels, packs, homes = Labels(lab), [], {}
+    labels, packs, homes = Labels(lab), list[str](), dict[int, int]()
     shown = lab.variants[[*KEY, "status", "sass_hash", "ptx_file", "sass_file", *_FACTS]].astype(object)
     for name, rows in shown.fillna("").groupby("benchmark", sort=False):
         homes |= dict.fromkeys(rows.index, len(packs))

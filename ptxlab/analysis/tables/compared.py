@@ -18,7 +18,10 @@ from ptxlab.errors import Status
 from ptxlab.results.frames import Lab
 
 USUAL_METRICS = (TIME, SIZE, EXECUTED, "registers")
-_STYLES: dict[str | None, str] = dict.fromkeys(DOWN, "lower") | dict.fromkeys(UP, "higher")
+_OF_A_ROW = [
+    *KEY, "status", "aggregates_effective", "checked_on", "compiler", "assembler", "arch", "gpu", UPLOAD,
+]  # fmt: skip
+_STYLES = dict.fromkeys(DOWN, "lower") | dict.fromkeys(UP, "higher")
 _MARKS = {
     "?": captions.UNCHECKED,
     "*": "* Built as copy, since the kernel may write its parameter.",
@@ -140,19 +143,12 @@ class Singles:
 
 def _with_ratios(rows: pd.DataFrame, found: Comparison) -> pd.DataFrame:
     judged = [column for column in found.ratios if column not in (*rows, UPLOAD, "variant", "value")]
-    own = [
-        *KEY,
-        "status",
-        "aggregates_effective",
-        "checked_on",
-        "compiler",
-        "assembler",
-        "arch",
-        "gpu",
-        UPLOAD,
-    ]
     value = rows[found.metric].where(rows["status"].isin(USABLE))  # wrong code has no figures worth printing
-    data = rows.reindex(columns=own).assign(metric=found.metric, value=value).astype(dict.fromkeys(KEY, object))
+    data = (
+        rows.reindex(columns=_OF_A_ROW)
+        .assign(metric=found.metric, value=value)
+        .astype(dict.fromkeys(KEY, object))
+    )
     return data.merge(found.ratios[[*KEY, *judged]], on=KEY, how="left")
 
 
@@ -161,7 +157,7 @@ def mean_cell(mean: Mean, count: str = "") -> Cell:
     lines = [captions.mean_ratio(mean) + count]
     if mean.benchmarks:
         lines += [f"[{captions.interval(mean.lo, mean.hi)}] {mean.verdict}", captions.without(mean)]
-    return Cell("\n".join(filter(None, lines)), mean.ratio, _STYLES.get(mean.verdict, ""))
+    return Cell("\n".join(filter(None, lines)), mean.ratio, _STYLES.get(str(mean.verdict), ""))
 
 
 def _notes(lab: Lab, comparisons: list[Comparison]) -> list[str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import replace
+from typing import TypeVar
 
 import pandas as pd
 from pandas.api.types import is_float_dtype, is_integer_dtype, is_scalar
@@ -21,6 +22,7 @@ from ptxlab.results.frames import Lab
 
 _FIGURES = (TIME, UPLOAD, SIZE, "registers", "stack_bytes", "ptx_instructions", "generic_accesses", EXECUTED)
 _LONGEST_REASON = 300
+_Label = TypeVar("_Label", bound=Hashable)
 _Variant = tuple[str, str]  # a compiler and a setting
 
 
@@ -28,7 +30,7 @@ def from_frame(
     lab: Lab,
     title: str,
     frame: pd.DataFrame | pd.Series,
-    formats: Mapping[Hashable, Callable[..., str]] | None = None,
+    formats: Mapping[_Label, Callable[..., str]] | None = None,
     notes: Iterable[str] = (),
 ) -> Table:
     """Any frame computed from `lab`, with the origin of its figures under it.
