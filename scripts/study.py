@@ -1,7 +1,13 @@
-"""Build published studies into results/: `scripts/study.py [NAME...]`. Times stay while their PTX does."""
+"""Build published studies into results/: `scripts/study.py [NAME...]`.
+
+Times stay while their PTX does. A timed row that today's code no longer produces moves to results/calibration/.
+"""
 
 import sys
+from itertools import count
+from pathlib import Path
 
+import ptxlab
 from ptxlab import paths
 from ptxlab.cli import main
 
@@ -9,8 +15,12 @@ PUBLISHED = [file.stem for file in sorted(paths.STUDIES.glob("*.toml")) if file.
 
 failed = False
 for name in sys.argv[1:] or PUBLISHED:
+    folders = (Path("results/calibration", f"{name}-{number}") for number in count(1))
+    unused = next(folder for folder in folders if not folder.exists())
     try:
-        main(["build", "--study", name, "--fresh", "-o", f"results/{name}"])
+        main(["build", "--study", name, "--fresh", "-o", f"results/{name}", "--move-times", str(unused)])
     except SystemExit as ending:
         failed |= bool(ending.code)
+    for folder in filter(Path.exists, (Path("results", name), unused)):
+        ptxlab.pack(folder)
 sys.exit(failed)

@@ -143,7 +143,7 @@ def test_an_input_that_changes_unannounced_is_wrong(copier):
 
 def test_one_array_given_twice_is_one_buffer(copier):
     case = copying()
-    bound = run(copier, Case(1, case.args | dict(y=case.args["x"]), case.expect))
+    bound = run(copier, Case(1, case.args | dict(y=case.args["x"]), dict(count=3)))
     assert len(buffers_of(bound.launches)) == 2
 
 
