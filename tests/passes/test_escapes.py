@@ -19,8 +19,11 @@ def test_a_write_through_a_disguised_address_is_seen(name, toolchain, opt):
     struct T {{ int c[16]; }};
     KERNEL void k(int *out, struct T t) {{
       int i = global_id();
-      expose(&t);
-      ((struct T *){name}((uint64_t)&t, (1 << 20) + i))->c[1] = i + 7;
+      struct T *p = &t;
+      expose(p);
+      p = (struct T *){name}((uint64_t)p, (1 << 20) + i);
+      expose(p);
+      p->c[1] = i + 7;
       out[i] = t.c[1];
     }}"""
     assert compile_c(source, toolchain, "byref", opt).aggregates_effective == "copy"

@@ -226,7 +226,9 @@ class Body:
         pointer = f"{type.name} *" if writing else f"const {type.name} *"
         number = f"({self.expression(1)} & 255) + (1u << 20)"
         rebuilt = f"({pointer}){rng.choice(self.disguises)}((uint64_t){name}, {number})"
-        self.lines.append(f"{pointer}{name} = &{target.text}; expose({name}); {name} = {rebuilt};")
+        self.lines.append(
+            f"{pointer}{name} = &{target.text}; expose({name}); {name} = {rebuilt}; expose({name});"
+        )
         self.places.append(place := Place(f"(*{name})", type, writing))
         if writing:
             self.assign(place)

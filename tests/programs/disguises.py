@@ -1,10 +1,10 @@
 """Ways of taking an address apart and putting it together again, as C functions from integer to integer."""
 
-# `expose` tells the compiler, and leaves no trace in its PTX, that an address may come back by any route.
+# `expose` makes the compiler forget where a pointer comes from and goes to, and hides nothing in its PTX.
 PRELUDE = """#if defined __NVPTX__ || defined __CUDA_ARCH__
-#define expose(p) __asm__ volatile("" : : "l"(p) : "memory")
+#define expose(p) __asm__ volatile("" : "+l"(p) : : "memory")
 #else
-#define expose(p) __asm__ volatile("" : : "r"(p) : "memory")
+#define expose(p) __asm__ volatile("" : "+r"(p) : : "memory")
 #endif"""
 
 _BYTE = "static NOINLINE uint64_t byte_of(uint64_t p, int j) { return p >> 8 * j & 255; }"

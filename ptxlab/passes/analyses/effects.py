@@ -69,7 +69,7 @@ class Effects:
         self.pointers = Pointers(program, body, self.results, own=own)
         self.accesses: list[Access] = []
         self.escapes: dict[int, str] = {}  # by origin, with the reason
-        self.spaces: dict[int, set[str]] = defaultdict(set)
+        self._spaces: dict[int, set[str]] = defaultdict(set)
         self._compared: dict[int, set[Slot]] = defaultdict(set)
         for at, instruction in body.numbered():
             (self._call if at in calls else self._instruction)(at, instruction)
@@ -99,7 +99,7 @@ class Effects:
             min((access.writer for access in accesses if access.writer), default=""),
             self.escapes.get(origin, ""),
             max((access.alignment for access in accesses), default=1),
-            frozenset(self.spaces[origin]),
+            frozenset(self._spaces[origin]),
             frozenset(self._compared[origin]),
         )
 
@@ -144,7 +144,7 @@ class Effects:
 
     def _tie(self, value: Value, spaces: Iterable[str]) -> None:
         for origin in self.pointers.followed(value):
-            self.spaces[origin].update(spaces)
+            self._spaces[origin].update(spaces)
 
     def _escape_names(self, named: list[str], reason: str) -> None:
         pointers = self.pointers

@@ -6,9 +6,12 @@ from ptxlab.passes.analyses.effects import Access, Effects, analyse
 from ptxlab.passes.analyses.pointers import memory_routine
 from ptxlab.passes.analyses.provenance import Provenance
 from ptxlab.passes.driver.program import Context, Program
-from ptxlab.ptx import Instruction, Module, isa
+from ptxlab.ptx import Body, Instruction, Module, isa
 from ptxlab.ptx.flow.blocks import basic_blocks
+from ptxlab.ptx.flow.body import renamed
+from ptxlab.ptx.flow.liveness import Liveness
 from ptxlab.ptx.flow.loops import loop_bodies
+from ptxlab.ptx.syntax.operands import rename
 from ptxlab.ptx.types import POINTER_BYTES, TYPE_BYTES
 
 
@@ -34,7 +37,28 @@ class Traffic:
 def traffic(module: Module) -> dict[str, Traffic]:
     """The traffic of each function of a module. What callees do through a pointer counts too."""
     program = Program(module, Context(whole_program=True))
+    for body in program:
+        _separate_values(body)
     return {name: _of_function(program, effects) for name, effects in analyse(program).items()}
+
+
+def _separate_values(body: Body) -> None:
+    """Give each value that lives within one block its own register, which `Pointers` can tell apart."""
+    liveness, names = Liveness(body), dict[str, str]()
+
+    def current(name: str) -> str:
+        return names.get(name, name)
+
+    for block, live_out in zip(liveness.blocks, liveness.live_out, strict=True):
+        code = body.numbered(block.start, block.stop)
+        last = {name: at for at, instruction in code for name in isa.overwrites(instruction)}
+        for at, old in code:
+            new = body.code[at] = renamed(old, current)
+            for name in liveness.registers.keys() & isa.overwrites(old):
+                leaves = last[name] == at and live_out & liveness.bits([name])
+                names[name] = name if leaves else body.declare(liveness.registers[name])
+                new.operands = (rename(old.operands[0], current), *new.operands[1:])
+        names.clear()
 
 
 def _of_function(program: Program, effects: Effects) -> Traffic:
@@ -44,7 +68,7 @@ def _of_function(program: Program, effects: Effects) -> Traffic:
         effects = Effects(program, body, effects.consulted, frozenset(scalars))
     pointers = effects.pointers
     arguments = {origin: o.name for origin, o in pointers.objects.items() if o.slot and o.slot[0] in scalars}
-    converted = {origin for origin in arguments if effects.spaces[origin]}
+    converted = {pointers.of(i.operands[-1]).origins for i in body.instructions() if i.opcode == "cvta"}
     for access in effects.accesses:
         bases = arguments.keys() & pointers.followed(access.address)
         # Of two parameters in one address, either may be an index. One that meets a `cvta` is not.
