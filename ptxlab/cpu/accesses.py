@@ -65,7 +65,9 @@ def locator(scope: Scope, operand: Operand, access: Access) -> Locator:
 
 def _as_parameter(addresses: Array) -> Array:
     """In a device function, a .param address is a kernel's, or that of a parameter on the stack."""
-    return addresses + (addresses >= ORIGINS["local"]) * (WINDOWS["local"] - WINDOWS["param"])
+    return np.where(
+        addresses >= ORIGINS["local"], addresses + (WINDOWS["local"] - WINDOWS["param"]), addresses
+    )
 
 
 def _shape(m: Modifiers, scope: Scope, data: Operand, verb: str) -> tuple[Access, str, Operands]:
@@ -92,6 +94,8 @@ def gathered(group: Group, places: list[Place], values: list[Array]) -> Array:
 def load(m: Modifiers, scope: Scope, operands: Operands) -> Step:
     expect_operands(operands, 2 + bool(m.take("L2::cache_hint")))
     access, type, elements = _shape(m, scope, operands[0], "load")
+    if scope.works_by_words and access.size == access.width:
+        access.overhang = access.size - 1
     locate = locator(scope, operands[1], access)
     writers = list(enumerate(scope.writer(element, type) for element in elements))
 

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from ptxlab.cpu.memory import GAP, GLOBAL_GAP, ORIGINS, WINDOWS, Region, Storage, Violation
+from ptxlab.cpu.memory import GAP, GLOBAL_GAP, ORIGINS, POISON, WINDOWS, Region, Storage, Violation
 from ptxlab.cpu.semantics.forms import Array
 from ptxlab.cpu.threads import STACK_START, Group
 from ptxlab.devices import preceding
@@ -31,13 +31,30 @@ def _nearest(group: Group, address: int) -> tuple[Region | None, int, int]:
 
 @dataclass(slots=True)
 class Access:
-    """What one instruction does to memory: `size` bytes at once, as words of `width` bytes."""
+    """What one instruction does to memory: `size` bytes at once, as words of `width` bytes.
+
+    Its last `overhang` bytes may lie past the end of a region, in padding that must stay as it is.
+    """
 
     space: str
     width: int
     size: int
     verb: str  # load, store or update
     displacement: int = 0
+    overhang: int = 0
+    _paddings: list[tuple[Region, Array, int]] = field(
+        default_factory=list
+    )  # each with a thread that reached it
+
+    def check_padding(self) -> None:
+        """After an update that may overhang."""
+        while self._paddings:
+            region, padding, slot = self._paddings.pop()
+            if (padding != POISON).any():
+                raise Violation(
+                    f"an update past the end of {region.name} is out of bounds: it has {region.size} bytes",
+                    slot,
+                )
 
     def places(self, group: Group, addresses: Array) -> list[Place]:
         """Where `addresses` (int64, before the displacement) lead: one place for each region among them."""
@@ -56,9 +73,10 @@ class Access:
         lowest = 0 if shared else addresses.argmin()
         low = addresses.item(lowest) + bias
         region, start, offset = _nearest(group, low)
-        if region is None or low + size > start + region.size or not self._may_touch(region):
+        room = region.size - size + self.overhang if region else 0
+        if region is None or low > start + room or not self._may_touch(region):
             raise Violation(self._diagnosis(group, low), slots[lowest])
-        last, rest = start + region.size - size - bias, None
+        last, rest = start + room - bias, None
         if not shared and addresses.item(addresses.argmax()) > last:
             inside, all_lanes = addresses <= last, np.arange(slots.size) if lanes is None else lanes
             addresses, slots, lanes, rest = (
@@ -76,6 +94,9 @@ class Access:
         if storage is None:
             storage = batch.stack if space == "local" else batch.shared
             columns = columns + (slots if space == "local" else slots // batch.block_slots) * storage.width
+        if self.overhang and self.verb == "update" and (spare := -region.size % size):
+            padding = storage.rows[:, offset + region.size :][:, :spare]
+            self._paddings.append((region, padding, slots[addresses.argmax()]))
         return (lanes, storage.words[self.width], columns >> self.width.bit_length() - 1, space), rest
 
     def _may_touch(self, region: Region) -> bool:

@@ -131,15 +131,19 @@ def atomic(m: Modifiers, scope: Scope, operands: Operands) -> Step:
     expect_operands(operands, 2 + (m.opcode == "atom") + (name == "cas"))
     result, address, *sources = operands if m.opcode == "atom" else (SINK, *operands)
     size = TYPE_BYTES[type]
-    locate = locator(scope, address, Access(space, min(size, 8), size, "update"))
+    access = Access(space, min(size, 8), size, "update")
+    locate = locator(scope, address, access)
     if type == "b128":
         return _on_pairs(function, scope, result, locate, sources)
+    if name == "cas":
+        access.overhang = size - 1
     in_global = _flushed_sum if type == "f32" else function
     readers, write = [scope.reader(source, type) for source in sources], scope.writer(result, type)
 
     def step(group: Group) -> None:
         places, values = locate(group), [group.full(read(group)) for read in readers]
         seen = [_update(in_global if place[3] == "global" else function, place, values) for place in places]
+        access.check_padding()
         write(group, gathered(group, places, seen))
 
     return step

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 from functools import cache, lru_cache
 
@@ -24,6 +25,8 @@ SINK = Name("_")
 _COMPONENTS = (".x", ".y", ".z", ".w")
 _SIGNS = {"+": np.add, "-": np.subtract}
 _COLOURS = dict(zip((".r", ".g", ".b", ".a"), _COMPONENTS, strict=True))
+# Library functions that reach a few bytes through the aligned word around them.
+_BY_WORDS = re.compile(r"__atomic_|__sync_|libat_|(memr?chr|st[rp]n?(len|r?chr|cmp|cpy|cat))\b")
 
 
 @cache
@@ -60,6 +63,11 @@ class Scope:
         self.image, self.name, self.is_kernel = image, body.header.name, body.header.is_kernel
         self.kernel_parameters = parameter_regions(body.header) if self.is_kernel else {}
         self.variables = {v.name: v for v in (*body.header.results, *body.header.params)} | body.variables
+        # Compilers make 8- and 16-bit atomics out of a load and a `cas` of the aligned word around them.
+        self.works_by_words = bool(_BY_WORDS.match(self.name)) or any(
+            instruction.opcode == "atom" and "cas" in instruction.modifiers
+            for instruction in body.instructions()
+        )
         self.poison = {CARRY: _poison("pred")}  # what each register holds before it is written
         self.written: set[str] = set()
         self.lasting: set[str] = set()

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from ptxlab import toolchains
+from ptxlab.errors import Fault
 from tests.cpu.support import kernel, launch
 
 ARGUMENTS = [0.0, 1e-30, 0.3, 0.5, 1.0, 2.75, 19.0, 80.5]
@@ -76,3 +77,20 @@ def test_libdevice(tmp_path, type):
     launch(str(toolchains.resolve("clang").compile(toolchains.Source(path)).module), y, block=width)
     for got, (x, expected) in zip(y, rows, strict=True):
         assert got[: x.size] == expected
+
+
+SMALL_ATOMICS = """#include <ptxlab.h>
+KERNEL void k(unsigned short *count, int cells) {
+  __atomic_fetch_add(&count[global_id() % cells], 1, __ATOMIC_RELAXED);
+}"""
+
+
+@pytest.mark.parametrize("toolchain", ["gcc", "clang"])
+def test_a_small_atomic_may_reach_the_last_element_but_not_the_one_after(toolchain, tmp_path):
+    (tmp_path / "k.c").write_text(SMALL_ATOMICS)
+    text = str(toolchains.resolve(toolchain).compile(toolchains.Source(tmp_path / "k.c")).module)
+    count = np.zeros(7, np.uint16)
+    launch(text, count, np.int32(7), block=70)
+    assert count.tolist() == [10] * 7
+    with pytest.raises(Fault, match="out of bounds: it has 14 bytes"):
+        launch(text, count, np.int32(8), block=70)

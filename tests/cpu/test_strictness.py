@@ -83,6 +83,13 @@ def test_a_store_to_the_shared_copy_of_a_parameter():
         launch(kernel(""), Blob.pointing_to(copy))
 
 
+def test_only_code_that_works_by_words_may_load_one_that_overhangs():
+    before = """.global .align 8 .b8 odd[3] = {1, 2, 3};
+    .func (.reg .b32 %x) NAME() {\n/*!*/ ld.global.u32 %x, [odd]; ret; }"""
+    assert values("call (%v), strlen;", before.replace("NAME", "strlen")) == [0xFF030201]
+    assert "it has 3 bytes" in failure(Fault, "call (%v), stream;", before.replace("NAME", "stream"))
+
+
 def test_cvta_param_outside_a_kernel():
     callee = ".func f(.param .b32 x) { .reg .b64 %a;\n/*!*/ cvta.param.u64 %a, x; ret; }"
     assert "outside a kernel" in failure(Fault, "call f, (%t);", callee)
