@@ -9,12 +9,12 @@ from __future__ import annotations
 
 from math import inf
 
-from ptxlab.cpu import synchronisation, system
-from ptxlab.cpu.calls import CallSite
 from ptxlab.cpu.image import Image
+from ptxlab.cpu.instructions import synchronisation, system
+from ptxlab.cpu.instructions.calls import CallSite
+from ptxlab.cpu.instructions.steps import guard_of, step_of
 from ptxlab.cpu.scope import Scope, expect_operands
 from ptxlab.cpu.semantics.forms import Modifiers, Refusal
-from ptxlab.cpu.steps import guard_of, step_of
 from ptxlab.cpu.threads import Block, Routine
 from ptxlab.errors import Unsupported
 from ptxlab.ptx import Body, Function, Instruction, Label, Name, isa

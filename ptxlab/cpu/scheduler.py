@@ -12,7 +12,7 @@ from itertools import count
 
 import numpy as np
 
-from ptxlab.cpu import synchronisation
+from ptxlab.cpu.instructions import synchronisation
 from ptxlab.cpu.memory import Violation
 from ptxlab.cpu.program import Program
 from ptxlab.cpu.semantics.forms import Array, Refusal

@@ -32,7 +32,9 @@ def time_variants(variants: Variants) -> Measurement:
                     # Those not yet tried go first, so that the next failure wastes less work.
                     at = remaining.index(culprit)
                     remaining = [index for index in remaining[at:] + remaining[:at] if index not in fatal]
-                elif one_by_one:
-                    raise GpuError(str(error)) from None
-                else:
+                elif not one_by_one:
                     one_by_one = True
+                elif isinstance(error, WorkerDied):  # as when making the case crashes it
+                    return Measurement(WORKER.card(), failures=dict.fromkeys(remaining, error) | fatal)
+                else:
+                    raise GpuError(str(error)) from None

@@ -266,7 +266,7 @@ class Times:
         """Every sample of every timed row, in the order taken. `row` is the index in `lab.variants`."""
         import pandas as pd
 
-        empty = [np.empty(0, dtype) for dtype in _SAMPLE_COLUMNS.values()]
+        empty: list[np.ndarray] = [np.empty(0, dtype) for dtype in _SAMPLE_COLUMNS.values()]
         parts = (
             _sample_columns(self.stored[name].samples(), entries) for name, entries in self.timed.items()
         )

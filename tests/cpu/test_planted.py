@@ -90,9 +90,9 @@ def test_reading_in_place_forced_on_a_written_parameter(tmp_path, monkeypatch, m
     case = ptxlab.Case(
         threads=8, block=8, args={"t": {"c": [3] * 8}, "out": list(range(8))}, expect={"out": [8] * 8}
     )
-    bound = binding.bind(case, compiled.signatures["k"], compiled.module.function("k").params)
+    plan = binding.bind([case], [compiled.signatures["k"]], compiled.module)
     with pytest.raises(Fault, match=rf"PTX line \d+, `st.*thread \(0, 0, 0\).*{reason}"):
-        cpu.run(compiled.module, bound.launch)
+        cpu.run(compiled.module, plan.launches)
 
 
 ESCAPING_UNION = f"""{UNION} NOINLINE int at(const union U *u, int i) {{ return u->raw[i]; }}

@@ -216,12 +216,13 @@ def test_a_case_too_big_for_the_card_or_broken_at_size_costs_only_itself(standin
     cases = {
         "big": folders.CASE.replace("    x =", "    n = 1 << 16; x ="),
         "broken": folders.CASE + "1 / 0\n",
+        "crashing": "import os; os._exit(3)",
     }
-    path = folders.build(tmp_path, dict.fromkeys(["big", "broken", "fine"], PAIR), cases=cases)
+    path = folders.build(tmp_path, dict.fromkeys(["big", "broken", "crashing", "fine"], PAIR), cases=cases)
     with pytest.raises(Error, match=r"big: .*OUT_OF_MEMORY"):
         ptxlab.measure(path)
     rows = ptxlab.load(path).variants
-    assert rows["status"].tolist()[::2] == ["ok", "error", "ok"]
+    assert rows["status"].tolist()[::2] == ["ok", "error", "error", "ok"]
     assert "case.py, line 8: ZeroDivisionError" in rows["detail"][2] and rows["time_us"].count() == 2
 
 

@@ -7,7 +7,8 @@ from typing import cast
 
 import numpy as np
 
-from ptxlab.cpu import accesses, atomics, semantics, stack
+from ptxlab.cpu import semantics
+from ptxlab.cpu.instructions import accesses, atomics, stack
 from ptxlab.cpu.scope import Operands, Scope, expect_operands
 from ptxlab.cpu.semantics.forms import (
     CARRY,

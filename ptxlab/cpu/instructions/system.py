@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ptxlab.cpu.addressing import frame_words
+from ptxlab.cpu.instructions.addressing import frame_words
 from ptxlab.cpu.memory import Violation
 from ptxlab.cpu.scope import Scope
 from ptxlab.cpu.threads import Group, Step

@@ -7,8 +7,8 @@ from typing import cast
 import numpy as np
 
 from ptxlab.cpu import semantics
-from ptxlab.cpu.accesses import Locator, gathered, locator, space_of
-from ptxlab.cpu.addressing import Access, Place
+from ptxlab.cpu.instructions.accesses import Locator, gathered, locator, space_of
+from ptxlab.cpu.instructions.addressing import Access, Place
 from ptxlab.cpu.scope import SINK, Operands, Scope, expect_operands
 from ptxlab.cpu.semantics.floats import flush
 from ptxlab.cpu.semantics.forms import BITS, FLOATS, HALVES, Array, Function, Modifiers, Refusal, unsigned

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ptxlab.cpu.addressing import Access, Place, frame_words
+from ptxlab.cpu.instructions.addressing import Access, Place, frame_words
 from ptxlab.cpu.memory import ORIGINS, WINDOWS, Violation
 from ptxlab.cpu.scope import Operands, Scope, expect_operands
 from ptxlab.cpu.semantics.forms import DTYPES, SCALARS, UNSIGNED, Array, Modifiers, Refusal
