@@ -89,8 +89,8 @@ def without(mean: Mean, most: int = 1) -> str:
     return ", ".join(named[:most]) + (f" (+{len(named) - most} more)" if named[most:] else "")
 
 
-class Variant(Protocol):
-    """A `Mean`, or a row from `itertuples`."""
+class Keyed(Protocol):
+    """Anything with a variant's columns as attributes, such as a `Mean` or a row from `itertuples`."""
 
     @property
     def toolchain(self) -> str: ...
@@ -113,11 +113,11 @@ class Labels:
     def compiler(self, toolchain: str) -> str:
         return self._compilers.get(toolchain, toolchain)
 
-    def setting(self, key: Variant) -> str:
+    def setting(self, key: Keyed) -> str:
         """What tells a variant from the others of its compiler."""
         return ", ".join(_word(column, getattr(key, column)) for column in self._telling)
 
-    def variant(self, key: Variant) -> str:
+    def variant(self, key: Keyed) -> str:
         return ", ".join(filter(None, [self.compiler(key.toolchain), self.setting(key)]))
 
     def baseline(self, chosen: Mapping[str, str]) -> str:

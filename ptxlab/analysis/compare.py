@@ -162,11 +162,11 @@ def default_baseline(results: Lab | pd.DataFrame) -> dict[str, str]:
 
 def upload_notes(rows: pd.DataFrame) -> list[str]:
     """What is known of the upload that GCC's default mode needs before each launch."""
-    rows = pairing.usable(rows)
     gcc = rows["compiler"].astype(str).str.contains("GCC") & (pairing.built_mode(rows) == "default")
+    gcc &= rows["status"].isin(pairing.USABLE)
     if not gcc.any():
         return []
-    uploads = rows.reindex(columns=[UPLOAD])[UPLOAD][gcc]
+    uploads = rows[UPLOAD][gcc]
     note = "GCC's default mode reads a struct from a device copy, whose upload is in no time or ratio here."
     if uploads.isna().all():
         return [f"{note} The upload was not timed."]
@@ -255,8 +255,8 @@ def _times(
         "too_short": left["too_short"].to_numpy(bool) | right["too_short"].to_numpy(bool),
         "gpu": left["gpu"].astype(object),
         "baseline_gpu": right["gpu"].astype(object),
-        UPLOAD: left.get(UPLOAD, math.nan),
-        f"baseline_{UPLOAD}": right.get(UPLOAD, math.nan),
+        UPLOAD: left[UPLOAD],
+        f"baseline_{UPLOAD}": right[UPLOAD],
     }
 
     def noise(places: NDArray[np.intp], weights: Floats) -> float:

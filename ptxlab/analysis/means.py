@@ -22,7 +22,7 @@ INFLUENCE = 0.03
 _RESAMPLES = 4000
 _Z_95 = 1.96
 # With more benchmarks than this, resampled means are as good as normal, and slow to draw.
-_MOST_RESAMPLED = 500
+_MOST_RESAMPLED = 200
 _ROUNDING = 1e-12
 
 # The measurement error of a weighted mean of the logarithms of the ratios at some positions.
@@ -61,7 +61,8 @@ class Mean(NamedTuple):
 
     @classmethod
     def of(cls, means: pd.DataFrame) -> list[Mean]:
-        return list(map(cls._make, means.itertuples(index=False, name=None)))
+        read = map(cls._make, means.itertuples(index=False, name=None))
+        return [mean if mean.benchmarks else mean._replace(verdict=None) for mean in read]  # not pandas' NaN
 
 
 def geometric_means(
@@ -79,7 +80,8 @@ def geometric_means(
     zeros = _LeftOut(ratios.assign(reason=zero_side)[fair & has_zero], binding)
 
     heads = ratios[_HEAD].to_numpy()
-    names, families, verdict = (ratios[name].to_numpy(str) for name in ("benchmark", "family", "verdict"))
+    names, families = ratios["benchmark"].to_numpy(object), ratios["family"].to_numpy(object)
+    tallies = {column: ratios["verdict"].isin(words).to_numpy() for column, words in _COUNTS.items()}
     ratio, value, base = (ratios[name].to_numpy(float) for name in ("ratio", "value", "baseline_value"))
     unchecked, timed = ratios["unchecked"].to_numpy(bool), "gpu" in ratios
     groups = ratios.assign(gpu=_cards(ratios) if timed else "").groupby(["variant", "gpu"]).indices
@@ -87,11 +89,12 @@ def geometric_means(
     for (variant, gpu), members in sorted(groups.items(), key=lambda group: group[1][0]):
         uncounted = absent.of(variant)
         left_out = zeros.of(variant) | uncounted
-        counted, entered = (members[~np.isin(names[members], list(out))] for out in (uncounted, left_out))
+        counted = members[[name not in uncounted for name in names[members]]]
+        entered = members[[name not in left_out for name in names[members]]]
         in_mean[entered] = True
         mean = Mean(
             **dict(zip(_HEAD, heads[members[0]], strict=True)),
-            **{column: np.isin(verdict[counted], words).sum() for column, words in _COUNTS.items()},
+            **{column: which[counted].sum() for column, which in tallies.items()},
             gpu=gpu or None,
             benchmarks=len(entered),
             families=len(set(families[entered])),
@@ -115,9 +118,15 @@ def _cards(ratios: pd.DataFrame) -> pd.Series:
 
 
 def _averaged(
-    mean: Mean, ratios: Floats, units: NDArray[np.str_], places: NDArray[np.intp], noise: Noise, timed: bool
+    mean: Mean,
+    ratios: Floats,
+    units: NDArray[np.object_],
+    places: NDArray[np.intp],
+    noise: Noise,
+    timed: bool,
 ) -> Mean:
-    names, unit, sizes = np.unique(units, return_inverse=True, return_counts=True)
+    unit, names = pd.factorize(units)
+    sizes = np.bincount(unit)
     logs = np.bincount(unit, np.log(ratios)) / sizes
     centre, margin = logs.mean(), noise(places, 1 / (len(names) * sizes[unit]))
     lo, hi = np.exp(_across_benchmarks(logs) + np.array([-margin, margin]))
@@ -149,7 +158,7 @@ def _across_benchmarks(logs: Floats) -> Floats:
     if count > _MOST_RESAMPLED:
         return logs.mean() + np.array([-reach, reach]) * logs.std() / math.sqrt(count)
     tail = math.erfc(reach / math.sqrt(2)) / 2
-    return np.quantile(np.einsum("rb,b", _resamples(count), np.sort(logs)), [tail, 1 - tail])
+    return np.quantile(_resamples(count) @ np.sort(logs), [tail, 1 - tail])
 
 
 @lru_cache(maxsize=4)

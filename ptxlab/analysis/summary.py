@@ -14,7 +14,7 @@ from ptxlab.analysis.compare import TIME, UPLOAD, Comparison, compare
 from ptxlab.analysis.means import DOWN, UP, Mean
 from ptxlab.analysis.pairing import VARIANT, Baseline
 from ptxlab.analysis.subset import has
-from ptxlab.analysis.tables.compared import Singles, verdict_counts
+from ptxlab.analysis.tables.compared import Column, benchmark_lines, columns_of, verdict_counts, with_ratios
 from ptxlab.analysis.tables.plain import outcome
 from ptxlab.display.document import Document, Heading, Notes, Paragraph, Part
 from ptxlab.display.grid import Cell, Grid, Text
@@ -63,11 +63,11 @@ class _Summary(Document):
     def parts(self) -> Iterator[Part]:
         rows, said = self.lab.variants, set[str]()
         for found in self.comparisons:
-            singles = Singles(self.lab, found, compact=True)
             against = f", and the ratio to {Labels(self.lab).baseline(found.baseline)}"
             yield Heading(captions.title(found.metric) + (against if len(found.ratios) else ""))
-            yield self._grid(found, singles)
-            notes = [*singles.notes, *captions.influences(found, 2), *captions.about_means(found)]
+            grid, notes = self._grid(found)
+            yield grid
+            notes += [*captions.influences(found, 2), *captions.about_means(found)]
             if fresh := [note for note in dict.fromkeys(notes) if note not in said]:
                 yield Notes(fresh)
             said.update(notes)
@@ -76,29 +76,39 @@ class _Summary(Document):
             notes.append(f"A compiler warned about {counted(warned, 'row')}: see the column `warnings`.")
         yield Notes(notes)
 
-    def _grid(self, found: Comparison, singles: Singles) -> Grid:
+    def _grid(self, found: Comparison) -> tuple[Grid, list[str]]:
+        """With what its marks mean. A single baseline comes first, and again on each page."""
         rows = self.lab.variants
-        telling = [column for column in VARIANT if rows[column].nunique() > 1] or VARIANT[:1]
-        header = [""]
-        for key, upload in singles.columns:
-            words = (shortened(getattr(key, column), _NAME_WIDTH // 2) for column in telling)
-            header.append("\n".join(f"{word} " for word in words) + upload)
+        columns = columns_of(rows, found.metric)
+        columns.sort(key=lambda column: column.variant._asdict() != found.baseline)
+        telling = [name for name in VARIANT if rows[name].nunique() > 1] or VARIANT[:1]
+        header = [
+            column.heading(
+                shortened(getattr(column.variant, name), _NAME_WIDTH // 2) + " " for name in telling
+            )
+            for column in columns
+        ]
         lines: list[list[Text]] = []
+        notes: list[str] = []
         if len(rows) <= _MOST_CELLS:
-            lines += [[shortened(name.text, _NAME_WIDTH), *cells] for name, *cells in singles.lines]
+            singles, notes = benchmark_lines(with_ratios(rows, found), columns, compact=True)
+            lines += [[shortened(name.text, _NAME_WIDTH), *cells] for name, *cells in singles]
         for _, on_one_card in found.means.groupby("gpu", dropna=False, sort=False):
-            means = {mean[: len(VARIANT)]: mean for mean in Mean.of(on_one_card)}
-            first = next(iter(means.values()))
-            columns = [
-                [f"geometric mean{captions.on_card(found, first)}", "95% interval", "verdict", "benchmarks"]
-            ]
-            for key, upload in singles.columns:
-                mean = None if upload else means.get(key)
-                cells = [*_judgement(mean), str(mean.benchmarks)] if mean else [""] * 4
-                columns.append([text if text.endswith("?") else f"{text} " for text in cells])
-            lines += map(list, zip(*columns, strict=True))
-        has_one_baseline = len(found.baseline) == len(VARIANT)
-        return Grid("<" + ">" * len(singles.columns), lines, header, keys=2 if has_one_baseline else 1)
+            lines += _mean_lines(found, Mean.of(on_one_card), columns)
+        keys = 2 if len(found.baseline) == len(VARIANT) else 1
+        return Grid("<" + ">" * len(columns), lines, ["", *header], keys=keys), notes
+
+
+def _mean_lines(found: Comparison, means: list[Mean], columns: list[Column]) -> Iterator[list[Text]]:
+    by_variant = {mean[: len(VARIANT)]: mean for mean in means}
+    cells = [[f"geometric mean{captions.on_card(found, means[0])}", "95% interval", "verdict", "benchmarks"]]
+    for column in columns:
+        texts = ["", "", "", ""]
+        if not column.upload and (mean := by_variant.get(column.variant)):
+            interval = captions.interval(mean.lo, mean.hi)
+            texts = [captions.mean_ratio(mean), interval, mean.verdict or "–", str(mean.benchmarks)]
+        cells.append([text if text.endswith("?") else f"{text} " for text in texts])
+    return map(list, zip(*cells, strict=True))
 
 
 @dataclass(frozen=True, repr=False)
@@ -161,7 +171,7 @@ class Listing(Document):
                 f"{m.ratio:.3f}{'?' if m.unchecked else ''}" if m.benchmarks else "–" for m in means
             ],
             "<interval": [captions.interval(mean.lo, mean.hi) for mean in means],
-            "<verdict": [_verdict(mean.verdict if mean.benchmarks else None) for mean in means],
+            "<verdict": [_verdict(mean.verdict) for mean in means],
             "<" + "/".join(counts.values()): ["/".join(str(getattr(m, c)) for c in counts) for m in means],
         }
         if not found.level:
@@ -174,11 +184,6 @@ def _columns(columns: dict[str, Iterable[Text]]) -> Grid:
     """Each heading starts with its column's alignment. Every column is a key, so no line is ever broken."""
     rows = list(zip(*columns.values(), strict=True))
     return Grid("".join(name[0] for name in columns), rows, [name[1:] for name in columns], keys=len(columns))
-
-
-def _judgement(mean: Mean) -> list[str]:
-    verdict = str(mean.verdict) if mean.benchmarks else "–"
-    return [captions.mean_ratio(mean), captions.interval(mean.lo, mean.hi), verdict]
 
 
 def _verdict(word: str | None) -> Cell:

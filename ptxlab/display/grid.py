@@ -108,6 +108,8 @@ def runs(sizes: Sequence[float], start: int, room: float) -> Iterator[range]:
 
 def wrap(text: Text, width: int, hang: int = 0) -> list[list[Span]]:
     """Lines that break at spaces where they can. Those after the first are indented by `hang`."""
+    if isinstance(text, str) and len(text) <= width and text.isprintable():  # most cells of a long table
+        return [[(text, "")]]
     pieces, whole = spans(text), plain(text)
     if len(whole) <= width and "\n" not in whole:
         return [pieces]
@@ -147,7 +149,7 @@ def _row_lines(row: Sequence[Text], widths: list[int], align: list[str], code: b
         owed = 0  # spaces are written only once something follows them
         for wrapped, width, side in zip(cells, widths, align, strict=False):
             pieces = wrapped[number] if number < len(wrapped) else []
-            spare = width - sum([len(piece) for piece, _ in pieces])
+            spare = width - (len(pieces[0][0]) if len(pieces) == 1 else len(plain(pieces)))
             if spare == width:
                 owed += width + _GAP
             else:

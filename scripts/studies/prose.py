@@ -177,10 +177,10 @@ class Question:
         for metric in filter(self.has, metrics):
             for missing in self.comparison(metric).means["left_out"]:
                 reasons = captions.reasons_left_out(missing) | reasons
-        parts = (
-            f"{listed((code(name) for name in sorted(reasons) if reasons[name] == why), len(reasons))} ({why})"
-            for why in sorted(set(reasons.values()))
-        )
+        by_reason: dict[str, list[str]] = {}
+        for name, why in sorted(reasons.items()):
+            by_reason.setdefault(why, []).append(code(name))
+        parts = (f"{listed(names, len(names))} ({why})" for why, names in by_reason.items())
         return f"The means leave out {'; '.join(parts)}." if reasons else ""
 
 

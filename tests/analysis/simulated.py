@@ -1,6 +1,5 @@
 """Made-up rows and simulated times, written into scratch results folders through the real file formats."""
 
-import json
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 import ptxlab
 from ptxlab.errors import Status
 from ptxlab.files import write_atomically
-from ptxlab.gpu.contest import Outcome, Settings, Timing
+from ptxlab.gpu.measurement import Measurement, Settings, Timing
 from ptxlab.gpu.records import Card
 from ptxlab.modes import Aggregates
 from ptxlab.results import times
@@ -66,7 +65,7 @@ def with_times(path, true_us, only=None, seed=0, cards=None, size=1000, **condit
             true = [true_us(row) for row in rows.to_dict("records")]
             samples = Timer([*true, true[0]], rng, **{"noise": 0.002, **condition}).samples(10)
             card = replace(CARD, name=(cards or {}).get(name, CARD.name))
-            outcome = Outcome(card, timing=Timing(list(range(len(rows))), samples, True, 0.032))
+            outcome = Measurement(card, timing=Timing(list(range(len(rows))), samples, True, 0.032))
             run = times.record([lab.folder.rows[index] for index in rows.index], outcome, Settings(), size)
-            times.path_of(path, name).write_text(json.dumps(run))
+            times.write(path, name, run)
     return ptxlab.load(path)

@@ -102,7 +102,7 @@ def test_passes_are_ranked_by_time_where_there_is_any(timed, labs):
     )
     assert proposals.reached(lab)[-1].outcome == "met"
     answer = str(proposals.answer(lab))
-    assert "rows that work" in answer and "more (not timed)" in answer
+    assert "rows that work" in answer and "`transpose`" in answer and "(not timed)" in answer
     assert "next to no difference in time" in proposals.finding(lab)
     assert "Simulated" in readme.findings(labs | {"gcc-proposals": lab})
 
@@ -133,7 +133,7 @@ def test_a_direction_that_one_kernel_decides_is_not_claimed(timed):
 
 
 def test_a_verdict_that_needs_its_strongest_kernel_is_not_claimed(tmp_path):
-    sizes = [*[100] * 26, 90, 90, 90, 90, 10]
+    sizes = [*[100] * 27, 90, 90, 90, 10]
     lab = made_up(tmp_path, {f"k{n}": {"clang": 100, "gcc": size} for n, size in enumerate(sizes)})
     assert "is smaller" not in Question(lab).brief() and "not certain without `k30`" in Question(lab).brief()
 

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from itertools import compress
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -16,6 +18,7 @@ from ptxlab.analysis.tables.table import Table
 from ptxlab.display.grid import Cell
 from ptxlab.errors import Status
 from ptxlab.results.frames import Lab
+from ptxlab.results.records import Variant
 
 USUAL_METRICS = (TIME, SIZE, EXECUTED, "registers")
 _OF_A_ROW = [
@@ -85,71 +88,72 @@ def overview(
 def by_benchmark(lab: Lab, metric: Metric = None, baseline: Baseline = None, pairwise: bool = False) -> Table:
     """A line for each benchmark and a column for each variant: the value and its ratio, or the status."""
     found, labels = compared(lab, metric, baseline, pairwise), Labels(lab)
-    singles = Singles(lab, found, compact=False)
-    header = ["benchmark"]
-    for key, upload in singles.columns:
-        header.append(f"{labels.compiler(key.toolchain)}\n{labels.setting(key)}".strip() + upload)
-    notes = [*singles.notes, *captions.caveats(found), *captions.provenance(lab)]
+    data, columns = with_ratios(lab.variants, found), columns_of(lab.variants, found.metric)
+    lines, notes = benchmark_lines(data, columns, compact=False)
+    header = [
+        own.heading([labels.compiler(own.variant.toolchain), labels.setting(own.variant)]) for own in columns
+    ]
+    notes += [*captions.caveats(found), *captions.provenance(lab)]
     title = captions.title(found.metric)
     if len(found.ratios):
         title += f", and the ratio to {labels.baseline(found.baseline)}"
-    return Table(title, header, "<" + ">" * len(singles.columns), singles.lines, notes, singles.data)
+    return Table(title, ["benchmark", *header], "<" + ">" * len(columns), lines, notes, data)
 
 
-class Singles:
-    """The cells of each benchmark in each variant, for a published table or, `compact`, for a terminal.
+class Column(NamedTuple):
+    """A variant's values, or the `upload` of its device copy, which has a column of its own where timed."""
 
-    `columns` has each variant, the baselines first, with an empty string. Where the upload of its device
-    copy was timed, the variant comes again with the last line of that column's heading.
-    """
+    variant: Variant
+    upload: bool
 
-    def __init__(self, lab: Lab, found: Comparison, compact: bool) -> None:
-        rows, timed = lab.variants, found.metric == TIME
-        self.data = data = _with_ratios(rows, found)
-        marks = pd.DataFrame(
-            {
-                "?": pairing.unchecked(data),
-                "*": (pairing.built_mode(data) != data["aggregates"]) & data["value"].notna(),
-                "~": data["verdict"].isin(["same", "undecided"] if timed else []),
-            }
-        )
-        self.notes = [note for mark, note in _MARKS.items() if marks[mark].any()]
-        keys = list(data[VARIANT].drop_duplicates().itertuples(index=False))
-        if compact and len(found.baseline) == len(VARIANT):
-            keys.sort(key=lambda key: key._asdict() != found.baseline)
-        uploads = set(data[VARIANT][data[UPLOAD] > 0].itertuples(index=False)) if timed else set()
-        self.columns = [
-            (key, last) for key in keys for last in ("", "\nupload") if not last or key in uploads
-        ]
-        place = {(*key, last): n for n, (key, last) in enumerate(self.columns, 1)}
-        lines = {name: [Cell(name), *[Cell("")] * len(place)] for name in data["benchmark"].unique()}
-        for index, row, flags in zip(rows.index, data.itertuples(index=False), marks.to_numpy(), strict=True):
-            mark = "".join(mark for mark, holds in zip(_MARKS, flags, strict=True) if holds)
-            text, order, style = captions.number(row.value), row.value, _STYLES.get(row.verdict, "")
-            if row.status not in USABLE:
-                text, style = row.status, "absent" if row.status == Status.UNSUPPORTED else "failed"
-            elif not pd.isna(row.ratio):
-                margin = f" ±{captions.number(100 * (row.hi / row.ratio - 1))}%" if timed else ""
-                text += (
-                    f" {captions.ratio(row.ratio)}" if compact else f" ({captions.ratio(row.ratio)}{margin})"
-                )
-                order = row.ratio
-            key, line = row[1 : len(KEY)], lines[row.benchmark]
-            line[place[*key, ""]] = Cell(text + (mark.ljust(1) if compact else mark), order, style, index)
-            if key in uploads:
-                line[place[*key, "\nupload"]] = Cell(captions.number(row.upload_us), row.upload_us)
-        self.lines = list(lines.values())
+    def heading(self, lines: Iterable[str]) -> str:
+        return "\n".join(filter(None, [*lines, "upload" if self.upload else ""]))
 
 
-def _with_ratios(rows: pd.DataFrame, found: Comparison) -> pd.DataFrame:
-    judged = [column for column in found.ratios if column not in (*rows, UPLOAD, "variant", "value")]
+def columns_of(rows: pd.DataFrame, metric: str) -> list[Column]:
+    """Each variant, in the order of the rows."""
+    uploads = set(rows[VARIANT][rows[UPLOAD].notna()].itertuples(index=False)) if metric == TIME else set()
+    variants = map(Variant._make, rows[VARIANT].drop_duplicates().itertuples(index=False))
+    return [
+        Column(key, upload) for key in variants for upload in (False, True) if not upload or key in uploads
+    ]
+
+
+def benchmark_lines(
+    data: pd.DataFrame, columns: list[Column], compact: bool
+) -> tuple[list[list[Cell]], list[str]]:
+    """A line for each benchmark of `with_ratios`, and what their marks mean. `compact` is for a terminal."""
+    timed = data["metric"] == TIME
+    holds = {
+        "?": pairing.unchecked(data),
+        "*": (pairing.built_mode(data) != data["aggregates"]) & data["value"].notna(),
+        "~": timed & data["verdict"].isin(["same", "undecided"]),
+    }
+    marks = ["".join(compress(holds, own)) for own in zip(*holds.values(), strict=True)]
+    places = {column: place for place, column in enumerate(columns, 1)}
+    lines = {name: [Cell(name), *(Cell("") for _ in columns)] for name in data["benchmark"].unique()}
+    for row in data.assign(mark=marks).itertuples():
+        text, order, style = captions.number(row.value), row.value, _STYLES.get(row.verdict, "")
+        if row.status not in USABLE:
+            text, style = row.status, "absent" if row.status == Status.UNSUPPORTED else "failed"
+        elif not pd.isna(row.ratio):
+            ratio, order = captions.ratio(row.ratio), row.ratio
+            margin = f" ±{captions.number(100 * (row.hi / row.ratio - 1))}%" if row.metric == TIME else ""
+            text += f" {ratio}" if compact else f" ({ratio}{margin})"
+        text += row.mark.ljust(1) if compact else row.mark
+        key, line = Variant(row.toolchain, row.opt, row.aggregates, row.passes), lines[row.benchmark]
+        line[places[Column(key, upload=False)]] = Cell(text, order, style, row.Index)
+        if place := places.get(Column(key, upload=True)):
+            line[place] = Cell(captions.number(row.upload_us), row.upload_us)
+    return list(lines.values()), [note for mark, note in _MARKS.items() if holds[mark].any()]
+
+
+def with_ratios(rows: pd.DataFrame, found: Comparison) -> pd.DataFrame:
+    """Each row with its `value` and, where it has one, its ratio."""
+    judged = [column for column in found.ratios if column not in (*rows, "variant", "value")]
     value = rows[found.metric].where(rows["status"].isin(USABLE))  # wrong code has no figures worth printing
-    data = (
-        rows.reindex(columns=_OF_A_ROW)
-        .assign(metric=found.metric, value=value)
-        .astype(dict.fromkeys(KEY, object))
-    )
-    return data.merge(found.ratios[[*KEY, *judged]], on=KEY, how="left")
+    data = rows[_OF_A_ROW].assign(metric=found.metric, value=value).astype(dict.fromkeys(KEY, object))
+    return data.merge(found.ratios[[*KEY, *judged]], on=KEY, how="left").set_axis(rows.index)
 
 
 def mean_cell(mean: Mean, count: str = "") -> Cell:
