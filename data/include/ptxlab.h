@@ -59,12 +59,17 @@ INLINE int global_size(void) { return grid_size() * block_size(); }
 /* Inside a function: `name` points to `count` elements of shared memory, or with DYNAMIC_SHARED to the start of
  * the bytes that the launch asks for. Each compiler gets its own kind of shared variable. */
 #define SHARED(type, name, count)                                                              \
-  PTXLAB_STATIC_SHARED PTXLAB_TYPE(type) ptxlab_shared_##name[count] PTXLAB_ALIGNED(type);     \
+  enum { ptxlab_count_##name = PTXLAB_COUNT(count) }; /* an enum may use a const variable */   \
+  PTXLAB_STATIC_SHARED PTXLAB_TYPE(type) ptxlab_shared_##name[ptxlab_count_##name]             \
+    PTXLAB_ALIGNED(type);                                                                      \
   PTXLAB_TYPE(type) *name = (PTXLAB_TYPE(type) *)ptxlab_shared_##name
 #define DYNAMIC_SHARED(type, name)                                                             \
   extern PTXLAB_SPACE char ptxlab_shared_[PTXLAB_ANY_SIZE] PTXLAB_ALIGNED(type);               \
   PTXLAB_TYPE(type) *name = (PTXLAB_TYPE(type) *)ptxlab_shared_
 #define PTXLAB_ALIGNED(type) __attribute__((aligned(__alignof__(type) > 16 ? __alignof__(type) : 16)))
+#ifndef PTXLAB_COUNT /* ptxlab defines it where it only reads signatures */
+#define PTXLAB_COUNT(count) (count)
+#endif
 
 #ifdef __CUDACC_RTC__
 #define PTXLAB_TYPE(T) typename ptxlab_value<T>::type

@@ -47,7 +47,7 @@ class Code:
     aggregates_effective: Aggregates
     detail: str = ""
     commands: tuple[str, ...] = ()
-    libraries: tuple[str, ...] = ()  # code in the module that is not this compiler's work
+    libraries: tuple[str, ...] = ()  # code in the module that was not compiled from the source
     noinline: frozenset[str] = frozenset()  # the functions that the source marks so
     warnings: str = ""  # what the compiler said, though it succeeded
 
@@ -151,9 +151,7 @@ class Unit(ABC):
     @cached_property
     def _own_text(self) -> str:
         """All that the user wrote: the source, its headers, its macros and the toolchain's flags."""
-        read = [
-            path for path in {self.source.path, *self._dependencies()} if paths.INCLUDE not in path.parents
-        ]
+        read = {self.source.path, *(p for p in self._dependencies() if paths.INCLUDE not in p.parents)}
         texts = [path.read_text(errors="replace").replace("\\\n", "") for path in read if path.is_file()]
         return "\n".join([*texts, *self.defines, *self.toolchain.flags])
 

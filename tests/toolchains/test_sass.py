@@ -4,7 +4,7 @@ import pytest
 
 from ptxlab.toolchains import tools
 from ptxlab.toolchains.sass import assembler
-from ptxlab.toolchains.sass import listing as sass
+from ptxlab.toolchains.sass.listing import SassMetrics, disassemble, metrics
 from tests.ptx.sampled import kernel, sample
 
 DIVIDE = kernel(
@@ -32,21 +32,21 @@ def by_position(listing):
 def test_a_batch_gives_what_nvdisasm_gives_for_each_cubin(arch, tmp_path):
     features = sample("features").read_text()
     batch = [(DIVIDE, "k"), (features, "corners"), (sample("clang").read_text(), "lookup"), (DIVIDE, "k")]
-    listings = sass.disassemble([assembler.assemble(text, name, arch) for text, name in batch], arch)
+    listings = disassemble([assembler.assemble(text, name, arch) for text, name in batch], arch)
     assert listings[0] == listings[3]
     for (text, _), listing in zip(batch[:3], listings, strict=False):
         (tmp_path / "k.cubin").write_bytes(assembler.run_ptxas(text, arch)[0])
         plain = by_position(tools.run([tools.find("nvdisasm"), "-c", tmp_path / "k.cubin"]).stdout)
         assert by_position(listing) == plain
-        assert sass.metrics(listing).sass_instructions == len(plain)
+        assert metrics(listing).sass_instructions == len(plain)
     assert "\ntwice:\n" in listings[2]
 
 
 def test_a_listing_does_not_depend_on_its_neighbours():
     corners = assembler.assemble(sample("features").read_text(), "corners", "sm_90")
-    (alone,) = sass.disassemble([corners], "sm_90")
-    assert sass.disassemble([assembler.assemble(DIVIDE, "k", "sm_90"), corners], "sm_90")[1] == alone
-    assert sass.disassemble([], "sm_90") == []
+    (alone,) = disassemble([corners], "sm_90")
+    assert disassemble([assembler.assemble(DIVIDE, "k", "sm_90"), corners], "sm_90")[1] == alone
+    assert disassemble([], "sm_90") == []
 
 
 def test_metrics_by_hand():
@@ -69,4 +69,4 @@ f:
 .L1:
 \tBRA .L1;
 """
-    assert sass.metrics(listing) == sass.SassMetrics(14, 1, 1, 1, 1, 2, 1, 1, 1)
+    assert metrics(listing) == SassMetrics(14, 1, 1, 1, 1, 2, 1, 1, 1)

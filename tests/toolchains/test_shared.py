@@ -63,3 +63,12 @@ def test_a_callees_array_stays_one_when_it_is_inlined_twice(get, source, name):
     module = passes.apply(code.module, "inline", passes.Context(True, code.signatures, frozenset())).module
     launch(str(module), out, np.int32(1))
     assert out[2] == 7
+
+
+@pytest.mark.parametrize("name", EVERY_KIND)
+def test_a_const_variable_may_give_the_length(get, source, name):
+    kernel = """KERNEL void k(int *o) {
+      const int side = 6; SHARED(int, t, side * side); store_volatile(t + *o, 1);
+    }"""
+    code = get(name).compile(source(kernel))
+    assert assembler.assemble(str(code.module), "k", "sm_80").resources.shared_bytes == 144

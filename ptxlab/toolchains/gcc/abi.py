@@ -54,9 +54,8 @@ class GccUnit(Unit):
         modes, module = choose_modes(kernels, aggregates, partial(self._must_copy, opt)), output.module
         for kernel, changed in modes.changed.items():
             if changed:
-                module = lower(
-                    module.replacing([_narrowed(module.function(kernel.name), kernel)]), kernel, changed
-                )
+                module = module.replacing([_narrowed(module.function(kernel.name), kernel)])
+                module = lower(module, kernel, changed)
         commands = (*output.commands, *modes.notes("rewrites the PTX"))
         return replace(output, module=module, commands=commands), modes
 
@@ -68,9 +67,7 @@ class GccUnit(Unit):
             if any(parameter.type.kind == "complex" for parameter in signature.parameters):
                 raise Unsupported("GCC passes a complex number as two parameters: wrap it in a struct")
             if kernel.results or len(kernel.params) != len(signature.parameters):
-                raise Unsupported(
-                    f"GCC does not give {kernel.name} one .param for each argument and no result"
-                )
+                raise Unsupported(f"GCC gives {kernel.name} a result, or not one .param for each argument")
             module = module.replacing([replace(kernel, kind="entry", linkage="visible")])
         return link(self, replace(output, module=module), self._members)
 

@@ -14,6 +14,7 @@ PROBE_FLAGS = (
     "-O0", "-g", "-gdwarf-5", "-dA", "-w", "-flto", "-S", "-fkeep-static-functions",
     f"-DPTXLAB_KERNEL=__attribute__((aligned({_KERNEL_MARK})))",
     "-Dnoinline=noreturn", "-D__noinline__=__noreturn__",
+    "-DPTXLAB_COUNT(count)=1",  # only an optimising GCC takes a const variable for the length of SHARED
 )  # fmt: skip
 
 _LINE = re.compile(
