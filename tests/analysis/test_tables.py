@@ -40,7 +40,7 @@ def test_a_cell_has_the_value_and_its_ratio_or_the_status(tmp_path):
 
 def test_means_name_what_they_leave_out(tmp_path):
     table = tables.means(made_up(tmp_path, SIZES))
-    mean = "4.00×\n[2.00–8.00] larger\n8.00× without a (+1 more)"
+    mean = "4.00×\n[2.00–8.00] larger;\n8.00× without a (+1 more)"
     assert texts(table) == [["GCC 1.0", "2", mean, "2.00×–8.00×", "0", "0", "2"]]
     assert {"Left out of the means (wrong): c.", "Left out of the means (unsupported): d."} <= set(
         table.notes

@@ -33,12 +33,13 @@ def means(
     found, labels = compared(lab, metric, baseline, pairwise), Labels(lab)
     drawn = found.means[found.means["benchmarks"] > 0]
     sizes = listed(f"{count:,}" for count in sorted(set(drawn["benchmarks"])))
-    notes = [f"Large marks are geometric means over {sizes} kernels, and small ones single kernels."]
+    notes = [f"Large marks are geometric means over {sizes} kernels, with bars for their intervals."]
+    notes.append("Small marks are single kernels.")
     if len(drawn) > MOST_LINES:
         notes.append(f"Shown are the {MOST_LINES} of {len(drawn)} variants with the largest effects.")
         drawn = drawn.loc[np.log(drawn["ratio"]).abs().nlargest(MOST_LINES).index.sort_values()]
     notes += [*captions.about_means(found), *captions.provenance(lab)]
-    figure = Plot(_WIDTH, 0.7 + 0.3 * max(len(drawn), 2), _title(found, labels), notes)
+    figure = Plot(_WIDTH + 1, 0.7 + 0.3 * max(len(drawn), 2), _title(found, labels), notes)
     drawn = drawn.sort_values("ratio", kind="stable") if rank else drawn
     names = [labels.variant(mean) + captions.on_card(found, mean) for mean in Mean.of(drawn)]
     draw_means(figure.add_subplot(), Looks(lab), found, drawn, names)
@@ -60,7 +61,7 @@ def draw_means(
         axes.plot([mean.lo, mean.hi], [line] * 2, "|-", color=style.INK, linewidth=1, zorder=4)
         text = f"{captions.mean_ratio(mean)} ({mean.verdict})\n{style.label(captions.without(mean))}".strip()
         axes.text(1.01, line, text, transform=axes.get_yaxis_transform(), va="center", fontsize=7.5)
-    style.ratio_axis(axes, [*singles["ratio"], *drawn["lo"], *drawn["hi"]], ticks=12)
+    style.ratio_axis(axes, [*singles["ratio"], *drawn["lo"], *drawn["hi"]], ticks=8)
     _lines(axes, names)
     axes.set_xlabel(direction(found))
 

@@ -158,10 +158,12 @@ def with_ratios(rows: pd.DataFrame, found: Comparison) -> pd.DataFrame:
 
 def mean_cell(mean: Mean, count: str = "") -> Cell:
     """The mean, its interval and verdict, and the benchmark that sways it most, on a line each."""
-    lines = [captions.mean_ratio(mean) + count]
+    text = captions.mean_ratio(mean) + count
     if mean.benchmarks:
-        lines += [f"[{captions.interval(mean.lo, mean.hi)}] {mean.verdict}", captions.without(mean)]
-    return Cell("\n".join(filter(None, lines)), mean.ratio, _STYLES.get(str(mean.verdict), ""))
+        text += f"\n[{captions.interval(mean.lo, mean.hi)}] {mean.verdict}"
+    if mean.influential:
+        text += f";\n{captions.without(mean)}"
+    return Cell(text, mean.ratio, _STYLES.get(str(mean.verdict), ""))
 
 
 def _notes(lab: Lab, comparisons: list[Comparison]) -> list[str]:
