@@ -8,7 +8,8 @@ import ptxlab
 from ptxlab import cpu, passes, ptx, toolchains
 from ptxlab.benchmarks import binding
 from ptxlab.errors import Fault
-from ptxlab.passes.driver import aggregates, registry
+from ptxlab.passes.driver import registry
+from ptxlab.toolchains.gcc import abi
 
 TABLE = "struct T { int c[8]; };"
 UNION = "union U { struct { char c; long long p; } a; unsigned char raw[16]; };"
@@ -84,7 +85,7 @@ def test_a_written_parameter_is_each_threads_own(build):
     ("mode", "reason"), [("byref", "parameter of the kernel"), ("default", "device copy")]
 )
 def test_reading_in_place_forced_on_a_written_parameter(tmp_path, monkeypatch, mode, reason):
-    monkeypatch.setattr(aggregates, "must_copy", lambda module, signature: {})
+    monkeypatch.setattr(abi, "must_copy", lambda module, signature: {})
     (tmp_path / "k.c").write_text(f"#include <ptxlab.h>\n{WRITES}")
     compiled = toolchains.resolve("gcc").compile(toolchains.Source(tmp_path / "k.c"), "O2", mode)
     case = ptxlab.Case(

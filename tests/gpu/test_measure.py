@@ -216,7 +216,7 @@ def test_a_case_too_big_for_the_card_or_broken_at_size_costs_only_itself(standin
     cases = {
         "big": folders.CASE.replace("    x =", "    n = 1 << 16; x ="),
         "broken": folders.CASE + "1 / 0\n",
-        "crashing": "import os; os._exit(3)",
+        "crashing": "import os; os._exit(3)\n",
     }
     path = folders.build(tmp_path, dict.fromkeys(["big", "broken", "crashing", "fine"], PAIR), cases=cases)
     with pytest.raises(Error, match=r"big: .*OUT_OF_MEMORY"):
