@@ -67,7 +67,7 @@ def write_makefile(lab, folder):
     for index, row in lab.variants.iterrows():
         here = folder / str(index)
         here.mkdir(parents=True)
-        (here / "kernel.c").symlink_to(lab.path / lab.folder.benchmarks[row.benchmark]["folder"] / "kernel.c")
+        (here / "kernel.c").symlink_to(lab.path / lab.folder.benchmarks[row.benchmark].folder / "kernel.c")
         (here / "linked.ptx").write_text(lab.ptx(index))
         first, second, *_ = (line for line in row.commands.splitlines() if not line.startswith("#"))
         direct = first.replace("-emit-llvm -o -", "-o kernel.ptx").removesuffix(" |")

@@ -1,6 +1,6 @@
 """Build published studies into results/: `scripts/study.py [NAME...]`.
 
-Times stay while their PTX does. A timed row that today's code no longer produces moves to results/calibration/.
+Times stay while their PTX does. A timed row that is no longer produced moves to results/calibration/.
 """
 
 import sys
