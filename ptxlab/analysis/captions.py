@@ -214,6 +214,8 @@ def about_means(found: Comparison, most: int = 30) -> list[str]:
     notes = []
     if (found.means["benchmarks"] > 1).any():
         notes.append("A mean counts a sweep once. Its verdict goes by its 95% interval across benchmarks.")
+    if (found.means["families"] == 1).any():
+        notes.append("A mean of one benchmark or sweep says nothing of others.")
     if found.means["unchecked"].any():
         notes.append(UNCHECKED)
     reasons: dict[str, dict[str, None]] = {}

@@ -161,10 +161,10 @@ def default_baseline(results: Lab | pd.DataFrame) -> dict[str, str]:
 
 
 def upload_notes(rows: pd.DataFrame) -> list[str]:
-    """What is known of the upload that GCC's default mode needs before each launch."""
+    """What is known of the upload that GCC's default mode needs, where times or modes are compared."""
     gcc = rows["compiler"].astype(str).str.contains("GCC") & (pairing.built_mode(rows) == "default")
     gcc &= rows["status"].isin(pairing.USABLE)
-    if not gcc.any():
+    if not gcc.any() or (rows[TIME].isna().all() and rows["aggregates"].nunique() == 1):
         return []
     uploads = rows[UPLOAD][gcc]
     note = "GCC's default mode reads a struct from a device copy, whose upload is in no time or ratio here."

@@ -71,7 +71,7 @@ class Plot(Figure):
 
     def __init__(self, width: float, height: float, title: str, notes: Iterable[str]) -> None:
         heading = textwrap.wrap(title, int(11.5 * width))
-        footing = textwrap.wrap(" ".join(dict.fromkeys(notes)), int(17.5 * width), break_on_hyphens=False)
+        footing = textwrap.wrap(" ".join(dict.fromkeys(notes)), int(16 * width), break_on_hyphens=False)
         super().__init__((width, height + 0.17 * len(heading) + 0.12 * len(footing)), layout="constrained")
         self.summary = title
         self.suptitle(_literal("\n".join(heading)), x=0.01, ha="left")
