@@ -2,7 +2,7 @@
 
 corpus     each pass, `all` and five random chains on every benchmark, with GCC and clang, in two modes
 programs   generated programs, 1,000 unless --count says otherwise
-library    each pass and `all` on the PTX files of GCC's nvptx libraries, which must still assemble
+library    each pass and `all` on the PTX files of GCC's nvptx libraries, or --count of them
 scale      the CPU time of `all` on ever longer functions
 """
 
@@ -47,6 +47,7 @@ def programs(options, folder):
 
 def library(options, folder):
     paths = gcc_library(folder)
+    paths = random.Random(0).sample(paths, min(options.count, len(paths)))
     with ProcessPoolExecutor(options.jobs) as pool:
         failures = [
             line for lines in pool.map(campaign.library_failures, paths, chunksize=8) for line in lines

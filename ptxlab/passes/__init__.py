@@ -17,18 +17,6 @@ from ptxlab.passes.driver.registry import (
 from ptxlab.passes.driver.report import Report, Rewritten
 
 __all__ = [
-    "ALL",
-    "BUILT_IN",
-    "Context",
-    "Report",
-    "Rewritten",
-    "aggregates",
-    "apply",
-    "canonical",
-    "describe",
-    "expand",
-    "load",
-    "names",
-    "register",
-    "user_passes",
+    "ALL", "BUILT_IN", "Context", "Report", "Rewritten", "aggregates", "apply", "canonical", "describe",
+    "expand", "load", "names", "register", "user_passes",
 ]  # fmt: skip

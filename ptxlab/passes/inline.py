@@ -16,6 +16,7 @@ from ptxlab.passes.driver.program import Program, draft
 from ptxlab.passes.driver.report import Report
 from ptxlab.ptx import Body, Instruction, Label, Operand, Statement, Variable, isa
 from ptxlab.ptx.flow import symbols
+from ptxlab.ptx.flow.body import renamed
 
 LARGEST = 400  # instructions of a function that is called more than once; near LLVM's choice for this target
 MOST_GROWTH = 10_000  # instructions copied into one caller
@@ -126,7 +127,7 @@ def _copy(program: Program, body: Body, call: isa.Call) -> list[Statement]:
                 statement = emit.op("bra", done, like=statement)
             elif not (variable and variable.space == "param"):  # else it belongs to a call of the callee's
                 statement = _to_local(statement)
-        code.append(emit.renamed(statement, names))
+        code.append(renamed(statement, names))
     return [*before, *code, Label(done), *after]
 
 

@@ -67,10 +67,7 @@ class _Products:
     def __init__(self, body: Body) -> None:
         self.body, flow = body, Forwarder(body)
         self.stable, self.registers = flow.stable, flow.registers
-        self.definitions: dict[str, dict[int, Instruction]] = defaultdict(dict)
-        for at, instruction in body.numbered():
-            for name in isa.writes(instruction):
-                self.definitions[name][at] = instruction
+        self.definitions = body.definitions()
         self.extended = {name: type for name in body.variables if (type := self._extended_type(name))}
         self.always: dict[str, Scaled] = {}
         self.narrow: dict[str, str] = {}

@@ -22,6 +22,7 @@ from ptxlab.passes.driver.deadcode import sweep
 from ptxlab.passes.driver.program import Program, draft
 from ptxlab.passes.driver.report import Report
 from ptxlab.ptx import Address, Body, Instruction, Name, Statement, Variable, isa
+from ptxlab.ptx.flow.body import renamed
 from ptxlab.ptx.types import TYPE_BYTES, aligned
 
 Source = tuple[str, int]  # a parameter, and where in the variable its first byte would be
@@ -115,7 +116,7 @@ def _replace(program: Program, effects: Effects, variable: Variable, parameter: 
     new.code = [
         emit.op("cvta.param.u64", address, parameter),
         emit.op("add.u64", home, address, -start) if start else emit.op("mov.u64", home, address),
-        *(emit.renamed(statement, {variable.name: home}) for statement in new.code),
+        *(renamed(statement, {variable.name: home}) for statement in new.code),
     ]
     before = draft(kernel)
     sweep(new)
@@ -147,7 +148,7 @@ def _untie(
             for slot, effect in effects.callee_effects(call, passed).items():
                 if effect.spaces and slot in passed and passed[slot].origins & origin:
                     callee = found[call.target]
-                    inner = next(bit for bit, o in callee.pointers.objects.items() if o.slot == slot)
+                    inner = next(bit for bit, held in callee.pointers.pointees.items() if held == slot)
                     if (callee.name, inner) not in seen and (
                         reason := _untie(found, callee, inner, edits, seen)
                     ):

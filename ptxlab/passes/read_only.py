@@ -33,7 +33,7 @@ def run(program: Program, report: Report) -> None:
 
 def _edits(effects: Effects, report: Report) -> dict[int, list[Statement]]:
     edits = {}
-    for origin in [origin for origin, found in effects.pointers.objects.items() if found.slot]:
+    for origin in effects.pointers.pointees:
         effect = effects.effect(origin)
         for access in effects.touching(origin):
             load = access.instruction

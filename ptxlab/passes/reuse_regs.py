@@ -13,10 +13,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
 
-from ptxlab.passes.driver import emit
 from ptxlab.passes.driver.program import Program
 from ptxlab.passes.driver.report import Report
 from ptxlab.ptx import Body, isa
+from ptxlab.ptx.flow.body import renamed
 from ptxlab.ptx.flow.liveness import Liveness
 
 
@@ -28,7 +28,7 @@ def run(program: Program, report: Report) -> None:
             report.skip(f"{instruction.opcode} may hold on to registers", body.header.name, instruction.line)
             continue
         if names := dict(islice(_allocate(body, _intervals(body)).items(), report.room)):
-            body.code = [emit.renamed(statement, names) for statement in body.code]
+            body.code = [renamed(statement, names) for statement in body.code]
             body.variables = {name: v for name, v in body.variables.items() if name not in names}
             program.edit(body)
             report.change(len(names))

@@ -23,6 +23,7 @@ from ptxlab.passes.driver.forwarding import Forwarder
 from ptxlab.passes.driver.program import Program, draft
 from ptxlab.passes.driver.report import Report
 from ptxlab.ptx import Body, Directive, Function, Instruction, Label, Name, Statement, Targets, isa
+from ptxlab.ptx.flow.body import renamed
 
 MOST_GROWTH = 4000  # instructions in one function, before any are folded away
 
@@ -177,9 +178,7 @@ def _peel(flow: Forwarder, header: int, rounds: int, edits: dict[int, list[State
         names |= {name: body.declare(body.variables[name]) for name in own}
         for number in order:
             code += [Label(names[ways_on[number]])] if number != header and number in ways_on else []
-            code += [
-                emit.renamed(s, names) for s in spans[number] if number != header or not isinstance(s, Label)
-            ]
+            code += [renamed(s, names) for s in spans[number] if number != header or not isinstance(s, Label)]
             if number + 1 in blocks[number].successors:
                 code.append(emit.op("bra", names.get(ways_on[number + 1], ways_on[number + 1])))
         code.append(Label(following))
@@ -188,7 +187,7 @@ def _peel(flow: Forwarder, header: int, rounds: int, edits: dict[int, list[State
     for number in order:
         for at in range(blocks[number].start, blocks[number].stop):
             if is_branch(statement := body.code[at]):
-                body.code[at] = emit.renamed(statement, again)
+                body.code[at] = renamed(statement, again)
     if header - 1 in members and header in blocks[header - 1].successors:
         edits.setdefault(blocks[header].start, []).insert(0, emit.op("bra", following))
     for number in ways_on.keys() - members:

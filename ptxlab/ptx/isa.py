@@ -34,6 +34,13 @@ ASYNCHRONOUS = frozenset({"wgmma", "tcgen05"})  # these may use their registers 
 _COMPUTING = frozenset({"arithmetic", "logic", "compare", "move", "convert"})
 _UNSHARED_SPACES = ("local", "param", "const")  # no other thread can write there
 
+# The fewest operands of the instructions that analyses look into, where that is more than two.
+_OPERANDS = {
+    **dict.fromkeys(("add", "sub", "mul", "div", "rem", "min", "max", "set", "setp", "atom"), 3),
+    **dict.fromkeys(("and", "or", "xor", "shl", "shr"), 3),
+    **dict.fromkeys(("mad", "selp", "slct", "prmt", "bfe", "bfi"), 4),
+}
+
 WIDEST_ACCESS = 32  # bytes, from sm_100 on
 WIDEST_PORTABLE_ACCESS = 16  # bytes, on every architecture
 
@@ -55,6 +62,16 @@ def is_pure(instruction: Instruction) -> bool:
     if instruction.opcode == "ld":
         return space(instruction) in _UNSHARED_SPACES and "volatile" not in instruction.modifiers
     return computes(instruction) and "cc" not in instruction.modifiers
+
+
+def is_complete(instruction: Instruction) -> bool:
+    """Whether arithmetic or an access has its type and operands. The parser does not ask that."""
+    opcode = instruction.opcode
+    if not (computes(instruction) or opcode in ACCESSES):
+        return True
+    typed = bool(types(instruction) if opcode in ACCESSES else instruction.modifiers)
+    placed = opcode != "cvta" or space(instruction) != "generic"
+    return typed and placed and len(instruction.operands) >= _OPERANDS.get(opcode, 2)
 
 
 def space(instruction: Instruction) -> str:

@@ -5,9 +5,9 @@ from dataclasses import dataclass, fields
 
 from ptxlab.ptx import collector, isa
 from ptxlab.ptx.flow import symbols
-from ptxlab.ptx.flow.blocks import loop_headers
 from ptxlab.ptx.flow.body import Body
 from ptxlab.ptx.flow.liveness import Liveness
+from ptxlab.ptx.flow.loops import loop_bodies
 from ptxlab.ptx.syntax.tree import Function, Module, Variable, parameter_offsets
 
 Metrics = dict[str, int]
@@ -79,7 +79,7 @@ def function_metrics(function: Function) -> Metrics:
     parameters = declared if old_style else function.params
     counts["ptx_param_bytes"] = parameter_offsets([p for p in parameters if p.space == "param"])[1]
     liveness = Liveness(body)
-    counts["loops"] = len(loop_headers(liveness.blocks))
+    counts["loops"] = len(loop_bodies(liveness.blocks))
     counts["max_live_regs"], counts["max_live_words"] = liveness.pressure()
     return {column: counts[column] for column in COLUMNS}
 

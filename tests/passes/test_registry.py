@@ -9,6 +9,7 @@ import pytest
 
 from ptxlab import cli, passes, ptx
 from ptxlab.errors import CompileError, UsageError
+from ptxlab.passes.analyses.traffic import Traffic, traffic
 from ptxlab.passes.driver import registry
 from ptxlab.toolchains.sass.assembler import run_ptxas
 from tests.cpu.support import kernel
@@ -141,6 +142,14 @@ def test_the_folder_holds_the_passes_alone_and_nothing_imports_one():
         r"ptxlab\.passes(?:\.| import )(\w+)", "".join(f.read_text() for f in folder.rglob("*.py"))
     )
     assert modules.isdisjoint(imported)
+
+
+@pytest.mark.parametrize("broken", ["sub.u64 %d0, %d1;", "ld %v, [%o];", "cvta.u64 %d0, %d1;", "mov.u32;"])
+def test_an_incomplete_instruction_is_named_and_does_not_stop_a_reader(broken):
+    module = ptx.parse(kernel(broken))
+    with pytest.raises(ptx.Error, match=r"line \d+: this instruction lacks"):
+        passes.apply(module, "all")
+    assert traffic(module) == {"k": Traffic()}
 
 
 def test_opt_keeps_its_account_out_of_the_ptx(file, capsys):

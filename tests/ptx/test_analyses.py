@@ -7,6 +7,7 @@ from ptxlab.ptx import Body, parameter_offsets
 from ptxlab.ptx.flow import blocks as flow
 from ptxlab.ptx.flow import symbols
 from ptxlab.ptx.flow.liveness import Liveness
+from ptxlab.ptx.flow.loops import loop_bodies
 from tests.ptx.reassembly import machine_code
 from tests.ptx.sampled import HEADER, kernel, sample
 
@@ -33,7 +34,7 @@ def test_a_shadowed_register_gets_a_name_of_its_own():
 
 def test_a_label_belongs_to_its_scope():
     flat = body("{ again: @p bra again; } { again: @p bra again; } ret;")
-    assert len(flow.loop_headers(flow.basic_blocks(flat))) == 2
+    assert len(loop_bodies(flow.basic_blocks(flat))) == 2
 
 
 @pytest.mark.parametrize("name", ["features", "gcc", "clang", "triton"])
@@ -91,11 +92,9 @@ def test_most_live_at_once(code, registers, words):
     assert Liveness(body(code + " ret;")).pressure() == (registers, words)
 
 
-def test_liveness_at_boundaries_and_after_each_instruction():
+def test_liveness_at_boundaries():
     liveness = Liveness(body("mov.u32 a, 0; top: add.u32 b, a, 1; setp.eq.u32 p, b, c; @p bra top; ret;"))
     assert liveness.live_in[1] == liveness.live_out[1] == liveness.bits(["a", "c"])
-    expected = [["a", "c"], ["a", "c", "p"], ["a", "b", "c"]]
-    assert [live for _, live in liveness.after(1)] == list(map(liveness.bits, expected))
 
 
 def test_register_results_and_arguments_are_live():

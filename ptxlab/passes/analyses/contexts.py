@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ptxlab.passes.analyses import values
 from ptxlab.passes.analyses.effects import Effects, analyse
 from ptxlab.passes.analyses.pointers import Pointers, Slot, memory_routine
-from ptxlab.passes.analyses.values import FIRST_OBJECT, GLOBAL, LOADED, Value
+from ptxlab.passes.analyses.values import GLOBAL, LOADED, Value
 from ptxlab.passes.driver import calling
 from ptxlab.passes.driver.program import Program
 from ptxlab.ptx import Body
@@ -100,7 +100,7 @@ def _is_sealed(program: Program, effects: Mapping[str, Effects]) -> bool:
         if foreign or any(target and target.space != "global" for target in pointed):
             return False
     for name, found in effects.items():
-        header, pointers = found.body.header, found.pointers
+        header = found.body.header
         if header.linkage and not header.is_kernel and not program.context.whole_program:
             return False
         for call in program.calls(found.body).values():
@@ -108,7 +108,7 @@ def _is_sealed(program: Program, effects: Mapping[str, Effects]) -> bool:
             if not (indirect or program.callee(call) or memory_routine(call) or call.target in _SYSTEM_CALLS):
                 return False
         # What an argument points to is judged in the caller.
-        if any(origin < FIRST_OBJECT or not pointers.objects[origin].slot for origin in found.escapes):
+        if found.escapes.keys() - found.pointers.pointees.keys():
             return False
         returned = found.summary().results.values() if name in addressed else ()
         if any(result.value.addresses for result in returned):

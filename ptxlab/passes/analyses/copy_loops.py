@@ -98,8 +98,11 @@ class CopyLoops:
             )
         objects = self.pointers.objects
         frame, parameter = (objects.get(term) if isinstance(term, int) else None for term in pair)
-        incoming = {variable.name for variable in self.pointers.body.header.params}  # not a call's result
-        return (parameter.label, distance) if frame and parameter and parameter.name in incoming else None
+        return (
+            (parameter.name, distance)
+            if frame and parameter and self.pointers.is_incoming(parameter)
+            else None
+        )
 
     def _in_step(self, number: int, a: str, b: str) -> tuple[Sum, Sum] | None:
         """Where two pointers start, if one other block sets both and each round moves both alike."""

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from ptxlab.passes.analyses import values
 from ptxlab.passes.analyses.pointers import Pointers, Returned, Slot, memory_routine
-from ptxlab.passes.analyses.values import FIRST_OBJECT, LARGE, LOADED, NUMBER, Value
+from ptxlab.passes.analyses.values import LARGE, LOADED, NUMBER, Value
 from ptxlab.passes.driver.program import Program
 from ptxlab.ptx import Address, Body, Instruction, Name, isa
 from ptxlab.ptx.syntax.operands import names
@@ -67,7 +67,7 @@ class Effects:
         calls = program.calls(body)
         self.consulted = {c.target: summaries[c.target] for c in calls.values() if program.callee(c)}
         self.pointers = Pointers(program, body, self.results, own=own)
-        self.accesses: list[Access] = []
+        self._accesses: dict[int, list[Access]] = defaultdict(list)  # by origin
         self.escapes: dict[int, str] = {}  # by origin, with the reason
         self._spaces: dict[int, set[str]] = defaultdict(set)
         self._compared: dict[int, set[Slot]] = defaultdict(set)
@@ -79,16 +79,12 @@ class Effects:
                     self._escape(self.pointers.values.get(holder), "its address is stored in memory")
         self._escape(Value(self.pointers.dismantled), _TAKEN_APART)
         self._confine()
-        self._by_origin: dict[int, list[Access]] = defaultdict(list)
-        for access in self.accesses:
-            for origin in self.pointers.followed(access.address):
-                self._by_origin[origin].append(access)
 
     def results(self, call: isa.Call) -> Mapping[Slot, Returned] | None:
         return self.consulted[call.target].results if call.target in self.consulted else None
 
     def touching(self, origin: int) -> list[Access]:
-        return self._by_origin.get(origin, [])
+        return self._accesses.get(origin, [])
 
     def effect(self, origin: int) -> Effect:
         accesses = self.touching(origin)
@@ -105,8 +101,7 @@ class Effects:
 
     def summary(self) -> Summary:
         pointers, header = self.pointers, self.body.header
-        slots = {origin: o.slot for origin, o in pointers.objects.items() if o.slot}
-        results = {}
+        slots, results = pointers.pointees, {}
         for position, result in enumerate(header.results):
             for at, holder in pointers.slots(Name(result.name)).items():
                 value = Value(LOADED) if result.name in pointers.named else pointers.values.get(holder)
@@ -124,23 +119,25 @@ class Effects:
         """Setting an address against anything outside its object tells where it is, if only bit by bit."""
         if not (a.addresses or b.addresses) or values.same_object(a, b):
             return
-        objects = self.pointers.objects
-        left, right = (objects.get(value.confined().origins) for value in (a, b))
-        if left and right and left.slot and right.slot and not self.body.header.is_kernel:
-            self._compared[a.addresses].add(right.slot)  # only a caller can tell
+        left, right = (self.pointers.pointees.get(value.confined().origins) for value in (a, b))
+        if left and right and not self.body.header.is_kernel:
+            self._compared[a.addresses].add(right)  # only a caller can tell
         else:
             for value in (a, b):
                 self._escape(value, "its address is compared with something outside it")
 
     def _confine(self) -> None:
         """Note that no index, however large, leads out of an object whose address has not escaped."""
-        pointers, kernel = self.pointers, self.body.header.is_kernel
-        own = sum(
-            bit for bit, o in pointers.objects.items() if bit not in self.escapes and (kernel or not o.slot)
-        )
+        pointers = self.pointers
+        callers_own = {} if self.body.header.is_kernel else pointers.pointees
+        own = sum(pointers.objects.keys() - self.escapes.keys() - callers_own.keys())
         for name, value in pointers.values.items():
             if value.origins & LARGE and not value.addresses & ~own:
                 pointers.values[name] = value.confined()
+
+    def _touch(self, access: Access) -> None:
+        for origin in self.pointers.followed(access.address):
+            self._accesses[origin].append(access)
 
     def _tie(self, value: Value, spaces: Iterable[str]) -> None:
         for origin in self.pointers.followed(value):
@@ -186,16 +183,12 @@ class Effects:
                     )
                     self._escape(value, "its address is cut to 32 bits or fewer")
             return
-        reads = instruction.opcode in ("ld", "ldu")
+        writer, width = "" if instruction.opcode in ("ld", "ldu") else self.name, isa.width(instruction)
         for operand in instruction.operands[isa.has_result(instruction) :]:
             if isinstance(operand, Address):
                 address = pointers.of(operand).confined()
-                if address.origins >= FIRST_OBJECT:
-                    width = isa.width(instruction)
-                    self.accesses.append(
-                        Access(at, instruction, address, width, "" if reads else self.name, width)
-                    )
-                    self._tie(address, {isa.space(instruction)} - {"generic"})
+                self._touch(Access(at, instruction, address, width, writer, width))
+                self._tie(address, {isa.space(instruction)} - {"generic"})
             else:
                 self._escape_names([name.name for name in names(operand)], "its address is stored in memory")
 
@@ -213,9 +206,7 @@ class Effects:
                 if effect.extent != (0, 0):
                     low, high = effect.extent or (0, 0)
                     address = value.shifted(low) if effect.extent else Value(value.origins)
-                    self.accesses.append(
-                        Access(at, instruction, address, high - low, effect.writer, effect.alignment)
-                    )
+                    self._touch(Access(at, instruction, address, high - low, effect.writer, effect.alignment))
 
     def callee_effects(self, call: isa.Call, passed: Mapping[Slot, Value]) -> Mapping[Slot, Effect]:
         known = self.consulted.get(call.target, Summary()).effects

@@ -27,17 +27,11 @@ MEMORY_ROUTINES = ("memcpy", "memmove", "memset")
 
 @dataclass(frozen=True)
 class Object:
-    """A variable, or what an argument points to: then `slot` is set and the space is not known."""
+    """A variable, or what an argument points to: then the name starts with `*` and the space is not known."""
 
     name: str
     space: str
     alignment: int
-    slot: Slot | None = None
-
-    @property
-    def label(self) -> str:
-        """The name, after a `*` for what an argument points to."""
-        return f"*{self.name}" if self.slot else self.name
 
 
 @dataclass(frozen=True)
@@ -82,6 +76,7 @@ class Pointers:
         self.values: dict[str, Value] = {}
         self.objects: dict[int, Object] = {}
         self.named: dict[str, int] = {}  # the origin of each variable whose address is used
+        self.pointees: dict[int, Slot] = {}  # the origins that stand for what an argument points to
         self.dismantled = 0  # the origins of the addresses that go into arithmetic which is not followed
         self._sealed = sealed
         self._outer, self._results, self._arguments, self._own = program.variables, results, arguments, own
@@ -158,6 +153,10 @@ class Pointers:
             for at in range(address.offset + lane * size, address.offset + (lane + 1) * size, POINTER_BYTES)
         )
 
+    def is_incoming(self, found: Object) -> bool:
+        """Whether an object is a parameter or what one points to, and not a frame or a call's result."""
+        return found.name.lstrip("*") in self._positions
+
     def alignment(self, value: Value) -> int:
         return min([value.alignment, *(self.objects[bit].alignment for bit in self.followed(value))])
 
@@ -221,7 +220,8 @@ class Pointers:
         if self.declared[parameter].size < offset + POINTER_BYTES:
             self.values[holder] = Value(NUMBER)
         elif slot[0] in self._own or (self._arguments is None and not kernel):
-            self.values[holder] = Value(self._object(Object(parameter, "", 1, slot)), 0, 0)
+            origin = self._object(Object(f"*{parameter}", "", 1))
+            self.values[holder], self.pointees[origin] = Value(origin, 0, 0), slot
         else:  # the host has only global addresses to give to a kernel
             self.values[holder] = (self._arguments or {}).get(slot, Value(GLOBAL) if kernel else self._loaded)
 

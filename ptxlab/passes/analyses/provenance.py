@@ -1,7 +1,5 @@
 """Which byte of a kernel's parameters each byte of a register is, through shifts, masks and packing."""
 
-from collections import Counter
-
 from ptxlab.passes.analyses.copy_loops import CopyLoops
 from ptxlab.passes.analyses.pointers import Pointers
 from ptxlab.passes.driver import emit
@@ -20,12 +18,11 @@ class Provenance:
         self._pointers = pointers
         self.loops = CopyLoops(pointers).copies
         self._bytes: dict[str, list[Byte]] = {}
-        instructions = list(pointers.body.instructions())
-        definitions = Counter(name for instruction in instructions for name in isa.writes(instruction))
-        for instruction in instructions:
+        definitions = pointers.body.definitions()
+        for instruction in pointers.body.instructions():
             if instruction.opcode in _FOLLOWED and instruction.guard is None and isa.types(instruction):
                 for target, content in self._results(instruction):
-                    if definitions[str(target)] == 1 and any(content):
+                    if len(definitions[str(target)]) == 1 and any(content):
                         self._bytes[str(target)] = content
 
     def of(self, operand: Operand, size: int) -> list[Byte]:
@@ -58,9 +55,9 @@ class Provenance:
             return []
         value = pointers.of(address)
         source = pointers.objects.get(value.origins)
-        if value.step or not source or all(source.name != v.name for v in pointers.body.header.params):
+        if value.step or not source or not pointers.is_incoming(source):
             return []
-        return [(source.label, value.offset + at) for at in range(isa.width(load))]
+        return [(source.name, value.offset + at) for at in range(isa.width(load))]
 
     def _computed(self, instruction: Instruction, size: int) -> list[Byte]:
         opcode, sources = instruction.opcode, instruction.operands[1:]

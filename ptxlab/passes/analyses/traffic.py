@@ -36,6 +36,8 @@ class Traffic:
 
 def traffic(module: Module) -> dict[str, Traffic]:
     """The traffic of each function of a module. What callees do through a pointer counts too."""
+    if not all(isa.is_complete(i) for function in module.functions for i in function.instructions()):
+        return {function.name: Traffic() for function in module.functions}  # a reader still gets the rest
     program = Program(module, Context(whole_program=True))
     for body in program:
         _separate_values(body)
@@ -44,21 +46,17 @@ def traffic(module: Module) -> dict[str, Traffic]:
 
 def _separate_values(body: Body) -> None:
     """Give each value that lives within one block its own register, which `Pointers` can tell apart."""
-    liveness, names = Liveness(body), dict[str, str]()
-
-    def current(name: str) -> str:
-        return names.get(name, name)
-
+    liveness = Liveness(body)
     for block, live_out in zip(liveness.blocks, liveness.live_out, strict=True):
-        code = body.numbered(block.start, block.stop)
+        code, names = body.numbered(block.start, block.stop), dict[str, str]()
         last = {name: at for at, instruction in code for name in isa.overwrites(instruction)}
         for at, old in code:
-            new = body.code[at] = renamed(old, current)
+            body.code[at] = renamed(old, names)
+            new = body.instruction(at)
             for name in liveness.registers.keys() & isa.overwrites(old):
                 leaves = last[name] == at and live_out & liveness.bits([name])
                 names[name] = name if leaves else body.declare(liveness.registers[name])
-                new.operands = (rename(old.operands[0], current), *new.operands[1:])
-        names.clear()
+                new.operands = (rename(old.operands[0], names), *new.operands[1:])
 
 
 def _of_function(program: Program, effects: Effects) -> Traffic:
@@ -67,16 +65,15 @@ def _of_function(program: Program, effects: Effects) -> Traffic:
     if body.header.is_kernel:
         effects = Effects(program, body, effects.consulted, frozenset(scalars))
     pointers = effects.pointers
-    arguments = {origin: o.name for origin, o in pointers.objects.items() if o.slot and o.slot[0] in scalars}
     converted = {pointers.of(i.operands[-1]).origins for i in body.instructions() if i.opcode == "cvta"}
-    for access in effects.accesses:
-        bases = arguments.keys() & pointers.followed(access.address)
-        # Of two parameters in one address, either may be an index. One that meets a `cvta` is not.
-        names = {arguments[origin] for origin in (bases if len(bases) == 1 else bases & converted)}
-        if not access.writer or access.instruction.opcode in ("atom", "red"):
-            found.read_through |= names
-        if access.writer:
-            found.written_through |= names
+    for origin, (position, _) in pointers.pointees.items():
+        for access in effects.touching(origin) if position in scalars else ():
+            # Of two parameters in one address, either may be an index. One that meets a `cvta` is not.
+            if origin in converted or access.address.addresses & sum(pointers.pointees) == origin:
+                if not access.writer or access.instruction.opcode in ("atom", "red"):
+                    found.read_through.add(body.header.params[position].name)
+                if access.writer:
+                    found.written_through.add(body.header.params[position].name)
     locals_ = {o: name for name, o in pointers.named.items() if pointers.declared[name].space == "local"}
     for call in program.calls(body).values():
         given = (slot for slot, value in pointers.passed(call).items() if value.origins & sum(locals_))
@@ -102,7 +99,7 @@ def _copies(effects: Effects, locals_: dict[int, str]) -> list[Copy]:
 
 
 def _sources(effects: Effects, provenance: Provenance, write: Access) -> set[str]:
-    """The labels of the objects that the bytes of a write come from."""
+    """The names of the objects that the bytes of a write come from."""
     pointers, instruction = effects.pointers, write.instruction
     if write.at in provenance.loops:
         return {provenance.loops[write.at][0]}
@@ -111,5 +108,5 @@ def _sources(effects: Effects, provenance: Provenance, write: Access) -> set[str
         return {byte[0] for operand in data for byte in provenance.of(operand, TYPE_BYTES[type]) if byte}
     if instruction.opcode == "call" and memory_routine(call := isa.Call.of(instruction)):
         source = pointers.passed(call).get((1, 0))
-        return {pointers.objects[origin].label for origin in pointers.followed(source)} if source else set()
+        return {pointers.objects[origin].name for origin in pointers.followed(source)} if source else set()
     return set()

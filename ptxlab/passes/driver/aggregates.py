@@ -26,15 +26,14 @@ def must_copy(module: Module, signature: Signature) -> dict[int, str]:
     body = _kernel(program, signature)
     effects = Effects(program, body, analyse(program)[signature.name].consulted, own)
     reasons, calls = {}, program.calls(body)
-    for origin, found in effects.pointers.objects.items():
-        if found.slot:
-            parameter, effect = signature.parameters[found.slot[0]], effects.effect(origin)
-            if effect.writer:
-                reasons[found.slot[0]] = f"{parameter.name} is written in {effect.writer}"
-            elif effect.escape and not parameter.const:
-                reasons[found.slot[0]] = f"{parameter.name} is not const and {effect.escape}"
-            elif any(a.at in calls and a.alignment > parameter.align > 0 for a in effects.touching(origin)):
-                reasons[found.slot[0]] = f"a callee takes {parameter.name} to be more aligned than it is"
+    for origin, (position, _) in effects.pointers.pointees.items():
+        parameter, effect = signature.parameters[position], effects.effect(origin)
+        if effect.writer:
+            reasons[position] = f"{parameter.name} is written in {effect.writer}"
+        elif effect.escape and not parameter.const:
+            reasons[position] = f"{parameter.name} is not const and {effect.escape}"
+        elif any(a.at in calls and a.alignment > parameter.align > 0 for a in effects.touching(origin)):
+            reasons[position] = f"a callee takes {parameter.name} to be more aligned than it is"
     return dict(sorted(reasons.items()))
 
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 from ptxlab.passes.driver import emit
 from ptxlab.passes.driver.program import Program
 from ptxlab.ptx import Body, Label, Statement, Variable, isa
+from ptxlab.ptx.flow.body import renamed
 from ptxlab.signature import CType, Parameter
 
 _GCC_PARAMETER = "%in_ar"
@@ -134,7 +135,7 @@ def release(program: Program, body: Body, position: int) -> str:
     name = body.header.params[position].name
     to_registers(program, body, [name])
     pointer = body.declare(replace(body.header.params[position], name="%address"))
-    body.code = [emit.renamed(statement, {name: pointer}) for statement in body.code]
+    body.code = [renamed(statement, {name: pointer}) for statement in body.code]
     return pointer
 
 

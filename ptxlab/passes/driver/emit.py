@@ -1,24 +1,10 @@
 """Writing the instructions that several passes need: moves between unlike registers, and block copies."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from ptxlab.passes.analyses.values import WIDEST, lowest_bit
-from ptxlab.ptx import (
-    Address,
-    Body,
-    Group,
-    Instruction,
-    Label,
-    Name,
-    Number,
-    Operand,
-    Statement,
-    Targets,
-    Variable,
-    isa,
-)
-from ptxlab.ptx.flow.body import renamed as renamed_by
+from ptxlab.ptx import Address, Body, Group, Instruction, Name, Number, Operand, Statement, Variable, isa
 from ptxlab.ptx.types import TYPE_BYTES
 
 WORD = 8  # the widest scalar access
@@ -38,17 +24,6 @@ def op(mnemonic: str, *operands: Operand | str | int, like: Instruction | None =
 
 def branch(label: str, guard: str, negated: bool = False) -> Instruction:
     return Instruction("bra", (), (Name(label),), guard, negated)
-
-
-def renamed(statement: Statement, names: Mapping[str, str]) -> Statement:
-    """Any statement of a flat body, under new names."""
-    if isinstance(statement, Label):
-        return Label(names.get(statement.name, statement.name))
-    if isinstance(statement, Targets):
-        return Targets(statement.kind, tuple(names.get(name, name) for name in statement.names))
-    if isinstance(statement, Instruction):
-        return renamed_by(statement, lambda name: names.get(name, name))
-    return statement
 
 
 def register(body: Body, type: str, stem: str = "%t") -> str:
@@ -79,10 +54,7 @@ def convert(
     if not isinstance(source, Variable):  # a literal, whose meaning depends on the type
         kind = type if type in ("f32", "f64") else f"b{8 * max(size, 2)}"
         holder = body.variables[register(body, kind)]
-        return [
-            op(f"mov.{kind}", holder.name, source, like=like),
-            *convert(body, target, holder, type, like),
-        ]
+        return [op(f"mov.{kind}", holder.name, source, like=like), *convert(body, target, holder, type, like)]
     if target.size == source.size == size:
         return [op(f"mov.b{8 * size}", target.name, source.name, like=like)]
     if source.type[0] == "f":  # cvt takes no floating-point register for an integer

@@ -10,17 +10,9 @@ from itertools import count
 from typing import TypeVar, cast
 
 from ptxlab.passes.driver.vectors import scalarise
-from ptxlab.ptx import (
-    Body,
-    Directive,
-    Function,
-    Instruction,
-    Module,
-    Section,
-    Statement,
-    isa,
-)
+from ptxlab.ptx import Body, Directive, Error, Function, Instruction, Module, Section, Statement, isa
 from ptxlab.ptx.flow import symbols
+from ptxlab.ptx.flow.blocks import postorder
 from ptxlab.ptx.flow.body import Edits
 from ptxlab.signature import Signature
 
@@ -50,6 +42,8 @@ class Program:
         self.context = context
         self.bodies = {function.name: Body.of(function) for function in module.functions}
         for body in self.bodies.values():
+            if broken := next((i for i in body.instructions() if not isa.is_complete(i)), None):
+                raise Error(f"line {broken.line}: this instruction lacks a type or an operand: {broken}")
             scalarise(body)
         self.variables = {variable.name: variable for variable in module.variables}
         self.outline = module  # right in everything but the edited bodies
@@ -149,16 +143,15 @@ class Program:
 
     def callees_first(self) -> list[Body]:
         """Every body, after those that it calls unless they call it too."""
-        order, seen = [], set()
-        stack = [("", iter(list(self.bodies)))]
-        while stack:
-            name = next((n for n in stack[-1][1] if n in self.bodies and n not in seen), None)
-            if name is None:
-                order.append(stack.pop()[0])
-            else:
-                seen.add(name)
-                stack.append((name, iter([call.target for call in self.calls(self.bodies[name]).values()])))
-        return [self.bodies[name] for name in order[:-1]]
+        callees = {
+            name: [call.target for call in self.calls(body).values()] for name, body in self.bodies.items()
+        }
+        callees[""] = list(self.bodies)  # a root that calls them all
+        return [
+            self.bodies[name]
+            for name in postorder("", lambda name: callees.get(name, ()))
+            if name in self.bodies
+        ]
 
     def addressed(self) -> set[str]:
         """The functions that are named anywhere but as the target of a call."""

@@ -70,39 +70,29 @@ class _Twins:
         self.program, self.pointers, self.body = program, pointers, pointers.body
         self.twins: dict[str, str] = {}
         self.pending: list[tuple[str, str]] = []
-        self.definitions: dict[str, list[int]] = defaultdict(list)
+        self.definitions = self.body.definitions()
         self.entry: list[Statement] = []
         self.before: dict[int, list[Statement]] = defaultdict(list)
         self.after: dict[int, list[Statement]] = defaultdict(list)
 
     def rewrite(self, spaces: Mapping[int, str]) -> None:
-        code = dict(self.body.numbered())
-        for at, instruction in code.items():
-            if at in spaces:
-                code[at] = self._access(instruction, spaces[at])
-            for name in isa.writes(instruction):
-                self.definitions[name].append(at)
-        self._define_pending(code)
-        relative = {at: self._relative(i) for at, i in code.items() if i.opcode in ("setp", "sub")}
-        self._define_pending(code)
-        self.body.edit(
-            {
-                at: [*self.before.get(at, ()), i, *self.after.get(at, ())]
-                for at, i in (code | relative).items()
-            }
-        )
+        code = {at: self._access(i, spaces[at]) if at in spaces else i for at, i in self.body.numbered()}
+        self._define_pending()
+        code |= {at: self._relative(i) for at, i in code.items() if i.opcode in ("setp", "sub")}
+        self._define_pending()
+        self.body.edit({at: [*self.before.get(at, ()), i, *self.after.get(at, ())] for at, i in code.items()})
         self.body.code[:0] = self.entry
         sweep(self.body, only={*self.twins, *self.twins.values()})
         self.program.edit(self.body)
 
-    def _define_pending(self, code: Mapping[int, Instruction]) -> None:
+    def _define_pending(self) -> None:
         parameters = {parameter.name for parameter in self.body.header.params}
         while self.pending:
             name, space = self.pending.pop()
             if name in parameters:
                 self.entry.append(emit.op(f"cvta.to.{space}.u64", self.twins[name], name))
-            for at in self.definitions[name]:
-                self._define(at, code[at], name, space)
+            for at, definition in self.definitions[name].items():
+                self._define(at, definition, name, space)
 
     def _twin(self, name: str, space: str) -> Name:
         if name not in self.pointers.wide:  # a variable, which means its address in its own space

@@ -1,12 +1,16 @@
 """The control-flow graph of a body."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from itertools import pairwise
+from typing import TypeVar
 
 from ptxlab.ptx import isa
 from ptxlab.ptx.errors import Error
 from ptxlab.ptx.flow.body import Body
 from ptxlab.ptx.syntax.tree import Instruction, Label, Targets
+
+Node = TypeVar("Node")
 
 
 @dataclass(slots=True)
@@ -63,22 +67,19 @@ def branch_tables(body: Body) -> dict[str, tuple[str, ...]]:
     }
 
 
-def reverse_postorder(blocks: list[BasicBlock]) -> list[int]:
-    """The reachable blocks, each before its successors except along a back edge."""
-    order, seen, stack = [], {0}, [(0, iter(blocks[0].successors))]
+def postorder(root: Node, successors: Callable[[Node], Iterable[Node]]) -> list[Node]:
+    """The nodes of a graph that `root` leads to, each after its successors unless they lead back to it."""
+    order, seen, stack = [], {root}, [(root, iter(successors(root)))]
     while stack:
-        number, successors = stack[-1]
-        unseen = next((successor for successor in successors if successor not in seen), None)
+        unseen = next((successor for successor in stack[-1][1] if successor not in seen), None)
         if unseen is None:
-            order.append(number)
-            stack.pop()
+            order.append(stack.pop()[0])
         else:
             seen.add(unseen)
-            stack.append((unseen, iter(blocks[unseen].successors)))
-    return order[::-1]
+            stack.append((unseen, iter(successors(unseen))))
+    return order
 
 
-def loop_headers(blocks: list[BasicBlock]) -> set[int]:
-    """The blocks that a back edge leads to. A backward branch that closes no cycle is not a loop."""
-    rank = {number: position for position, number in enumerate(reverse_postorder(blocks))}
-    return {s for number in rank for s in blocks[number].successors if rank[s] <= rank[number]}
+def reverse_postorder(blocks: list[BasicBlock]) -> list[int]:
+    """The reachable blocks, each before its successors except along a back edge."""
+    return postorder(0, lambda number: blocks[number].successors)[::-1]

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from ptxlab.ptx import isa
+from ptxlab.ptx.syntax.operands import names as names_in
 from ptxlab.ptx.syntax.operands import rename
 from ptxlab.ptx.syntax.tree import Block, Function, Instruction, Label, Statement, Targets, Variable
 
@@ -47,6 +49,14 @@ class Body:
         assert isinstance(statement, Instruction)
         return statement
 
+    def definitions(self) -> dict[str, dict[int, Instruction]]:
+        """For each name, the instructions that may assign it, by their place."""
+        found: dict[str, dict[int, Instruction]] = defaultdict(dict)
+        for at, instruction in self.numbered():
+            for name in isa.writes(instruction):
+                found[name][at] = instruction
+        return found
+
     def declared(self) -> dict[str, Variable]:
         """Every variable by name, the parameters and results included."""
         return {variable.name: variable for variable in self.header.formals} | self.variables
@@ -84,13 +94,17 @@ class Body:
         return replace(self.header, body=[*top, *code])
 
 
-def renamed(instruction: Instruction, new: Callable[[str], str]) -> Instruction:
-    """An instruction with each name, its guard's too, replaced by `new(name)`."""
-    operands = tuple([rename(operand, new) for operand in instruction.operands])
-    guard = instruction.guard and new(instruction.guard)
-    return Instruction(
-        instruction.opcode, instruction.modifiers, operands, guard, instruction.negated, instruction.line
-    )
+def renamed(statement: Statement, names: Mapping[str, str]) -> Statement:
+    """Any statement of a flat body, under new names."""
+    if isinstance(statement, Label):
+        return Label(names.get(statement.name, statement.name), statement.line)
+    if isinstance(statement, Targets):
+        return Targets(statement.kind, tuple(names.get(name, name) for name in statement.names))
+    if not isinstance(old := statement, Instruction):
+        return statement
+    operands = tuple([rename(operand, names) for operand in old.operands])
+    guard = old.guard and names.get(old.guard, old.guard)
+    return Instruction(old.opcode, old.modifiers, operands, guard, old.negated, old.line)
 
 
 class _Flattener:
@@ -143,24 +157,25 @@ class _Flattener:
             self.outside.add(name)
             return name
 
+        def resolved(names: Iterable[str]) -> dict[str, str]:
+            return {name: new for name in names if (new := resolve(name)) != name}
+
         for statement in statements:
             if isinstance(statement, Instruction):
-                changes = [resolve(name) != name for name in isa.mentions(statement)]
-                self.body.code.append(renamed(statement, resolve) if any(changes) else statement)
+                changes = resolved(isa.mentions(statement))
+                self.body.code.append(renamed(statement, changes) if changes else statement)
             elif isinstance(statement, Variable) and statement.count is not None:
                 ranges[statement.name] = statement
             elif isinstance(statement, Variable):
                 if statement.initialiser:
-                    statement = replace(statement, initialiser=rename(statement.initialiser, resolve))
+                    changes = resolved(name.name for name in names_in(statement.initialiser))
+                    statement = replace(statement, initialiser=rename(statement.initialiser, changes))
                 self._declare(statement, statement.name, own)
             elif isinstance(statement, Block):
                 self._scope(statement.body, scopes)
-            elif isinstance(statement, Label):
-                self.body.code.append(Label(own[statement.name], statement.line))
-            elif isinstance(statement, Targets):
-                self.body.code.append(Targets(statement.kind, tuple(map(resolve, statement.names))))
             else:
-                self.body.code.append(statement)
+                changes = resolved(statement.names) if isinstance(statement, Targets) else own
+                self.body.code.append(renamed(statement, changes))
 
 
 def _member(name: str, ranges: dict[str, Variable]) -> Variable | None:

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from ptxlab.ptx import isa
 from ptxlab.ptx.flow.blocks import BasicBlock, basic_blocks, reverse_postorder
 from ptxlab.ptx.flow.body import Body
-from ptxlab.ptx.syntax.tree import Instruction
 
 _Effect = tuple[list[str], list[str], list[str]]  # what an instruction reads, may write, and overwrites
 
@@ -60,13 +59,6 @@ class Liveness:
 
     def _crossing_bits(self, names: Iterable[str]) -> int:
         return self.bits(name for name in names if name in self._crossing)
-
-    def after(self, number: int) -> Iterator[tuple[Instruction, int]]:
-        """A block's instructions from last to first, each with the set that is live after it."""
-        live = self.live_out[number]
-        for instruction in reversed(self.blocks[number].instructions):
-            yield instruction, live
-            live = live & ~self.bits(isa.overwrites(instruction)) | self.bits(isa.reads(instruction))
 
     def pressure(self) -> tuple[int, int]:
         """The most registers live at once, and the most 32-bit words that live registers fill.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import TypeVar, cast
 
@@ -117,11 +117,11 @@ def names(operand: Operand) -> Iterator[Name]:
         yield from names(operand.tail)
 
 
-def rename(operand: AnyOperand, new: Callable[[str], str]) -> AnyOperand:
-    """An operand of the same shape with each name replaced by `new(name)`."""
+def rename(operand: AnyOperand, new: Mapping[str, str]) -> AnyOperand:
+    """An operand of the same shape with the `new` names in place of the old."""
     result: Operand = operand
-    if isinstance(operand, Name) and (name := new(operand.name)) != operand.name:
-        result = Name(name, operand.suffix)
+    if isinstance(operand, Name) and operand.name in new:
+        result = Name(new[operand.name], operand.suffix)
     elif isinstance(operand, Address) and operand.base:
         result = Address(rename(operand.base, new), operand.offset)
     elif isinstance(operand, Group | Operation):
