@@ -117,3 +117,17 @@ def test_an_index_may_read_the_unwritten_rest_of_a_longer_array():
     setp.eq.u32 %p, %t, 0; selp.u32 %v, %r5, 0, %p;"""
     module = ptx.parse(kernel(body, "", ", .param .align 4 .b8 t[4]"))
     assert "beyond the parameter" in reasons(rewritten(module, "param-byref", aggregate=TABLE[4:8]))
+
+
+@pytest.mark.parametrize(
+    "move",
+    [
+        "sub.u64 %y, %to, %from; add.u64 %x, %y, %from; ld.u32 %w, [%from]; st.u32 [%x], %w;",
+        "and.b64 %x, %from, -4; ld.u32 %w, [%x]; st.u32 [%to], %w;",
+    ],
+)
+def test_memcpy_may_take_apart_an_address_that_does_not_escape_for_its_caller(move):
+    memcpy = f""".func memcpy(.reg .b64 %to, .reg .b64 %from, .reg .b64 %n) {{
+    .reg .b64 %x, %y; .reg .b32 %w; {move} ret; }}"""
+    body = f"{FRAME} mov.u64 %d1, 4; call memcpy, (%o, %d0, %d1); ld.u32 %v, [%o];"
+    assert outputs(rewrite("address-spaces", body, memcpy).module)[:8] == [1] * 8

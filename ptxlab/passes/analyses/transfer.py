@@ -1,7 +1,7 @@
 """What single instructions make of the values of their operands."""
 
 from ptxlab.passes.analyses import values
-from ptxlab.passes.analyses.values import GLOBAL, LARGE, NUMBER, SPACE_BITS, UNTRACKED, Value
+from ptxlab.passes.analyses.values import GLOBAL, NUMBER, SPACE_BITS, UNTRACKED, Value
 from ptxlab.ptx import Instruction, isa
 
 # These give one operand or a part of it, so they cannot join pieces.
@@ -66,7 +66,7 @@ def other(instruction: Instruction, known: list[Value], loaded: Value) -> Value:
     """The result of any other arithmetic. Where that may join pieces, it is as good as a `loaded` value."""
     opcode, origins = instruction.opcode, NUMBER if instruction.opcode in _NARROWING else loaded.origins
     for value in known:
-        origins |= GLOBAL | LARGE if value.addresses else value.origins
+        origins |= values.remains(value.addresses) if value.addresses else value.origins
     # Read as unsigned, a small negative number is a large one.
     signed = instruction.modifiers[-1:] == ("s64",) and opcode != "cvt"
     small = origins == NUMBER and (signed or opcode in ("not", "min", "max"))

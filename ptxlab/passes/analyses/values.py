@@ -111,7 +111,15 @@ def subtract(a: Value, b: Value) -> Value:
         return add(a, b._replace(offset=-b.offset))
     if same_object(a, b):
         return make(NUMBER, a.offset - b.offset, a.step | b.step, 64)
-    return Value(GLOBAL | LARGE)
+    return Value(remains(a.addresses | b.addresses))
+
+
+def remains(addresses: int) -> int:
+    """The origins of what arithmetic that is not followed makes of addresses.
+
+    Their spaces stay: within memcpy they may be taken apart and used again, and yet escape for no caller.
+    """
+    return addresses % FIRST_OBJECT | GLOBAL | LARGE
 
 
 def same_object(a: Value, b: Value) -> bool:
