@@ -24,6 +24,6 @@ def run(module: Module | str, launches: Sequence[Launch]) -> list[Counts]:
     launchers = [placement.launcher(loaded.kernel(launch.kernel), launch) for launch in launches]
     counts = [launcher() for launcher in launchers]
     for blob in placement.addresses:
-        if not np.array_equal(data := placement.download(blob), blob.data):
+        if not blob.read_only and not np.array_equal(data := placement.download(blob), blob.data):
             blob.data[:] = data
     return counts

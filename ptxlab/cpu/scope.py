@@ -47,7 +47,7 @@ def _register(key: str, size: int, type: str) -> Reader:
     """A register of `size` bytes holds whichever type was last written to it."""
     dtype = DTYPES[type]
     if size == dtype.itemsize:
-        return lambda group: group[key].view(dtype)
+        return lambda group: value if (value := group[key]).dtype is dtype else value.view(dtype)
     wide, narrow = UNSIGNED[size], UNSIGNED[dtype.itemsize]
     return lambda group: group[key].view(wide).astype(narrow).view(dtype)
 
@@ -100,7 +100,7 @@ class Scope:
         """The name under which a group holds this operand, if it is a scalar register."""
         if not isinstance(operand, Name):
             return None
-        key = operand.name + _COLOURS.get(operand.suffix, operand.suffix)
+        key = operand.name + _COLOURS.get(operand.suffix, operand.suffix) if operand.suffix else operand.name
         if key in self.poison:
             return key
         if (variable := self.variables.get(operand.name)) and variable.space == "reg":
@@ -176,9 +176,9 @@ class Scope:
 
     def target(self, operand: Operand, type: str) -> str | None:
         """The register that takes a result as it is. None where `writer` has more to do."""
-        if operand == SINK:
-            return None
         if (key := self.register(operand)) is None:
+            if operand == SINK:
+                return None
             raise Refusal(f"{operand} is not a declared register")
         self.written.add(key)
         return key if self._held(key, type) == DTYPES[type].itemsize else None

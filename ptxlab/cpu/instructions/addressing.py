@@ -86,7 +86,7 @@ class Access:
                 all_lanes[~inside],
             )
         columns = addresses + (bias - start + offset)
-        if low % size if shared else np.count_nonzero(columns & size - 1):
+        if low % size if shared else size > 1 and np.count_nonzero(columns & size - 1):
             lane = (columns & size - 1).argmax()
             raise Violation(self._diagnosis(group, addresses.item(lane) + bias), slots[lane])
         batch, space, storage = group.batch, region.space, region.storage
