@@ -1,0 +1,1 @@
+"""OpenMP and OpenACC programs: building them, and the device code that they hold."""
