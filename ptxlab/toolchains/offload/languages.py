@@ -1,0 +1,27 @@
+"""What a whole program is written in."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+
+class Model(StrEnum):
+    """How a program reaches the device."""
+
+    OPENMP = "openmp"
+    OPENACC = "openacc"
+    CUDA = "cuda"
+
+
+class Language(StrEnum):
+    C = "c"
+    CXX = "c++"
+    FORTRAN = "fortran"
+    CUDA = "cuda"
+
+
+class TranslationUnit(Struct, frozen=True):
+    """A file that is handed to the compiler. `path` starts at the program's folder."""
+
+    path: str
+    language: Language
