@@ -1,7 +1,8 @@
 """Build a standalone nvptx-none GCC, the toolchain `gcc-standalone`, in ptxlab's cache.
 
-Only the driver and the C compiler are built: `-S` needs no assembler and no newlib. A source tree keeps its
-build tree, so a second call rebuilds only what changed. A tarball or URL is built once per set of patches.
+Only the driver and the C and C++ compilers are built: `-S` needs no assembler and no newlib. A source tree
+keeps its build tree, so a second call rebuilds only what changed. A tarball or URL is built once per set of
+patches.
 """
 
 import argparse
@@ -26,7 +27,7 @@ from ptxlab.toolchains import conda, tools
 GNU_RELEASES = "https://ftp.gnu.org/gnu/gcc/"
 CONFIGURE = (
     "--target=nvptx-none",
-    "--enable-languages=c",
+    "--enable-languages=c,c++",
     "--without-headers",
     "--without-isl",
     "--without-zstd",
@@ -36,7 +37,8 @@ CONFIGURE = (
     "--disable-werror",
     "MAKEINFO=true",
 )
-# What cc1 links against. A release lacks those that are newer than it.
+COMPILERS = ("cc1", "cc1plus")
+# What they link against. A release lacks those that are newer than it.
 SUPPORT = ("libiberty", "libcpp", "libdecnumber", "libbacktrace", "libcody", "zlib", "fixincludes")
 BUILD_SUPPORT = ("libiberty", "libcpp", "fixincludes")
 # Building the compiler unoptimised takes a third of the time and does not change the code it emits.
@@ -141,17 +143,19 @@ def build(tree: Path, folder: Path, prefix: Path, options: argparse.Namespace, l
     targets = [f"all-{name}" for name in SUPPORT if (tree / name).is_dir()]
     targets += [f"all-build-{name}" for name in BUILD_SUPPORT]
     log.run("support libraries", [*make, *targets, "configure-gcc"], folder)
-    makefile = (tree / "gcc" / "Makefile.in").read_text(errors="replace")
+    rules = [tree / "gcc" / "Makefile.in", *tree.glob("gcc/cp/Make-lang.in")]
+    makefile = "".join(path.read_text(errors="replace") for path in rules)
     objects = len(set(re.findall(r"[\w/-]+\.o\b", makefile)))
-    log.run("compiler", [*make, "cc1", "xgcc", "stmp-int-hdrs"], folder / "gcc", objects)
+    log.run("compiler", [*make, *COMPILERS, "xgcc", "stmp-int-hdrs"], folder / "gcc", objects)
 
 
 def install(tree: Path, built: Path, prefix: Path) -> None:
-    """Lay the driver, cc1 and GCC's own headers out as `make install` would."""
+    """Lay the driver, the compilers and GCC's own headers out as `make install` would."""
     version = (tree / "gcc" / "BASE-VER").read_text().strip()
     private = prefix / "lib" / "gcc" / "nvptx-none" / version
     shutil.copytree(built / "include", private / "include", dirs_exist_ok=True)
-    shutil.copy2(built / "cc1", private)
+    for compiler in COMPILERS:
+        shutil.copy2(built / compiler, private)
     (prefix / "bin").mkdir(exist_ok=True)
     shutil.copy2(built / "xgcc", prefix / "bin" / "nvptx-none-gcc")
 
@@ -162,7 +166,8 @@ def make_gcc(options: argparse.Namespace, progress: Progress) -> Path:
     origin = options.source or current_release(options.releases)
     source = download(origin, progress) if "://" in origin else Path(origin).expanduser().resolve(strict=True)
     content = str(source).encode() if source.is_dir() else source.read_bytes()
-    key = digest(content, options.cxxflags.encode(), *(patch.read_bytes() for patch in patches))
+    settings = shlex.join([*CONFIGURE, options.cxxflags]).encode()
+    key = digest(content, settings, *(patch.read_bytes() for patch in patches))
     prefix = paths.compilers() / f"gcc-{key}"
     if source.is_file() and (prefix / "bin" / "nvptx-none-gcc").exists():
         return prefix

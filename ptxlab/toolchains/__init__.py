@@ -12,14 +12,17 @@ from ptxlab.toolchains import config, tools
 from ptxlab.toolchains.base import Code, Source, Toolchain
 from ptxlab.toolchains.gcc.offload import OffloadGcc
 from ptxlab.toolchains.gcc.standalone import PROGRAM, StandaloneGcc
+from ptxlab.toolchains.given import AsWritten, GivenFile
+from ptxlab.toolchains.languages import SUFFIXES, Language
 from ptxlab.toolchains.llvm import clang
 from ptxlab.toolchains.llvm.clang import Clang
+from ptxlab.toolchains.names import kernels_named, source_name
 from ptxlab.toolchains.nvidia.nvrtc import Nvrtc
 from ptxlab.toolchains.targets import OLDEST_ARCH
 
 __all__ = [
-    "AGGREGATE_MODES", "KINDS", "OLDEST_ARCH", "OPT_LEVELS", "Code", "Source", "Toolchain", "configured",
-    "define", "resolve",
+    "AGGREGATE_MODES", "KINDS", "OLDEST_ARCH", "OPT_LEVELS", "SUFFIXES", "Code", "Language", "Source",
+    "Toolchain", "configured", "define", "kernels_named", "resolve", "source_name", "usual",
 ]  # fmt: skip
 
 OPT_LEVELS, AGGREGATE_MODES = tuple(map(str, Level)), tuple(Aggregates)
@@ -28,12 +31,23 @@ KINDS: dict[str, type[Toolchain]] = {
     "gcc-standalone": StandaloneGcc,
     "clang": Clang,
     "nvrtc": Nvrtc,
+    "ptx": AsWritten,
 }
 
 
-def resolve(name: str, named: Mapping[str, Toolchain] | None = None) -> Toolchain:
-    """The toolchain that a user means by `name`: one of `named`, a `configured` one, or a kind."""
+def usual(suffix: str) -> list[str]:
+    """The toolchains that a source with this suffix gets when the user names none."""
+    return {Language.IR: ["clang"], Language.PTX: ["ptx"]}.get(SUFFIXES[suffix.lower()], ["gcc", "clang"])
+
+
+def resolve(name: str, named: Mapping[str, Toolchain] | None = None, base: Path = Path()) -> Toolchain:
+    """The toolchain that a user means by `name`: one of `named`, a `configured` one, or a kind.
+
+    A path from `base` to a file of PTX or LLVM IR is a toolchain too, named after the file.
+    """
     known = {**configured(), **(named or {})}
+    if name not in known and SUFFIXES.get(Path(name).suffix.lower()) in (Language.IR, Language.PTX):
+        return GivenFile.read(base / Path(name).expanduser())
     chosen = _choose("toolchain", name, [*known, *KINDS])
     return known.get(chosen) or _create(chosen, chosen)
 

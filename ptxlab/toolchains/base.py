@@ -24,9 +24,12 @@ from ptxlab.toolchains.modes import Modes
 
 @dataclass(frozen=True)
 class Source:
+    """The suffix of `path` gives the language."""
+
     path: Path
     defines: Mapping[str, object] = field(default_factory=dict)
     arch: str = "sm_90"  # what the code will be assembled for
+    flags: tuple[str, ...] = ()  # the user's own, for every compiler, which runs in the folder of `path`
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,7 @@ class Code:
     libraries: tuple[str, ...] = ()  # code in the module that was not compiled from the source
     noinline: frozenset[str] = frozenset()  # the functions that the source marks so
     warnings: str = ""  # what the compiler said, though it succeeded
+    compiler: str = ""  # who made the code, where the toolchain's own label does not say it all
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ main = runpy.run_path(str(Path(__file__).parents[2] / "scripts" / "build_gcc.py"
 CONFIGURE = r"""#!/bin/sh
 mkdir gcc
 printf '%%:\n\t@:\n' > Makefile
-printf 'cc1: %s\n\tcp $< $@\nxgcc:\n\ttouch $@\nstmp-int-hdrs:\n\tmkdir -p include\n' \
+printf 'cc1 cc1plus: %s\n\tcp $< $@\nxgcc:\n\ttouch $@\nstmp-int-hdrs:\n\tmkdir -p include\n' \
   "$(dirname "$0")/gcc/config/nvptx/nvptx.cc" > gcc/Makefile
 """
 PATCH = "--- a/gcc/config/nvptx/nvptx.cc\n+++ b/gcc/config/nvptx/nvptx.cc\n@@ -1 +1 @@\n-{}\n+patched\n"
@@ -37,7 +37,7 @@ def tree(tmp_path, monkeypatch):
 
 
 def built(name="gcc-standalone"):
-    return (paths.built_compilers() / name / "lib/gcc/nvptx-none/10.1.0/cc1").read_text()
+    return (paths.built_compilers() / name / "lib/gcc/nvptx-none/10.1.0/cc1plus").read_text()
 
 
 def test_patches_go_onto_a_copy_under_a_name_of_their_own(tree, tmp_path):

@@ -1,0 +1,17 @@
+"""The languages that a benchmark may be written in."""
+
+from enum import StrEnum
+
+
+class Language(StrEnum):
+    C = "C"
+    CXX = "C++"
+    CUDA = "CUDA"
+    IR = "LLVM IR"
+    PTX = "PTX"
+
+
+SUFFIXES = {
+    ".c": Language.C, ".cpp": Language.CXX, ".cc": Language.CXX, ".cxx": Language.CXX, ".cu": Language.CUDA,
+    ".ll": Language.IR, ".ptx": Language.PTX,
+}  # fmt: skip
