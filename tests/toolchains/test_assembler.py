@@ -24,7 +24,7 @@ def test_columns_of_a_kernel_with_a_frame_and_a_callee():
     assert assembled.resources.spill_bytes == assembled.resources.shared_bytes == 0
     assert 8 <= assembled.resources.registers <= 40
     assert [name for _, name in assembled.code.callees] == ["twice"]
-    assert assembled.command == "ptxas -v -arch=sm_80 kernel.ptx -o kernel.cubin"
+    assert assembled.command == "ptxas -v -lineinfo -arch=sm_80 kernel.ptx -o kernel.cubin"
     assert pickle.loads(pickle.dumps(assembled)) == assembled
 
 

@@ -14,7 +14,7 @@ from ptxlab.files import digest
 from ptxlab.ptx import Module
 from ptxlab.toolchains import tools
 from ptxlab.toolchains.base import Identity
-from ptxlab.toolchains.sass import cubin
+from ptxlab.toolchains.sass import cubin, origins
 
 DEFAULT_ARCH = "sm_90"
 
@@ -44,6 +44,7 @@ class Assembled:
     resources: Resources
     command: str
     warnings: str = ""  # what ptxas said of the whole module, though it succeeded
+    lines: tuple[int, ...] = ()  # the line of PTX that each instruction came from
 
 
 def assemble(ptx_text: str, kernel: str, arch: str) -> Assembled:
@@ -56,13 +57,13 @@ def assemble_kernels(ptx_text: str, kernels: Iterable[str], arch: str) -> list[A
     binary, log = run_ptxas(ptx_text, arch)
     figures, command, assembled = resources(log), " ".join(["ptxas", *_arguments(arch)]), []
     warnings = "\n".join(" ".join(line.split()) for line in _WARNING.findall(log))
+    lines = origins.ptx_lines(binary)
     for kernel in kernels:
         if kernel not in figures:
             raise CompileError(f"the PTX has no kernel {kernel!r}; it has {', '.join(figures) or 'none'}")
         code = cubin.kernel_code(binary, kernel)
-        assembled.append(
-            Assembled(code, Resources(**figures[kernel], sass_hash=code.hash), command, warnings)
-        )
+        needs = Resources(**figures[kernel], sass_hash=code.hash)
+        assembled.append(Assembled(code, needs, command, warnings, lines[kernel]))
     return assembled
 
 
@@ -96,7 +97,7 @@ def identity() -> Identity:
 
 
 def _arguments(arch: str) -> list[str]:
-    return ["-v", f"-arch={arch}", _SOURCE, "-o", _OUTPUT]
+    return ["-v", "-lineinfo", f"-arch={arch}", _SOURCE, "-o", _OUTPUT]
 
 
 def _with_culprit(message: str, ptx_text: str) -> str:

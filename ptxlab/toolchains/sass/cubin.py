@@ -2,13 +2,15 @@
 
 import hashlib
 from dataclasses import dataclass
+from functools import lru_cache
 from io import BytesIO
 
 from elftools.elf.elffile import ELFFile
 from elftools.elf.relocation import RelocationSection
-from elftools.elf.sections import SymbolTableSection
+from elftools.elf.sections import Section, Symbol, SymbolTableSection
 
-_TEXT = ".text."
+TEXT = ".text."
+INSTRUCTION_BYTES = 16  # on every architecture since sm_70
 
 
 @dataclass(frozen=True)
@@ -20,10 +22,19 @@ class KernelCode:
     hash: str
 
 
+@lru_cache(maxsize=1)
+def sections(cubin: bytes) -> list[Section]:
+    return list(ELFFile(BytesIO(cubin)).iter_sections())
+
+
+@lru_cache(maxsize=1)
+def symbols(cubin: bytes) -> list[Symbol]:
+    return list(next(s for s in sections(cubin) if isinstance(s, SymbolTableSection)).iter_symbols())
+
+
 def machine_code(cubin: bytes) -> dict[str, bytes]:
     """The sections that a GPU executes or reads as constants, by name."""
-    sections = ELFFile(BytesIO(cubin)).iter_sections()
-    return dict(sorted((s.name, s.data()) for s in sections if _is_machine_code(s.name)))
+    return dict(sorted((s.name, s.data()) for s in sections(cubin) if _is_machine_code(s.name)))
 
 
 def kernel_code(cubin: bytes, kernel: str) -> KernelCode:
@@ -31,43 +42,42 @@ def kernel_code(cubin: bytes, kernel: str) -> KernelCode:
 
     A relocation enters the hash as the place that it points to, so no name chosen in the source does.
     """
-    sections = list(ELFFile(BytesIO(cubin)).iter_sections())
-    names = [section.name for section in sections]
-    symbols = list(next(s for s in sections if isinstance(s, SymbolTableSection)).iter_symbols())
+    found, named = sections(cubin), symbols(cubin)
+    names = [section.name for section in found]
     # Sections of one kernel end in its name, and those of the whole module do not.
     roles = {
         n: role for n, name in enumerate(names) if _is_machine_code(name) and (role := _role(name, kernel))
     }
-    parts = [(role, sections[index].data().hex()) for index, role in roles.items()]
-    for table in sections:
+    parts = [(role, found[index].data().hex()) for index, role in roles.items()]
+    for table in found:
         if isinstance(table, RelocationSection) and table["sh_info"] in roles:
             for entry in (relocation.entry for relocation in table.iter_relocations()):
-                symbol = symbols[entry.r_info_sym]
+                symbol = named[entry.r_info_sym]
                 is_drivers = symbol["st_shndx"] == "SHN_UNDEF"  # as vprintf is
                 home = symbol.name if is_drivers else _role(names[symbol["st_shndx"]], kernel)
                 place = symbol["st_value"] + entry.get("r_addend", 0)
                 parts.append(
                     (roles[table["sh_info"]], f"{entry.r_offset} {entry.r_info_type} {home} {place}")
                 )
-    text = names.index(_TEXT + kernel)
+    text = names.index(TEXT + kernel)
     callees = sorted(
         (symbol["st_value"], symbol.name.removeprefix(f"${kernel}$"))
-        for symbol in symbols
+        for symbol in named
         if symbol["st_shndx"] == text and symbol["st_info"]["type"] == "STT_FUNC" and symbol["st_value"]
     )
     digest = hashlib.sha256(repr(sorted(parts)).encode()).hexdigest()[:16]
-    return KernelCode(sections[text].data(), tuple(callees), digest)
+    return KernelCode(found[text].data(), tuple(callees), digest)
 
 
 def _is_machine_code(section: str) -> bool:
     """Constant bank 0 is only room for the parameters."""
-    wanted = section.startswith((_TEXT, ".nv.constant", ".nv.global.init"))
+    wanted = section.startswith((TEXT, ".nv.constant", ".nv.global.init"))
     return wanted and not section.startswith(".nv.constant0")
 
 
 def _role(section: str, kernel: str) -> str | None:
     """A section's name without the kernel's, or None if it belongs to another kernel."""
-    if not section.startswith((_TEXT, ".nv.constant")):
+    if not section.startswith((TEXT, ".nv.constant")):
         return section.removesuffix(f".{kernel}")
     role, _, owner = section.removeprefix(".nv").removeprefix(".").partition(".")
     return role if owner in ("", kernel) else None

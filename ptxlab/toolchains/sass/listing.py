@@ -12,9 +12,7 @@ from dataclasses import dataclass
 from ptxlab.errors import CompileError
 from ptxlab.toolchains import tools
 from ptxlab.toolchains.sass.assembler import Assembled
-from ptxlab.toolchains.sass.cubin import KernelCode
-
-INSTRUCTION_BYTES = 16  # on every architecture since sm_70
+from ptxlab.toolchains.sass.cubin import INSTRUCTION_BYTES, KernelCode
 
 _OPCODES = {
     "sass_ldc": "LDC",  # ULDC and LDCU load once for a whole warp, like an operand in a constant bank
@@ -54,7 +52,11 @@ class SassMetrics:
 
 def disassemble(batch: Sequence[Assembled], arch: str) -> list[str]:
     """The listing of each kernel with its callees, from one run of nvdisasm."""
-    texts = list(dict.fromkeys(assembled.code.text for assembled in batch))
+    return of_code([assembled.code for assembled in batch], arch)
+
+
+def of_code(batch: Sequence[KernelCode], arch: str) -> list[str]:
+    texts = list(dict.fromkeys(code.text for code in batch))
     if not texts:
         return []
     with tools.scratch() as folder:
@@ -70,7 +72,7 @@ def disassemble(batch: Sequence[Assembled], arch: str) -> list[str]:
         end += len(text)
     if len(decoded) * INSTRUCTION_BYTES != end:
         raise CompileError(f"nvdisasm decoded {len(decoded)} of {end // INSTRUCTION_BYTES} instructions")
-    return [_listing(assembled.code, decoded, starts[assembled.code.text]) for assembled in batch]
+    return [_listing(code, decoded, starts[code.text]) for code in batch]
 
 
 def _listing(code: KernelCode, decoded: dict[int, str], start: int) -> str:
