@@ -6,7 +6,7 @@ counts differ from those of the whole-program code that the driver's JIT makes.
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 
 from ptxlab.errors import CompileError
@@ -44,7 +44,7 @@ class Assembled:
     resources: Resources
     command: str
     warnings: str = ""  # what ptxas said of the whole module, though it succeeded
-    lines: tuple[int, ...] = ()  # the line of PTX that each instruction came from
+    lines: tuple[int, ...] = field(default=(), compare=False)  # the PTX line of each instruction
 
 
 def assemble(ptx_text: str, kernel: str, arch: str) -> Assembled:
