@@ -1,5 +1,6 @@
 """Removing instructions whose results nothing uses."""
 
+from collections import defaultdict
 from collections.abc import Container
 
 from ptxlab.ptx import Body, Comment, Instruction, Statement, isa
@@ -24,13 +25,15 @@ def dead_code(body: Body, only: Container[str] | None = None) -> tuple[list[int]
     With `only`, an instruction that assigns any other name counts as an effect.
     """
     kept = pinned(body.code)
-    definitions = body.definitions()
+    definitions: dict[str, list[int]] = defaultdict(list)  # the idle ones
     idle: dict[int, Instruction] = {}
     needed = [variable.name for variable in body.header.results]
     for at, instruction in body.numbered():
         written = isa.writes(instruction) if isa.is_pure(instruction) and at not in kept else []
         if written and (only is None or all(name in only for name in written)):
             idle[at] = instruction
+            for name in written:
+                definitions[name].append(at)
         else:
             needed += isa.mentions(instruction)
     used = set()
