@@ -1,0 +1,1 @@
+"""From what the CPU counted and what ptxas made to a predicted cost. docs/model.md describes it."""
