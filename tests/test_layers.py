@@ -13,8 +13,8 @@ from tests.ptx.sampled import sample
 
 # A layer may import those before it.
 ORDER = (
-    "ptx", "display", "passes", "cpu", "gpu", "toolchains", "benchmarks", "results", "pipeline", "diagnose",
-    "analysis", "cli",
+    "ptx", "display", "passes", "cpu", "gpu", "toolchains", "hosting", "model", "benchmarks", "results",
+    "pipeline", "diagnose", "analysis", "cli",
 )  # fmt: skip
 # What a layer does without, although the order would allow it.
 INDEPENDENT_OF = {

@@ -6,7 +6,7 @@ struct Table {
   float scale;
 };
 
-/* Exactly one function is the KERNEL. case.py gives its arguments by these names. */
+/* case.py gives the KERNEL its arguments by these names. */
 KERNEL void scaled_lookup(struct Table table, const int *index, float *out, int n) {
   int i = global_id();
   if (i < n) out[i] = table.scale * table.values[index[i]];

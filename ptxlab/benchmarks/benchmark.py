@@ -1,21 +1,24 @@
-"""A benchmark: a C file of kernels, and the case.py that gives their inputs and expected outputs."""
+"""A benchmark: kernels with the case.py that launches them, or a whole program that launches its own."""
 
 from __future__ import annotations
 
 import hashlib
+import os
 import pickle
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from types import ModuleType
 from uuid import uuid4
 
 import numpy as np
 
-from ptxlab.benchmarks import case_file
-from ptxlab.benchmarks.case import BadCase, Case
-from ptxlab.benchmarks.sources import CASE, Sources
+from ptxlab.benchmarks import case_file, programs
+from ptxlab.benchmarks.case import BadCase, Case, is_without_reference
+from ptxlab.benchmarks.options import Options
+from ptxlab.benchmarks.programs import Expect, Model, ProgramSettings, gathering
+from ptxlab.benchmarks.sources import CASE, KERNEL_SUFFIXES, Sources, kernel_in
 from ptxlab.errors import UsageError
 from ptxlab.files import digest
 
@@ -40,14 +43,21 @@ class Benchmark:
     tags: tuple[str, ...] = ()
     check_size: int = CHECK_SIZE
     time_size: int = TIME_SIZE
+    flags: tuple[str, ...] = ()  # for every compiler; their paths start at the source's folder
+    program: ProgramSettings | None = None
     home: Path | None = None  # the user's folder, for one that was not read from a results folder
     # `surveyed` fills these in: a hash of each file that case.py reads from elsewhere, and one of its cases.
     outside: tuple[str, ...] = ()
     cases_digest: str = ""
+    lacks_reference: bool = False  # whether its rows are held to one another
 
     @property
     def has_case(self) -> bool:
-        return self.sources.case is not None
+        return self.sources.case is not None and not self.program
+
+    @property
+    def suffix(self) -> str:
+        return PurePosixPath(self.sources.kernel).suffix.lower()
 
     def cases(self, n: int, seed: int) -> list[Case]:
         """The launches, from a copy of the benchmark's own code. Whatever goes wrong there is a BadCase."""
@@ -58,13 +68,16 @@ class Benchmark:
         """With what one run of case.py in its own folder shows: the files it needs, and what it makes."""
         if not self.has_case or not self.home:
             return self
-        files, cases_digest = set[Path](), ""
+        files, cases = set[Path](), list[Case]()
         with case_file.noting_reads(files), suppress(BadCase):  # its rows will say why
-            cases_digest = digest_of(self._cases(self.home / CASE, self.check_size, seed))
+            cases = self._cases(self.home / CASE, self.check_size, seed)
         own = {file for file in files if file.is_relative_to(self.home)}
         sources = self.sources.including(self.home, own)
         outside = sorted(map(_hashed, files - own - sources.paths(self.home)))
-        return replace(self, sources=sources, outside=tuple(outside), cases_digest=cases_digest)
+        found = replace(self, sources=sources, outside=tuple(outside))
+        if not cases:
+            return found
+        return replace(found, cases_digest=digest_of(cases), lacks_reference=is_without_reference(cases))
 
     def _cases(self, path: Path, n: int, seed: int) -> list[Case]:
         with case_file.running(self.sources.files[str(self.sources.case)], path, self.family) as module:
@@ -94,26 +107,56 @@ def _hashed(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def read(path: Path) -> list[Benchmark]:
-    """The benchmark in a folder, or one for each value of its sweep. A bare C file has no case."""
+def read(path: Path, options: Options) -> list[Benchmark]:
+    """The benchmark that a folder or a file is, or one for each value of its sweep; none if it is neither.
+
+    A file of kernels on its own has no case.
+    """
     path = path.resolve()
-    if path.is_file() and path.name not in ("kernel.c", CASE):
-        if path.suffix.lower() != ".c":
-            raise UsageError(f"{path} is neither a C file nor a benchmark's folder")
-        return [Benchmark(path.stem, path.stem, Sources.gather(path, with_case=False))]
-    folder = path.parent if path.is_file() else path
-    if not (folder / "kernel.c").is_file():
-        raise UsageError(f"{folder} is not a benchmark: it has no kernel.c")
-    sources = Sources.gather(folder / "kernel.c", with_case=True)
-    plain = Benchmark(folder.name, folder.name, sources, home=folder)
-    if sources.case:
+    if (
+        path.is_file()
+        and (path.name == CASE or path == kernel_in(path.parent))
+        and (path.parent / CASE).is_file()
+    ):
+        path = path.parent
+    kernel = kernel_in(path) if path.is_dir() else path
+    has_case = path.is_dir() and kernel and (path / CASE).is_file()
+    if not has_case and (program := programs.read(path, options)):
+        return [_program(path, program)]
+    if kernel is None:
+        return []
+    plain = of_kernels(kernel, options, with_case=kernel.stem == "kernel")
+    if case := plain.sources.case:
         # The rows of a case.py that fails will say why, when they run it.
         with (
             suppress(BadCase),
-            case_file.running(sources.files[sources.case], folder / CASE, plain.family) as module,
+            case_file.running(plain.sources.files[case], kernel.with_name(CASE), plain.family) as module,
         ):
             return _described(plain, module)
     return [plain]
+
+
+def of_kernels(file: Path, options: Options, with_case: bool) -> Benchmark:
+    """With the headers that the flags lead to, and with the flags' paths starting at the file's folder."""
+    if file.suffix.lower() not in KERNEL_SUFFIXES:
+        raise UsageError(f"{file} is not a program, nor a file of kernels ({', '.join(KERNEL_SUFFIXES)})")
+    words = list(gathering.flag_words(options.flags, [Path.cwd(), file.parent]))
+    gatherer = gathering.Gatherer(file.parent, words)
+    if gatherer.searched or gatherer.forced:
+        gatherer.add_code([file, *gatherer.forced])
+    flags = (w if isinstance(w, str) else w[0] + os.path.relpath(w[1], file.parent) for w in words)
+    name = file.parent.name if file.stem == "kernel" else file.stem
+    sources = Sources.gather(file, with_case, gatherer.paths)
+    return Benchmark(name, name, sources, flags=tuple(flags), home=file.parent)
+
+
+def _program(path: Path, program: programs.Program) -> Benchmark:
+    name = path.name if path.is_dir() else path.parent.name if path.suffix.lower() == ".toml" else path.stem
+    settings = program.settings
+    return Benchmark(
+        name, name, program.sources, description=program.description, tags=program.tags, flags=program.flags,
+        program=settings, lacks_reference=settings.model is Model.CUDA and settings.expect is Expect.OUTPUT,
+    )  # fmt: skip
 
 
 def _described(plain: Benchmark, module: ModuleType) -> list[Benchmark]:

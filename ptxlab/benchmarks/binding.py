@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ptxlab.arguments import Blob, Launch
-from ptxlab.benchmarks import layout, views
-from ptxlab.benchmarks.case import Array, BadCase, Case, poison
+from ptxlab.benchmarks import layout, naming, views
+from ptxlab.benchmarks.case import Array, BadCase, Case, is_without_reference, poison
 from ptxlab.benchmarks.checking import Expectation
 from ptxlab.benchmarks.layout import INTEGERS, Place
 from ptxlab.benchmarks.plan import Plan, Step, plan
@@ -40,7 +40,7 @@ def plans_to_check(cases: Sequence[Case], signatures: Sequence[Signature], modul
             )
         prefixes = (cases[: index + 1] for index in sorted(whole.overtaken))
         plans = [*(_bound(prefix, signatures, module).plan(complete=False) for prefix in prefixes), whole]
-        if all(each.is_met() for each in plans):
+        if not whole.watched and all(each.is_met() for each in plans):
             raise UsageError("args hold all that expect asks for, so a kernel that does nothing would pass")
         return plans
 
@@ -50,14 +50,15 @@ def _blaming_the_case(signatures: Sequence[Signature]) -> Iterator[None]:
     try:
         yield
     except UsageError as error:
-        raise BadCase(f"case.py does not fit {', '.join(s.name for s in signatures)}: {error}") from None
+        kernels = signatures[0].name if len(signatures) == 1 else "its kernels"
+        raise BadCase(f"case.py does not fit {kernels}: {error}") from None
 
 
 def _bound(cases: Sequence[Case], signatures: Sequence[Signature], module: Module) -> _Binder:
     def binding(regions: Mapping[int, views.Region]) -> _Binder:
         binder = _Binder(regions)
         for case in cases:
-            signature = _kernel_of(case, signatures)
+            signature = naming.kernel_called(case.kernel, signatures)
             binder.add(case, signature, module.function(signature.name).params)
         return binder
 
@@ -65,15 +66,6 @@ def _bound(cases: Sequence[Case], signatures: Sequence[Signature], module: Modul
     binder = binding({})
     regions = views.regions(binder.arrays())
     return binding(regions) if regions else binder
-
-
-def _kernel_of(case: Case, signatures: Sequence[Signature]) -> Signature:
-    known = {signature.name: signature for signature in signatures}
-    if case.kernel is None and len(known) > 1:
-        raise UsageError(f"name one of the kernels, as in Case(..., kernel={signatures[0].name!r})")
-    name = case.kernel or signatures[0].name
-    layout.check_names("kernel", [name], known)
-    return known[name]
 
 
 @dataclass(frozen=True)
@@ -91,23 +83,21 @@ class _Binder:
         self._targets: dict[tuple[Blob, int], _Buffer] = {}  # by where the pointer lies
         self._initial: list[Expectation] = []
         self._steps: list[Step] = []
+        self._cases: list[Case] = []
 
     def arrays(self) -> list[Array]:
         return [buffer.value for buffer in self._buffers.values() if isinstance(buffer.value, np.ndarray)]
 
     def add(self, case: Case, signature: Signature, declared: Sequence[Variable]) -> None:
-        types = {parameter.name: parameter.type for parameter in signature.parameters}
-        layout.check_names("argument", [*case.args, *case.expect], types)
-        if missing := [name for name in types if name not in case.args]:
-            raise UsageError(f"args lacks {', '.join(missing)}")
+        types, args, expect = naming.named(case, signature)
         places = {name: Place(name, type, _blob(name, type.size)) for name, type in types.items()}
         for name, place in places.items():
-            self._fill(place, case.args[name])
+            self._fill(place, args[name])
         launch = Launch(signature.name, list(map(_as_declared, places.values(), declared)), *case.shape())
         launch.shared = case.shared
         launch.check_sizes([variable.size for variable in declared])
         step = Step(launch, [], [])
-        for name, wanted in case.expect.items():
+        for name, wanted in expect.items():
             for place, leaf in self._expected(places[name], wanted):
                 if place.blob is places[name].blob:
                     raise UsageError(f"{place.name} is passed by value, so nothing can be expected of it")
@@ -116,20 +106,26 @@ class _Binder:
                 else:
                     step.free.append(place)
         self._steps.append(step)
+        self._cases.append(case)
 
     def plan(self, complete: bool) -> Plan:
-        if not any(e.want.size for step in self._steps for e in step.expected):
+        is_open = is_without_reference(self._cases)
+        if not is_open and not any(e.want.size for step in self._steps for e in step.expected):
             raise UsageError("expect gives no values, so nothing would be checked")
         written = {place.blob for s in self._steps for place in (*(e.place for e in s.expected), *s.free)}
         for pair in views.inseparable(self.arrays()):
             first, second = (self._buffers[id(array)].place for array in pair)
-            if {first.blob, second.blob} & written:
+            if is_open or {first.blob, second.blob} & written:
                 raise UsageError(
                     f"{first.name} overlaps {second.name}, and is no contiguous array of numbers; "
                     "pass a copy, or the whole array"
                 )
         blobs = {buffer.place.blob for buffer in self._buffers.values()}
-        return plan(self._steps, [given for given in self._initial if given.place.blob in blobs], complete)
+        last = self._cases[-1]
+        initial = [replace(e, rtol=last.rtol, atol=last.atol) for e in self._initial if e.place.blob in blobs]
+        if is_open and not initial:
+            raise UsageError("args has no buffer, so nothing would be checked")
+        return plan(self._steps, initial, complete)
 
     def _fill(self, root: Place, value: object) -> None:
         for place, leaf in layout.leaves(root, value, whole=True):

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import wraps
 from weakref import WeakValueDictionary
 
@@ -36,14 +36,16 @@ class Case:
     """One launch of a benchmark's kernel, and what must come of it.
 
     `threads` is a number or up to three, and is rounded up to whole blocks. `args` and `expect` go by the C
-    names. Arrays from `np.empty` start poisoned, and `expect` must name them, with `...` for any values; any
+    names, or by position. Without `expect`, the rows are held to one another.
+
+    Arrays from `np.empty` start poisoned, and `expect` must name them, with `...` for any values; any
     other that it leaves out must come back unchanged. Floats may differ by `rtol * |expected| + atol`; see
     `ptxlab.benchmarks.checking` for the defaults.
     """
 
     threads: int | tuple[int, ...]
-    args: Mapping[str, object]
-    expect: Mapping[str, object] = field(default_factory=dict)
+    args: Mapping[str, object] | Sequence[object]
+    expect: Mapping[str, object] | Mapping[int, object] | None = None
     block: int | tuple[int, ...] | None = None
     rtol: float | None = None
     atol: float | None = None
@@ -51,9 +53,10 @@ class Case:
     kernel: str | None = None  # which one, where the source has several
 
     def __post_init__(self) -> None:
-        for name in ("args", "expect"):
-            if not isinstance(getattr(self, name), Mapping):
-                raise UsageError(f"{name} must be a dict by the kernel's parameter names")
+        if not isinstance(self.args, Mapping | list | tuple):
+            raise UsageError("args must be a dict by the kernel's parameter names, or a list")
+        if not isinstance(self.expect, Mapping | None):
+            raise UsageError("expect must be a dict by the kernel's parameter names or positions")
         for name in ("rtol", "atol"):
             if not 0 <= (getattr(self, name) or 0) < np.inf:
                 raise UsageError(f"{name} must be a finite number, zero or more")
@@ -71,6 +74,10 @@ class Case:
         return dimensions(
             "grid", [-(-length // part) for length, part in zip(threads, block, strict=False)]
         ), block
+
+
+def is_without_reference(cases: Sequence[Case]) -> bool:
+    return all(case.expect is None for case in cases)
 
 
 def poison(dtype: np.dtype[np.generic]) -> Array:

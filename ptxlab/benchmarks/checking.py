@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from ptxlab.benchmarks.case import Array, is_poison
 from ptxlab.benchmarks.layout import Place
 from ptxlab.benchmarks.numbers import BFLOAT_EPSILON
-from ptxlab.errors import Wrong
 
 # Room for a few operations to round differently, as they do when one compiler fuses a multiply and an add.
 ROUNDING_UNITS = 8
@@ -32,26 +31,36 @@ class Expectation:
     only: NDArray[np.bool_] | None = None
     remark: str = ""
 
-    def check(self) -> None:
-        got, want = np.atleast_1d(self.place.read(), self.want)
-        differing = got != want if self.only is None else (got != want) & self.only
-        if not differing.any():
-            return
-        if got.dtype.kind in "fc":
-            epsilon = (
-                BFLOAT_EPSILON if self.place.type.kind == "bfloat" else float(np.finfo(got.dtype.str).eps)
-            )
-            rtol = ROUNDING_UNITS * epsilon if self.rtol is None else self.rtol
-            atol = rtol * _typical(want) if self.atol is None else self.atol
-            with np.errstate(all="ignore"):
-                differing &= ~(np.abs(np.subtract(got, want)) <= rtol * np.abs(want) + atol) | np.isinf(want)
-            if differing.any():
-                differing &= ~(np.isnan(got) & np.isnan(want)) | (is_poison(got) & ~is_poison(want))
-        if count := np.count_nonzero(differing):
-            index = np.unravel_index(differing.argmax(), got.shape)
-            found = "was never written" if is_poison(got)[index] else f"is {got[index]!s}"
-            name, tally = self.place.path.format(*index), f"{count:,} of {got.size:,} differ"
-            raise Wrong(f"{name} {found}, expected {want[index]!s} ({tally}){self.remark}")
+    def difference(self) -> str | None:
+        rtol = ROUNDING_UNITS * epsilon_of(self.place) if self.rtol is None else self.rtol
+        found = difference(self.place.path, self.place.read(), self.want, rtol, self.atol, self.only)
+        return found and found + self.remark
+
+
+def epsilon_of(place: Place) -> float:
+    if place.type.kind == "bfloat":
+        return BFLOAT_EPSILON
+    return float(np.finfo(place.dtype.str).eps) if place.dtype.kind in "fc" else 0.0
+
+
+def difference(
+    path: str, got: Array, want: Array, rtol: float, atol: float | None, only: NDArray[np.bool_] | None = None
+) -> str | None:
+    """The first element that differs, in words. `path` has a `{}` for each index."""
+    got, want = np.atleast_1d(got, want)
+    differing = got != want if only is None else (got != want) & only
+    if differing.any() and got.dtype.kind in "fc":
+        atol = rtol * _typical(want) if atol is None else atol
+        with np.errstate(all="ignore"):
+            differing &= ~(np.abs(np.subtract(got, want)) <= rtol * np.abs(want) + atol) | np.isinf(want)
+        if differing.any():
+            differing &= ~(np.isnan(got) & np.isnan(want)) | (is_poison(got) != is_poison(want))
+    if not (count := np.count_nonzero(differing)):
+        return None
+    index = np.unravel_index(differing.argmax(), got.shape)
+    found = "was never written" if is_poison(got)[index] else f"is {got[index]!s}"
+    wanted = "no write" if is_poison(want)[index] and want.itemsize > 2 else str(want[index])
+    return f"{path.format(*index)} {found}, expected {wanted} ({count:,} of {got.size:,} differ)"
 
 
 def _typical(want: Array) -> float:

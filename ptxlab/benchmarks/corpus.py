@@ -7,60 +7,83 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ptxlab import paths
-from ptxlab.benchmarks import benchmark
+from ptxlab.benchmarks import benchmark, programs
 from ptxlab.benchmarks.benchmark import Benchmark
+from ptxlab.benchmarks.options import Options
+from ptxlab.benchmarks.sources import kernel_in
 from ptxlab.errors import UsageError, choose
 
 Selector = str | os.PathLike[str]
+
+# The words that stand for all of a shipped folder.
+_COLLECTIONS = {"all": paths.CORPUS, "programs": paths.PROGRAMS}
 
 
 class Finder:
     """Reads each folder once. Relative paths start at `base`."""
 
-    def __init__(self, base: Path) -> None:
-        self.base = base
+    def __init__(self, base: Path, options: Options | None = None) -> None:
+        self.base, self.options = base, options or Options()
         self._read: dict[Path, list[Benchmark]] = {}
         self._homes: dict[str, Path] = {}
 
     def find(self, selectors: Iterable[Selector]) -> list[Benchmark]:
-        """Each is a path, a name in the corpus (`table`, `table@256`), `tag:NAME` or `all`."""
-        return list({found.name: found for selector in selectors for found in self._one(selector)}.values())
+        """Each is a path, a shipped name (`table`, `table@256`), `tag:NAME`, `all` or `programs`."""
+        pairs = (pair for selector in selectors for pair in self._one(os.fspath(selector)))
+        return list({found.name: self._claimed(home, found) for home, found in pairs}.values())
 
-    def _one(self, selector: Selector) -> list[Benchmark]:
-        typed = os.fspath(selector)
+    def _one(self, typed: str) -> list[tuple[Path, Benchmark]]:
         path = self.base / Path(typed).expanduser()
-        corpus = {folder.name: folder for folder in _folders_in(paths.CORPUS)}
-        if path.is_file() or (path / "kernel.c").is_file():
-            return self._claimed(path, self._at(path))
-        if typed.casefold() == "all":
-            return [found for folder in corpus.values() for found in self._claimed(folder, self._at(folder))]
+        if path.exists() and (found := self._in([path])):
+            return found
+        if typed.casefold() == "all" or (typed.casefold() in _COLLECTIONS and not path.exists()):
+            return self._in(_shipped(_COLLECTIONS[typed.casefold()]))
         if typed.casefold().startswith("tag:"):
-            homes = [(folder, found) for folder in corpus.values() for found in self._at(folder)]
-            tag = choose("tag", typed[4:], sorted({tag for _, found in homes for tag in found.tags}))
-            return [self._claimed(folder, [found])[0] for folder, found in homes if tag in found.tags]
-        if folders := _folders_in(path):
-            return [found for folder in folders for found in self._claimed(folder, self._at(folder))]
+            return self._tagged(typed[4:])
+        if path.is_dir() and (found := self._in(_members(path))):
+            return found
+        shipped = {folder.name: folder for parent in _COLLECTIONS.values() for folder in _shipped(parent)}
         family, swept, _ = typed.partition("@")
-        if family.casefold() not in corpus and (os.sep in typed or path.exists() or typed.endswith(".c")):
-            raise UsageError(f"{path} {'has no kernel.c' if path.exists() else 'does not exist'}")
-        folder = corpus[choose("benchmark", family, corpus)]
-        members = {found.name: found for found in self._at(folder)}
-        return self._claimed(
-            folder, [members[choose("benchmark", typed, members)]] if swept else self._at(folder)
-        )
+        if family.casefold() not in shipped and (os.sep in typed or path.exists() or Path(family).suffix):
+            lack = "has no kernel.c or the like, and no file with a `main`"
+            raise UsageError(f"{path} {lack if path.exists() else 'does not exist'}")
+        members = {
+            own.name: (home, own) for home, own in self._in([shipped[choose("benchmark", family, shipped)]])
+        }
+        return [members[choose("benchmark", typed, members)]] if swept else list(members.values())
+
+    def _tagged(self, typed: str) -> list[tuple[Path, Benchmark]]:
+        """The kernels with a tag, or the programs where no kernel has it."""
+        known: set[str] = set()
+        for parent in _COLLECTIONS.values():
+            pairs = self._in(_shipped(parent))
+            known.update(tag for _, found in pairs for tag in found.tags)
+            if tagged := [
+                pair for pair in pairs if typed.strip().casefold() in map(str.casefold, pair[1].tags)
+            ]:
+                return tagged
+        return self._tagged(choose("tag", typed, sorted(known)))
+
+    def _in(self, homes: Iterable[Path]) -> list[tuple[Path, Benchmark]]:
+        return [(home, found) for home in homes for found in self._at(home)]
 
     def _at(self, path: Path) -> list[Benchmark]:
         if path not in self._read:
-            self._read[path] = benchmark.read(path)
+            self._read[path] = benchmark.read(path, self.options)
         return self._read[path]
 
-    def _claimed(self, path: Path, found: list[Benchmark]) -> list[Benchmark]:
-        for one in found:
-            home = self._homes.setdefault(one.name, path)
-            if self._at(home)[0].sources != one.sources:
-                raise UsageError(f"{home} and {path} would both be called {one.name!r}; rename one")
+    def _claimed(self, path: Path, found: Benchmark) -> Benchmark:
+        home = self._homes.setdefault(found.name, path)
+        if self._at(home)[0].sources != found.sources:
+            raise UsageError(f"{home} and {path} would both be called {found.name!r}; rename one")
         return found
 
 
-def _folders_in(parent: Path) -> list[Path]:
-    return sorted(kernel.parent for kernel in parent.glob("*/kernel.c"))
+def _shipped(parent: Path) -> list[Path]:
+    return sorted(parent.glob("*/"))
+
+
+def _members(parent: Path) -> list[Path]:
+    """The benchmarks in a folder of several."""
+    folders = [f for f in sorted(parent.glob("*/")) if kernel_in(f) or (f / programs.settings.FILE).is_file()]
+    return folders or programs.members(parent)

@@ -30,18 +30,17 @@ class Plan:
     outputs: set[Blob]
     expectations: list[Expectation]
     overtaken: list[int]
+    # Where nothing is expected: every part of every buffer, by which rows are held to one another.
+    watched: Sequence[Expectation] = ()
 
     def check(self) -> None:
         """Raise Wrong at the first difference."""
         for expectation in self.expectations:
-            expectation.check()
+            if difference := expectation.difference():
+                raise Wrong(difference)
 
     def is_met(self) -> bool:
-        try:
-            self.check()
-        except Wrong:
-            return False
-        return True
+        return not any(expectation.difference() for expectation in self.expectations)
 
 
 @dataclass(frozen=True)
@@ -62,6 +61,8 @@ def plan(steps: Sequence[Step], initial: Sequence[Expectation], complete: bool) 
     inputs = [given for given in initial if not is_output(given.want)]
     buffers = {given.place.blob for given in initial}
     outputs = {blob for blob in buffers if not blob.pointers} - {given.place.blob for given in inputs}
+    if not any(step.expected for step in steps):
+        return Plan(launches, outputs, [], [], initial)
     if not complete:
         return Plan(launches, outputs, steps[-1].expected, [])
     expectations, overtaken = list[Expectation](), list[int]()

@@ -15,31 +15,46 @@ from pathlib import Path, PurePosixPath
 
 from ptxlab.errors import UsageError
 from ptxlab.files import digest
-from ptxlab.toolchains import tools
+from ptxlab.toolchains import SUFFIXES, tools
 
 CASE = "case.py"
 # Inputs are meant to come from a seed, and every results folder gets a copy of these files.
 MAX_BYTES = 64 << 20
-_C_SUFFIXES = (".c", ".h", ".inc", ".def")
+KERNEL_SUFFIXES = tuple(SUFFIXES)
+_HEADER_SUFFIXES = (".h", ".cuh", ".hpp")
+_CODE_SUFFIXES = (
+    *KERNEL_SUFFIXES,
+    *_HEADER_SUFFIXES,
+    ".hh",
+    ".hxx",
+    ".inc",
+    ".def",
+    ".f",
+    ".f90",
+    ".f95",
+    ".f03",
+    ".f08",
+)
 _INCLUDE = re.compile(rb'^[ \t]*#[ \t]*include[ \t]*"([^"\n]+)"', re.MULTILINE)
 
 
 @dataclass(frozen=True)
 class Sources:
-    """`files` by their paths below a common root; `kernel` is the C file's."""
+    """`files` by their paths below a common root; `kernel` is the main file's."""
 
     files: dict[str, bytes]
     kernel: str
 
     @classmethod
-    def gather(cls, kernel: Path, with_case: bool) -> Sources:
-        """The C file, the Python beside it, and whatever files these name, however indirectly."""
+    def gather(cls, kernel: Path, with_case: bool, headers: Iterable[Path] = ()) -> Sources:
+        """The kernel's file, the Python beside it, and whatever files these name, however indirectly."""
         folder = kernel.parent
-        beside = [folder / CASE, folder / "device.py", *sorted(folder.glob("*.h"))] if with_case else []
-        return cls._with_all_named(kernel, {}, [kernel, *beside])
+        own_headers = [file for suffix in _HEADER_SUFFIXES for file in sorted(folder.glob(f"*{suffix}"))]
+        beside = [folder / CASE, folder / "device.py", *own_headers] if with_case else []
+        return cls._with_all_named(kernel, {}, [kernel, *headers, *beside])
 
     def paths(self, home: Path) -> set[Path]:
-        """Where the files came from, if `home` is the C file's folder."""
+        """Where the files came from, if `home` is the kernel's folder."""
         return set(self._located(home))
 
     def including(self, home: Path, read_by_case: set[Path]) -> Sources:
@@ -91,8 +106,10 @@ class Sources:
 
     @cached_property
     def case_digest(self) -> str:
-        """Of all but the C, whose part in a result is the PTX made from it."""
-        return digest(*self._contents(name for name in self.files if not name.endswith(_C_SUFFIXES)))
+        """Of all but the code, whose part in a result is the PTX made from it."""
+        return digest(
+            *self._contents(name for name in self.files if not name.lower().endswith(_CODE_SUFFIXES))
+        )
 
     def _contents(self, names: Iterable[str]) -> list[str | bytes]:
         return [part for name in sorted(names) for part in (name, self.files[name])]
@@ -106,6 +123,18 @@ class Sources:
             yield root
 
 
+def kernel_in(folder: Path) -> Path | None:
+    """The kernel.c, kernel.cu or the like that makes a folder a benchmark.
+
+    IR or PTX beside a source is taken for something made from it.
+    """
+    found = [file for suffix in KERNEL_SUFFIXES if (file := folder / f"kernel{suffix}").is_file()]
+    written = [file for file in found if file.suffix not in (".ll", ".ptx")]
+    if len(written) > 1:
+        raise UsageError(f"{folder} has both {written[0].name} and {written[1].name}; a benchmark has one")
+    return next(iter(found), None)
+
+
 def read(path: Path) -> bytes:
     try:
         return normalised(path, path.read_bytes())
@@ -115,7 +144,7 @@ def read(path: Path) -> bytes:
 
 def normalised(path: Path, content: bytes) -> bytes:
     """Source code is the same whichever line ends and byte-order mark an editor chose. Data is untouched."""
-    if path.suffix.lower() not in (*_C_SUFFIXES, ".py"):
+    if path.suffix.lower() not in (*_CODE_SUFFIXES, ".py"):
         return content
     if b"\0" in content:
         raise UsageError(f"{path} holds NUL bytes, as UTF-16 does; save it as UTF-8")

@@ -14,7 +14,10 @@ def building(timed: bool, help: str) -> Callable[..., None]:
     def command(
         benchmarks: Annotated[
             list[str] | None,
-            Argument(help="Names in the corpus, tag:NAME, folders or C files.", metavar="[BENCHMARK]..."),
+            Argument(
+                help="Names in the corpus, tag:NAME, folders, files of kernels, or programs.",
+                metavar="[BENCHMARK]...",
+            ),
         ] = None,
         out: Annotated[Path, Option("--out", "-o", help="The results folder.", metavar="DIR")] = Path("out"),
         study: Annotated[str | None, Option(help="A study's name or file.")] = None,
@@ -32,6 +35,11 @@ def building(timed: bool, help: str) -> Callable[..., None]:
         arch: Annotated[
             str | None,
             Option(help="What ptxas assembles for.", show_default="the folder's, the GPU's or sm_90"),
+        ] = None,
+        flags: Annotated[str | None, Option(help='For every compiler, as in "-I inc -DN=64".')] = None,
+        args: Annotated[str | None, Option(help="A program's arguments.")] = None,
+        expect: Annotated[
+            str | None, Option(help="What makes a program right: output or exit.", show_default="output")
         ] = None,
         check: Annotated[bool, Option(help="Run each variant on the CPU.")] = True,
         fresh: Annotated[bool, Option("--fresh", help="Drop the folder's other rows.")] = False,
@@ -53,7 +61,19 @@ def building(timed: bool, help: str) -> Callable[..., None]:
 
         axes = (toolchain or None, aggregates or None, opt or None, passes or None, arch)
         request = Request(
-            benchmarks or None, study, *axes, out, check, fresh, drop_times, move_times, jobs, scheduler
+            benchmarks or None,
+            study,
+            *axes,
+            out,
+            check,
+            fresh,
+            drop_times,
+            move_times,
+            jobs,
+            scheduler,
+            flags,
+            args,
+            expect,
         )
         stored, no_gpu = carry_out(request, timed)
         # The folder keeps its earlier row where a compiler is missing now, so this build's own are reported.

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 from ptxlab import gpu
 from ptxlab.benchmarks.benchmark import Benchmark
 from ptxlab.benchmarks.corpus import Finder, Selector
+from ptxlab.benchmarks.options import Options
 from ptxlab.errors import UsageError
 from ptxlab.pipeline import building, revisiting, storing
 from ptxlab.pipeline import study as studies
@@ -52,6 +53,9 @@ class Request:
     move_times: Location = None
     jobs: int | None = None
     scheduler: Client | str | None = None
+    flags: Names = None
+    args: Names = None
+    expect: str | None = None
 
 
 def build(
@@ -70,10 +74,14 @@ def build(
     move_times: Location = None,
     jobs: int | None = None,
     scheduler: Client | str | None = None,
+    flags: Names = None,
+    args: Names = None,
+    expect: str | None = None,
 ) -> Lab:
     """Compile, rewrite, assemble and check each benchmark in each variant, into the results folder `out`.
 
-    A benchmark is a name in the corpus, `tag:NAME`, a folder or a C file. What is given here replaces what
+    A benchmark is a name in the corpus, `tag:NAME`, a folder or a file. `flags` go to every compiler, and
+    `args` and `expect` are for whole programs. What is given here replaces what
     the study says. Earlier rows in `out` stay unless `fresh` is set; without `out`, the folder goes with the
     process. A build that would outdate a measured time is refused, unless `move_times` names a new folder
     for those rows or `drop_times` is set. `jobs` limits the processes, and `scheduler`, a Dask client or
@@ -110,7 +118,8 @@ def evaluate(
 def carry_out(request: Request, timed: bool) -> tuple[Stored, str]:
     """Build and store, and then measure if `timed`. Also gives the reason if that found no GPU."""
     axes = {name: getattr(request, name) for name in ("benchmarks", "aggregates", "opt", "passes", "arch")}
-    study = studies.load(request.study, axes | {"toolchain": request.toolchains})
+    options = Options.typed(request.flags, request.args, request.expect)
+    study = studies.load(request.study, axes | {"toolchain": request.toolchains}, options)
     timed = timed and study.about.measure
     moved_to = None if request.move_times is None else Path(request.move_times).expanduser()
     policy = Policy(request.fresh, request.drop_times, moved_to)
@@ -122,7 +131,7 @@ def carry_out(request: Request, timed: bool) -> tuple[Stored, str]:
     local = LocalRunner(request.jobs)
     study.benchmarks = building.surveyed(study.benchmarks.values(), study.seed, local)
     if not policy.fresh:
-        revisiting.add_timed_rows_of_edited_benchmarks(earlier, study)
+        revisiting.add_dependent_rows(earlier, study)
     with connected(request.scheduler) as client:
         runner = ClusterRunner(client) if client else local
         results = building.results(study, settings, runner)

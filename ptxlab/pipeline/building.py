@@ -8,16 +8,17 @@ from dataclasses import replace
 from functools import partial
 
 from ptxlab import passes
+from ptxlab.benchmarks.agreement import Witness, agreement
 from ptxlab.benchmarks.benchmark import Benchmark
-from ptxlab.errors import Error, RowError
-from ptxlab.pipeline import task
+from ptxlab.errors import Error, RowError, Status
+from ptxlab.pipeline import kernels, task
 from ptxlab.pipeline.progress import progress
 from ptxlab.pipeline.runner import Runner
 from ptxlab.pipeline.stages import disassembling
 from ptxlab.pipeline.stages.disassembling import Listed
 from ptxlab.pipeline.study import Study
 from ptxlab.pipeline.task import Draft, Settings, Task
-from ptxlab.results.records import Failure, Result, Stage, Variant
+from ptxlab.results.records import Failure, Result, Stage, Unchecked, Variant
 from ptxlab.toolchains.sass import assembler
 from ptxlab.toolchains.sass.cubin import KernelCode
 
@@ -37,14 +38,16 @@ def results(study: Study, settings: Settings, runner: Runner) -> Results:
     """A result for each benchmark and variant, whatever became of it."""
     tasks, drafts = _tasks(study, settings), dict[tuple[str, Variant], Draft]()
     with progress("Building", sum(len(each.variants) for each in tasks)) as advance:
-        for index, made in runner(task.run, tasks):
+        for index, made in runner(_run, tasks):
             name, variants = tasks[index].benchmark.name, tasks[index].variants
             if isinstance(made, Error):
                 made = [Draft(Result(Failure.of(Stage.COMPILE, made))) for _ in variants]
             drafts |= {(name, variant): draft for variant, draft in zip(variants, made, strict=True)}
             advance(len(variants), name)
-    kernels = (kernel for draft in drafts.values() for kernel in draft.assembled.values())
-    listings = disassembling.disassemble(kernels, settings.arch, runner)
+    for name, variants in study.variants.items():
+        _hold_to_one_another({variant: drafts[name, variant] for variant in variants})
+    code = (kernel for draft in drafts.values() for kernel in draft.assembled.values())
+    listings = disassembling.disassemble(code, settings.arch, runner)
     wanted = ((name, variant) for name, variants in study.variants.items() for variant in variants)
     return {key: _finished(drafts[key], listings) for key in wanted}
 
@@ -65,15 +68,32 @@ def _tasks(study: Study, settings: Settings) -> list[Task]:
     return tasks
 
 
+def _run(work: Task) -> list[Draft]:
+    for name, function in work.user_passes.items():
+        passes.register(name, function)
+    return kernels.run(work)
+
+
+def _hold_to_one_another(drafts: dict[Variant, Draft]) -> None:
+    ran = [(variant, draft, draft.output) for variant, draft in drafts.items() if draft.output]
+    if not ran:
+        return
+    witnesses = [Witness("/".join(variant), draft.result.compiler, output) for variant, draft, output in ran]
+    for (_, draft, _), (status, why) in zip(ran, agreement(witnesses).verdicts, strict=True):
+        if status is not Status.OK:
+            unchecked = Unchecked.NO_AGREEMENT if status is Status.UNCHECKED else None
+            draft.update(failure=Failure(Stage.CHECK, status, why, unchecked))
+
+
 def _finished(draft: Draft, listings: Mapping[KernelCode, Listed | Error]) -> Result:
-    kernels = {}
+    own = {}
     for name, assembled in draft.assembled.items():
         if isinstance(listed := listings[assembled.code], Error):
             draft.update(failure=Failure.of(Stage.ASSEMBLE, listed))
             return draft.result
-        kernels[name] = listed
-    if kernels:
-        whole = disassembling.together(kernels)
-        draft.add_figures("sass", whole.metrics, {name: listed.metrics for name, listed in kernels.items()})
+        own[name] = listed
+    if own:
+        whole = disassembling.together(own)
+        draft.add_figures("sass", whole.metrics, {name: listed.metrics for name, listed in own.items()})
         draft.update(sass=whole.text)
     return draft.result

@@ -14,14 +14,19 @@ from ptxlab.pipeline.task import Settings
 from ptxlab.results.folder import Folder
 
 
-def add_timed_rows_of_edited_benchmarks(folder: Folder, study: Study) -> None:
-    """Those rows would go with their old source. Built from the new one, they may keep their times."""
+def add_dependent_rows(folder: Folder, study: Study) -> None:
+    """Add to a study those of the folder's other rows that its build would affect.
+
+    The timed rows of an edited benchmark would go with their old source; built from the new one, they may
+    keep their times. Rows that are held to one another are judged together.
+    """
+    known = {name: benchmark for name, benchmark in study.benchmarks.items() if name in folder.benchmarks}
     edited = {
-        name
-        for name, benchmark in study.benchmarks.items()
-        if name in folder.benchmarks and storing.record(benchmark, study.seed) != folder.benchmarks[name]
+        name for name, own in known.items() if storing.record(own, study.seed) != folder.benchmarks[name]
     }
-    for row in storing.timed_rows(folder.with_rows([row for row in folder.rows if row.benchmark in edited])):
+    judged = {name for name, own in known.items() if own.lacks_reference} - edited
+    rows = storing.timed_rows(folder.with_rows([row for row in folder.rows if row.benchmark in edited]))
+    for row in [*rows, *(row for row in folder.rows if row.benchmark in judged and row.result.was_run)]:
         with suppress(UsageError):  # a toolchain or a pass that only some other study defines
             study.add(study.benchmarks[row.benchmark], [study.variant(*row.variant)])
 
@@ -34,9 +39,12 @@ def rows_from_other_builds(
     A packaged compiler is known by its version. One with a path or flags of its own may have been patched, or
     merely installed again, and only its output tells which.
     """
+    records = folder.benchmarks | {
+        name: storing.record(own, study.seed) for name, own in study.benchmarks.items()
+    }
     builds = {
-        variant.toolchain: result.compiler_id
-        for (_, variant), result in results.items()
+        storing.route(records[name], variant): result.compiler_id
+        for (name, variant), result in results.items()
         if result.compiler and (study.toolchains[variant.toolchain].path or result.compiler_flags)
     }
     doubtful = [
@@ -44,7 +52,8 @@ def rows_from_other_builds(
         for row in folder.rows
         if (row.benchmark, row.variant) not in results
         and row.result.compiler
-        and row.result.compiler_id != builds.get(row.variant.toolchain, row.result.compiler_id)
+        and row.result.compiler_id
+        != builds.get(storing.route(records[row.benchmark], row.variant), row.result.compiler_id)
     ]
     trial = Study(toolchains=study.toolchains)
     for row in doubtful:

@@ -61,8 +61,19 @@ def record(benchmark: Benchmark, seed: int) -> StoredBenchmark:
     return StoredBenchmark(
         benchmark.family, benchmark.defines, benchmark.description, benchmark.tags, benchmark.check_size,
         benchmark.time_size, seed, f"sources/{benchmark.family}-{sources.digest[:8]}", tuple(sources.files),
-        sources.kernel, sources.digest, benchmark.outside,
+        sources.kernel, sources.digest, benchmark.outside, benchmark.flags, benchmark.program,
+        benchmark.lacks_reference,
     )  # fmt: skip
+
+
+def route(benchmark: StoredBenchmark, variant: Variant) -> tuple[str, str]:
+    """Equal for the rows that must come from one compiler.
+
+    A toolchain may build programs with another compiler than kernels, and IR or PTX has its own producer.
+    """
+    if benchmark.program:
+        return variant.toolchain, benchmark.program.model
+    return variant.toolchain, benchmark.family if benchmark.kernel.lower().endswith((".ll", ".ptx")) else ""
 
 
 def timed_rows(folder: Folder) -> list[Row]:
@@ -79,7 +90,7 @@ def store(
         made = [_row(study, arch, *key, result, before) for key, result in results.items()]
         valid = {key: row for key, row in before.items() if records[key[0]] == old.benchmarks[key[0]]}
         rows = _merged(valid, made, policy.fresh)
-        _refuse_mixture(path, rows.values(), made, foreign)
+        _refuse_mixture(path, rows.values(), made, records, foreign)
         ordered = _in_order(rows, () if policy.fresh else before)
         new = replace(old, benchmarks=records, study=study.about).with_rows(ordered)
         lost, wanted = _times_given_up(old, new, policy), new.files()
@@ -119,13 +130,29 @@ def _row(study: Study, arch: str, name: str, variant: Variant, result: Result, b
         signatures = (signature.to_json() for signature in result.signatures)
         case = benchmark.sources.case_digest, benchmark.defines, study.seed, *benchmark.outside
         key = digest(result.ptx, *signatures, *case)
+    elif benchmark.program and result.ptx:
+        key = digest(
+            result.ptx, result.attachments.get("binary"), benchmark.program, benchmark.sources.case_digest
+        )
+    attached = {name: _attachment_file(content) for name, content in result.attachments.items()}
     files = code_file(name, result.ptx, "ptx"), code_file(name, result.sass, "sass")
-    result = structs.replace(result, ptx="", sass="", signatures=tuple(map(_as_stored, result.signatures)))
+    result = structs.replace(
+        result, ptx="", sass="", attachments={}, signatures=tuple(map(_as_stored, result.signatures))
+    )
     known = before.get((name, *variant))
     was_skipped = result.failure and result.failure.why_unchecked is Unchecked.NOT_ASKED
     if was_skipped and known and known.run_key == key and known.result.was_run:
         result = _with_verdict(result, known.result)
-    return Row(name, variant, arch, result, study.expects(name, variant, result.status), key, *files)
+    return Row(
+        name,
+        variant,
+        arch,
+        result,
+        study.expects(name, variant, result.status),
+        key,
+        *files,
+        attached or None,
+    )
 
 
 @lru_cache(maxsize=64)
@@ -149,6 +176,10 @@ def code_file(benchmark: str, text: str, kind: str) -> str | None:
     return f"code/{benchmark}/{code_name(text)}.{kind}" if text else None
 
 
+def _attachment_file(content: bytes) -> str:
+    return f"code/{code_name(content)}.bin"
+
+
 def _files(study: Study, results: Results) -> Iterator[tuple[str, bytes]]:
     for benchmark in study.benchmarks.values():
         yield from zip(record(benchmark, study.seed).paths, benchmark.sources.files.values(), strict=True)
@@ -156,13 +187,22 @@ def _files(study: Study, results: Results) -> Iterator[tuple[str, bytes]]:
         for kind, text in (("ptx", result.ptx), ("sass", result.sass)):
             if file := code_file(name, text, kind):
                 yield file, text.encode()
+        yield from ((_attachment_file(content), content) for content in result.attachments.values())
 
 
-def _refuse_mixture(path: Path, rows: Iterable[Row], made: list[Row], foreign: Collection[Key]) -> None:
-    compilers = {row.variant.toolchain: row.result for row in made if row.result.compiler}
+def _refuse_mixture(
+    path: Path,
+    rows: Iterable[Row],
+    made: list[Row],
+    records: dict[str, StoredBenchmark],
+    foreign: Collection[Key],
+) -> None:
+    compilers = {
+        route(records[row.benchmark], row.variant): row.result for row in made if row.result.compiler
+    }
     for row in rows:
         toolchain, own = row.variant.toolchain, row.result
-        current = compilers.get(toolchain, own) if own.compiler else own
+        current = compilers.get(route(records[row.benchmark], row.variant), own) if own.compiler else own
         if row.arch != made[0].arch:
             clash = f"for {row.arch}"
         elif (own.compiler, own.compiler_flags) != (current.compiler, current.compiler_flags):

@@ -8,6 +8,7 @@ import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import product
 from math import prod
 from pathlib import Path
@@ -19,6 +20,8 @@ from msgspec import Struct, structs
 from ptxlab import passes, paths, toolchains
 from ptxlab.benchmarks.benchmark import Benchmark
 from ptxlab.benchmarks.corpus import Finder
+from ptxlab.benchmarks.options import Options
+from ptxlab.benchmarks.programs import Model
 from ptxlab.errors import Status, UsageError, choose
 from ptxlab.modes import Aggregates
 from ptxlab.results.manifest import About
@@ -28,7 +31,6 @@ from ptxlab.toolchains.sass import assembler
 
 # A hundred times the largest published study.
 MAX_ROWS = 100_000
-_USUAL = {"toolchain": "gcc,clang", "opt": "O2", "aggregates": ",".join(Aggregates), "passes": "none"}
 
 Names = str | int | list[str | int] | None
 Table = TypeVar("Table", bound=Struct)
@@ -84,11 +86,13 @@ class Study:
         toolchain, opt, aggregates, chain = map(self.spelt, Variant._fields, words)
         return Variant(toolchain, opt, Aggregates(aggregates), chain)
 
-    def spelt(self, axis: str, word: str) -> str:
-        """As the results spell it. A toolchain that is named joins the study's."""
+    def spelt(self, axis: str, word: str, base: Path | None = None) -> str:
+        """As the results spell it. A toolchain joins the study's; a file's path starts at `base`."""
         if axis == "toolchain":
-            toolchain = toolchains.resolve(word, self.toolchains)
-            return self.toolchains.setdefault(toolchain.name, toolchain).name
+            toolchain = toolchains.resolve(word, self.toolchains, base=base or Path.cwd())
+            if self.toolchains.setdefault(toolchain.name, toolchain) != toolchain:
+                raise UsageError(f"two toolchains would both be called {toolchain.name!r}; rename a file")
+            return toolchain.name
         if axis == "opt":
             return str(choose("optimisation level", "O" + word.lstrip("-oO"), toolchains.OPT_LEVELS))
         if axis == "aggregates":
@@ -103,14 +107,16 @@ class Study:
         )
 
 
-def load(study: str | os.PathLike[str] | None, overrides: Mapping[str, object]) -> Study:
+def load(
+    study: str | os.PathLike[str] | None, overrides: Mapping[str, object], options: Options | None = None
+) -> Study:
     """A study by name or file, with the matrix keys and `arch` in `overrides` replacing its own.
 
     Without one, the benchmarks in `overrides` get the usual variants; without those too, it is `default`.
     """
     given = {key: value for key, value in overrides.items() if value is not None and value != []}
     if study is None and "benchmarks" in given:
-        return _Reader(None, given).read({})
+        return _Reader(None, given, options).read({})
     path = _located("default" if study is None else study)
     try:
         document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
@@ -118,7 +124,7 @@ def load(study: str | os.PathLike[str] | None, overrides: Mapping[str, object]) 
         raise UsageError(f"{path}: {error}") from None
     if not document:
         raise UsageError(f"{path} is empty")
-    return _Reader(path, given).read(document)
+    return _Reader(path, given, options).read(document)
 
 
 def architecture(typed: str) -> str:
@@ -141,10 +147,10 @@ def _located(study: str | os.PathLike[str]) -> Path:
 
 
 class _Reader:
-    def __init__(self, path: Path | None, overrides: Mapping[str, object]) -> None:
+    def __init__(self, path: Path | None, overrides: Mapping[str, object], options: Options | None) -> None:
         self.study, self.path, self.overrides = Study(), path, overrides
         self.base = path.parent if path else Path.cwd()
-        self.finder = Finder(self.base)
+        self.finder = Finder(self.base, options)
 
     def read(self, document: Mapping[str, object]) -> Study:
         study = self.study
@@ -169,7 +175,7 @@ class _Reader:
             if arch := self.overrides.get("arch", top.arch):
                 study.arch = architecture(str(arch))
         # With other variants than the study's, its baseline may not be among them.
-        baseline = None if self.overrides.keys() & _USUAL.keys() else top.baseline
+        baseline = None if self.overrides.keys() & set(Variant._fields) else top.baseline
         study.about = About(self.path.stem if self.path else "", top.description, baseline, top.measure)
         study.seed = top.seed
         return study
@@ -192,26 +198,31 @@ class _Reader:
         with self._naming_the_file(unless="benchmarks"):
             selectors = _listed("benchmarks", value("benchmarks", "all"))
             if "benchmarks" in self.overrides:
-                benchmarks = Finder(Path.cwd()).find(selectors)
+                benchmarks = Finder(Path.cwd(), self.finder.options).find(selectors)
             else:
                 excluded = {b.name for b in self.finder.find(_listed("exclude", value("exclude", [])))}
                 benchmarks = [b for b in self.finder.find(selectors) if b.name not in excluded]
-        axes = []
-        for axis, usual in _USUAL.items():
-            with self._naming_the_file(unless=axis):
-                axes.append(self._values(axis, value(axis, usual)))
-        rows = len(benchmarks) * prod(map(len, axes)) + sum(map(len, self.study.variants.values()))
-        if rows > MAX_ROWS:
-            raise UsageError(f"this would be {rows:,} rows, and the limit is {MAX_ROWS:,}")
-        variants = [Variant(name, opt, Aggregates(mode), chain) for name, opt, mode, chain in product(*axes)]
-        for benchmark in benchmarks:
-            self.study.add(benchmark, variants)
+
+        @cache
+        def variants(*usual: str) -> list[Variant]:
+            axes = []
+            for axis, own in zip(Variant._fields, usual, strict=True):
+                with self._naming_the_file(unless=axis):
+                    axes.append(self._values(axis, value(axis, own)))
+            _refuse_beyond_limit(prod(map(len, axes)))
+            return [Variant(name, opt, Aggregates(mode), chain) for name, opt, mode, chain in product(*axes)]
+
+        wanted = [variants(*_usual_axes(benchmark)) for benchmark in benchmarks]
+        _refuse_beyond_limit(sum(map(len, [*wanted, *self.study.variants.values()])))
+        for benchmark, own in zip(benchmarks, wanted, strict=True):
+            self.study.add(benchmark, own)
 
     def _values(self, axis: str, given: object) -> list[str]:
         words = [word.strip() for item in _listed(axis, given) for word in item.split(",") if word.strip()]
         if not words:
             raise UsageError(f"{axis} names nothing")
-        return list(dict.fromkeys(self.study.spelt(axis, word) for word in words))
+        base = None if axis in self.overrides else self.base
+        return list(dict.fromkeys(self.study.spelt(axis, word, base) for word in words))
 
     def _rule(self, entry: _Rule) -> dict[str, list[str]]:
         given = {key: value for key, value in structs.asdict(entry).items() if value is not None}
@@ -225,6 +236,20 @@ class _Reader:
             others = self.finder.find(name for name in names if name not in self.study.benchmarks)
             rule["benchmark"] = names + [benchmark.name for benchmark in others]
         return rule
+
+
+def _usual_axes(benchmark: Benchmark) -> tuple[str, ...]:
+    """The aggregate modes need a source of kernels to work on."""
+    if benchmark.program:
+        is_clangs_too = benchmark.program.model is not Model.OPENACC and not benchmark.suffix.startswith(".f")
+        return "gcc,clang" if is_clangs_too else "gcc", "O2", "default", "none"
+    modes = "default" if benchmark.suffix in (".ll", ".ptx") else ",".join(Aggregates)
+    return ",".join(toolchains.usual(benchmark.suffix)), "O2", modes, "none"
+
+
+def _refuse_beyond_limit(rows: int) -> None:
+    if rows > MAX_ROWS:
+        raise UsageError(f"this would be {rows:,} rows, and the limit is {MAX_ROWS:,}")
 
 
 def _table(what: str, table: Mapping[str, object], kind: type[Table]) -> Table:

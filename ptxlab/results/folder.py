@@ -2,8 +2,9 @@
 
 ptxlab.json                      the format's version, provenance, benchmarks and rows; see manifest.py
 code/<benchmark>/<hash>.ptx      each row's PTX, and .sass its machine code
+code/<hash>.bin                  a program's binary, and what it needs to run
 sources/<benchmark>-<hash>/      kernel.c, case.py and what they name
-code.zip                         in a packed folder, the two above; see contents.py
+code.zip                         in a packed folder, code/ and sources/; see contents.py
 times/<benchmark>.json           see times.py
 
 Files are named by their content and the manifest is replaced last, so a folder is whole at every moment.
@@ -65,6 +66,7 @@ class Folder:
     def files(self) -> set[str]:
         """What the manifest refers to."""
         code = {name for row in self.rows for name in (row.ptx_file, row.sass_file) if name}
+        code.update(name for row in self.rows for name in (row.attachment_files or {}).values())
         return code.union(*(benchmark.paths for benchmark in self.benchmarks.values()))
 
     def with_rows(self, rows: list[Row]) -> Folder:
@@ -87,6 +89,13 @@ class Folder:
     def sass(self, row: Row) -> str:
         return self._code(row, row.sass_file, "SASS")
 
+    def attachment(self, row: Row, name: str) -> bytes:
+        """One of the row's `attachment_files`, such as a program's binary."""
+        file = (row.attachment_files or {})[name]
+        if code_name(content := self.contents.read(file)) != PurePosixPath(file).stem:
+            raise UsageError(f"{self.path / file} was edited after the build; build again")
+        return content
+
     def benchmark(self, name: str) -> Benchmark:
         known = self.benchmarks[name]
         if any(PurePosixPath(file).is_absolute() for file in known.files):
@@ -99,7 +108,16 @@ class Folder:
         if found.digest != known.digest:
             raise UsageError(f"{self.path / known.folder} was edited after the build; build again")
         settings = known.defines, known.description, known.tags, known.check_size, known.time_size
-        return Benchmark(name, known.family, found, *settings, outside=known.outside)
+        return Benchmark(
+            name,
+            known.family,
+            found,
+            *settings,
+            known.flags,
+            known.program,
+            outside=known.outside,
+            lacks_reference=known.lacks_reference,
+        )
 
     def _code(self, row: Row, name: str | None, kind: str) -> str:
         if name is None:
@@ -110,7 +128,7 @@ class Folder:
         return text
 
 
-def code_name(text: str) -> str:
+def code_name(text: str | bytes) -> str:
     return digest(text)[:12]
 
 

@@ -17,7 +17,7 @@ from ptxlab.ptx.metrics import PtxMetrics
 from ptxlab.results import times
 from ptxlab.results.folder import Folder
 from ptxlab.results.manifest import Cells, StoredBenchmark, figure_cells
-from ptxlab.results.records import KEY, PassReport, Row
+from ptxlab.results.records import KEY, PassReport, Row, Unchecked
 from ptxlab.toolchains.sass.assembler import Resources
 from ptxlab.toolchains.sass.listing import SassMetrics
 
@@ -191,4 +191,5 @@ def _measured(cells: Cells) -> Cells:
     if "status" not in cells and "time_us" not in cells:
         return cells
     status = Status(str(cells.get("status", Status.OK)))
-    return cells | {"status": str(status), "why_unchecked": None, "expected": not status.is_broken}
+    why = str(Unchecked.NO_AGREEMENT) if status is Status.UNCHECKED else None
+    return cells | {"status": str(status), "why_unchecked": why, "expected": not status.is_broken}

@@ -14,6 +14,7 @@ from functools import cache
 import msgspec
 from msgspec import Struct, structs
 
+from ptxlab.benchmarks.programs import ProgramSettings
 from ptxlab.errors import Status
 from ptxlab.results.records import Failure, Figures, PassReport, Row, Stage, Unchecked, Variant
 from ptxlab.signature import Signature
@@ -23,7 +24,9 @@ Cells = dict[str, object]
 
 # The type of each column that is shared.
 _SHARED: dict[str, object] = {
-    **dict.fromkeys(("commands", "compiler", "compiler_id", "assembler", "warnings", "libraries"), str),
+    **dict.fromkeys(
+        ("commands", "compiler", "compiler_id", "assembler", "warnings", "libraries", "printed"), str
+    ),
     "signatures": tuple[Signature, ...],
     "reports": tuple[PassReport, ...],
 }
@@ -37,10 +40,10 @@ _TELLTALES = {
     "sass": "sass_instructions",
     "executed": "dyn_instructions",
 }
-_NOT_STORED = ("figures", "kernels", "ptx", "sass")
+_NOT_STORED = ("figures", "kernels", "ptx", "sass", "attachments")
 
 
-class StoredBenchmark(Struct, frozen=True):
+class StoredBenchmark(Struct, frozen=True, omit_defaults=True):
     """A benchmark's settings, and its `files` below `folder`."""
 
     family: str
@@ -55,6 +58,9 @@ class StoredBenchmark(Struct, frozen=True):
     kernel: str
     digest: str
     outside: tuple[str, ...] = ()
+    flags: tuple[str, ...] = ()
+    program: ProgramSettings | None = None
+    lacks_reference: bool = False
 
     @property
     def paths(self) -> list[str]:
@@ -149,9 +155,13 @@ def decode(text: bytes) -> Manifest:
 def _cells(row: Row) -> Cells:
     result = row.result
     own = {name: value for name, value in structs.asdict(result).items() if value and name not in _NOT_STORED}
-    if len(result.kernels) > 1:  # a single kernel's figures are the row's
+    if result.kernels != _implied_kernels(result.signatures, result.figures):
         own["kernels"] = result.kernels
-    rest = {name: value for name, value in structs.asdict(row).items() if name not in ("variant", "result")}
+    rest = {
+        name: value
+        for name, value in structs.asdict(row).items()
+        if name not in ("variant", "result") and value is not None
+    }
     return {
         "benchmark": row.benchmark,
         **row.variant._asdict(),
@@ -161,12 +171,17 @@ def _cells(row: Row) -> Cells:
     }
 
 
+def _implied_kernels(signatures: tuple[Signature, ...], figures: Figures) -> dict[str, Figures]:
+    """The figures of a row with one kernel are that kernel's, and are stored once."""
+    return {signature.name: figures for signature in signatures}
+
+
 def _row(cells: Cells) -> Row:
     """Each record takes from the cells those that it has fields for."""
     reached = {stage: cells for stage, column in _TELLTALES.items() if column in cells}
     figures, signatures = msgspec.convert(reached, Figures), cells.get("signatures", ())
     assert isinstance(signatures, tuple)
-    result = {"kernels": {signature.name: figures for signature in signatures}, **cells, "figures": figures}
+    result = {"kernels": _implied_kernels(signatures, figures), **cells, "figures": figures}
     variant = [cells[name] for name in Variant._fields]
     return msgspec.convert({**cells, "variant": variant, "result": result}, Row)
 

@@ -39,6 +39,7 @@ class Unchecked(StrEnum):
     NO_CASE = "no-case"
     NOT_ASKED = "not-asked"
     CANNOT_RUN = "cannot-run"
+    NO_AGREEMENT = "no-agreement"
 
 
 class Failure(Struct, frozen=True, omit_defaults=True):
@@ -95,9 +96,11 @@ class Result(Struct, frozen=True):
     compiler_flags: str = ""
     compiler_id: str = ""  # changes whenever the compiler is rebuilt or installed again
     assembler: str = ""
+    printed: str = ""  # by a program
     # A results folder keeps these in files, and leaves them empty here.
     ptx: str = ""
     sass: str = ""
+    attachments: dict[str, bytes] = {}
 
     @property
     def status(self) -> Status:
@@ -109,8 +112,10 @@ class Result(Struct, frozen=True):
 
     @property
     def was_run(self) -> bool:
-        """Whether the CPU has given its verdict on the code."""
+        """Whether the CPU has run the code."""
         verdicts = Status.WRONG, Status.FAULT, Status.TIMEOUT
+        if self.failure and self.failure.why_unchecked is Unchecked.NO_AGREEMENT:
+            return True
         return not self.failure or (self.failure.stage is Stage.CHECK and self.failure.status in verdicts)
 
 
@@ -125,6 +130,7 @@ class Row(Struct, frozen=True):
     run_key: str | None = None
     ptx_file: str | None = None
     sass_file: str | None = None
+    attachment_files: dict[str, str] | None = None
 
     @property
     def key(self) -> tuple[str, ...]:

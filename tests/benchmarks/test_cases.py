@@ -70,7 +70,9 @@ def strided_overlap():
         ),
         (lambda: Case(4, dict(a=empty(), b=None), dict(a=...), kernel="first"), "gives no values"),
         (lambda: Case(4, dict(a=empty(0), b=None), dict(a=[]), kernel="first"), "gives no values"),
-        (lambda: Case(4, dict(a=empty(), b=None), kernel="first"), "gives no values"),
+        (lambda: Case(4, dict(a=empty(), b=None), {}, kernel="first"), "gives no values"),
+        (lambda: Case(4, [None, None], kernel="first"), "args has no buffer"),
+        (lambda: Case(4, [empty()], {0: 1}, kernel="first"), "takes 2 arguments, not 1"),
         (
             lambda: Case(1, dict(v=dict(data=empty()), done=empty(1)), dict(v={}, done=1), kernel="idle"),
             "v.data comes",

@@ -137,6 +137,10 @@ class Gatherer:
                 raise UsageError(f"{path} takes its program's files beyond {sources.MAX_BYTES >> 20} MB")
             self._contents[path] = sources.read(origin or path)
 
+    @property
+    def paths(self) -> list[Path]:
+        return list(self._contents)
+
     def layout(self) -> Layout:
         own, *others = (Path(os.path.commonpath(list(folders))) for folders in self._reach.values())
         return Layout(self.home, [own, *sorted(others, key=lambda root: len(root.parts))], self._contents)

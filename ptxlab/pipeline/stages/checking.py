@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from ptxlab import cpu
+from ptxlab.benchmarks.agreement import Buffers
 from ptxlab.benchmarks.benchmark import Benchmark, digest_of
 from ptxlab.benchmarks.binding import plans_to_check
 from ptxlab.benchmarks.case import BadCase, Case
@@ -24,10 +25,11 @@ MAX_THREADS = 1 << 24
 
 @dataclass(frozen=True)
 class Checked:
-    """`counts` adds up the launches of each kernel."""
+    """`counts` adds up the launches of each kernel. `output` is there if nothing was expected of it."""
 
     failure: Failure | None = None
     counts: dict[str, cpu.Counts] = field(default_factory=dict)
+    output: Buffers | None = None
 
 
 CACHE = Cache[Checked]("check", ("cpu/**/*.py", "benchmarks/*.py"))
@@ -77,7 +79,7 @@ class Checker:
             return Checked(Failure.unchecked(Unchecked.CANNOT_RUN, f"not run on the CPU: {error}"))
         except (Wrong, Fault) as error:
             return Checked(Failure.of(Stage.CHECK, error), counts)
-        return Checked(None, counts)
+        return Checked(None, counts, Buffers.observed(plan.watched) if plan.watched else None)
 
     @cached_property
     def _cases(self) -> list[Case]:

@@ -49,7 +49,7 @@ class Compiler:
     scratch: ExitStack
 
     def compile(self, opt: str, aggregates: Aggregates) -> Compiled:
-        source = self.benchmark.sources.code_digest, self.benchmark.defines
+        source = self.benchmark.sources.code_digest, self.benchmark.defines, self.benchmark.flags
         key = *source, self.toolchain, self.toolchain.identity.fingerprint, self.arch, opt, aggregates
         found = CACHE.get(key)
         if found and all(stamp(path) == known for path, known in found.outside.items()):
@@ -65,5 +65,10 @@ class Compiler:
 
     @cached_property
     def _unit(self) -> Unit:
-        source = Source(self._root / self.benchmark.sources.kernel, self.benchmark.defines, self.arch)
+        source = Source(
+            self._root / self.benchmark.sources.kernel,
+            self.benchmark.defines,
+            self.arch,
+            self.benchmark.flags,
+        )
         return self.scratch.enter_context(self.toolchain.open(source))
