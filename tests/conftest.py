@@ -7,7 +7,9 @@ from tests import support
 def private_environment(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PTXLAB_CACHE", str(tmp_path_factory.mktemp("cache")))
-        patch.delenv("COLUMNS", raising=False)
+        patch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.mktemp("config")))
+        for name in ("COLUMNS", "PTXLAB_CARD"):
+            patch.delenv(name, raising=False)
         yield
 
 

@@ -26,6 +26,7 @@ from ptxlab.pipeline.task import Settings
 from ptxlab.results.folder import changing
 from ptxlab.results.frames import Lab
 from ptxlab.results.records import Result, Row, Variant
+from ptxlab.toolchains import Toolchain
 from ptxlab.toolchains.sass.assembler import DEFAULT_ARCH
 
 if TYPE_CHECKING:
@@ -102,17 +103,24 @@ def evaluate(
     arch: str = DEFAULT_ARCH,
     seed: int = 0,
     check: bool = True,
+    flags: Names = None,
+    toolchain: Toolchain | None = None,
+    sites: int | None = None,
 ) -> Result:
-    """One benchmark in one variant, through the same stages and caches as `build`, and into no folder."""
-    found = [source] if isinstance(source, Benchmark) else Finder(Path.cwd()).find([source])
+    """One benchmark in one variant, through the same stages and caches as `build`, and into no folder.
+
+    `toolchain` is the one that the variant names, where no configuration has it. With `sites`, the
+    passes rewrite only that many.
+    """
+    found = (
+        [source] if isinstance(source, Benchmark) else Finder(Path.cwd(), Options.typed(flags)).find([source])
+    )
     if len(found) != 1:
         raise UsageError(f"{source} stands for {len(found)} benchmarks; name one, such as {found[0].name}")
-    study = studies.Study(seed=seed)
+    study = studies.Study(seed=seed, toolchains={toolchain.name: toolchain} if toolchain else {})
     study.add(found[0].surveyed(seed), [study.variant(*variant)])
-    (result,) = building.results(
-        study, Settings(studies.architecture(arch), seed, check), in_this_process
-    ).values()
-    return result
+    settings = Settings(studies.architecture(arch), seed, check, sites)
+    return next(iter(building.results(study, settings, in_this_process).values()))
 
 
 def carry_out(request: Request, timed: bool) -> tuple[Stored, str]:

@@ -24,15 +24,15 @@ def run(task: Task) -> list[Draft]:
     with compiler_for(
         task.benchmark, identified(task.toolchain, settings.build_id), settings.arch
     ) as compiler:
-        builder = _Builder(compiler, Checker(task.benchmark, settings.seed, settings.check))
+        builder = _Builder(compiler, Checker(task.benchmark, settings.seed, settings.check), settings.sites)
         return [builder.build(variant) for variant in task.variants]
 
 
 class _Builder:
     """Takes variants through the stages. What several have in common is done once, and fails once."""
 
-    def __init__(self, compiler: Compiler, checker: Checker) -> None:
-        self._compiler, self._checker = compiler, checker
+    def __init__(self, compiler: Compiler, checker: Checker, sites: int | None) -> None:
+        self._compiler, self._checker, self._sites = compiler, checker, sites
         self._done: dict[object, object] = {}
         # Stages read the text back, so what runs is what was assembled, and a fault's line is the file's.
         self._parse = lru_cache(maxsize=4)(parse)
@@ -77,7 +77,7 @@ class _Builder:
         return compiled
 
     def _rewrite(self, draft: Draft, compiled: Compiled, chain: str) -> None:
-        rewritten = rewriting.rewrite(compiled, chain, self._parse)
+        rewritten = rewriting.rewrite(compiled, chain, self._sites, self._parse)
         draft.update(ptx=rewritten.text, reports=rewritten.reports)
         if rewritten.reports:
             draft.update(commands=f"{draft.result.commands}\n# ptxlab's passes: {chain}")

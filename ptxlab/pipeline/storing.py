@@ -165,7 +165,7 @@ def _with_verdict(unchecked: Result, checked: Result) -> Result:
     """What a check found holds as long as the code and the case do."""
 
     def counted(figures: Figures, earlier: Figures) -> Figures:
-        return structs.replace(figures, executed=earlier.executed)
+        return structs.replace(figures, executed=earlier.executed, predicted=earlier.predicted)
 
     kernels = {name: counted(own, checked.kernels[name]) for name, own in unchecked.kernels.items()}
     figures = counted(unchecked.figures, checked.figures)

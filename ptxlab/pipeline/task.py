@@ -27,6 +27,7 @@ class Settings:
     arch: str
     seed: int
     check: bool
+    sites: int | None = None  # how many a chain of passes may rewrite
     build_id: str = field(default_factory=lambda: uuid4().hex)
 
 

@@ -13,6 +13,7 @@ from msgspec import structs
 
 from ptxlab.cpu import Executed
 from ptxlab.errors import Status, UsageError
+from ptxlab.model.records import Prediction
 from ptxlab.ptx.metrics import PtxMetrics
 from ptxlab.results import times
 from ptxlab.results.folder import Folder
@@ -23,7 +24,9 @@ from ptxlab.toolchains.sass.listing import SassMetrics
 
 _OUTCOME = ("status", "detail", "aggregates_effective", "checked_on", "why_unchecked", "expected")
 _FIGURES = tuple(
-    field.name for stage in (PtxMetrics, SassMetrics, Resources, Executed) for field in fields(stage)
+    field.name
+    for stage in (PtxMetrics, SassMetrics, Resources, Executed, Prediction)
+    for field in fields(stage)
 )
 _ORIGIN = (
     "family", "parameter", "tags", "compiler", "assembler", "arch", "libraries", "warnings", "pass_sites",
@@ -31,6 +34,7 @@ _ORIGIN = (
 )  # fmt: skip
 _TEXT = {
     *KEY, *_OUTCOME, *_ORIGIN, "sass_hash", "gpu", "l2", "too_short", "timing_id", "driver_mismatch",
+    "bottleneck", "cost_card", "cost_arch", "calibration",
 } - {"pass_sites"}  # fmt: skip
 _AT_A_GLANCE = (
     *KEY,

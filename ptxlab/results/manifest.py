@@ -39,6 +39,7 @@ _TELLTALES = {
     "resources": "registers",
     "sass": "sass_instructions",
     "executed": "dyn_instructions",
+    "predicted": "cost",
 }
 _NOT_STORED = ("figures", "kernels", "ptx", "sass", "attachments")
 

@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from ptxlab.cpu import Executed
 from ptxlab.errors import Error, RowError, Status
+from ptxlab.model.records import Prediction
 from ptxlab.modes import Aggregates
 from ptxlab.ptx.metrics import PtxMetrics
 from ptxlab.signature import Signature
@@ -77,6 +78,7 @@ class Figures(Struct, frozen=True, omit_defaults=True):
     resources: Resources | None = None
     sass: SassMetrics | None = None
     executed: Executed | None = None
+    predicted: Prediction | None = None
 
 
 class Result(Struct, frozen=True):

@@ -31,11 +31,13 @@ CACHE = Cache[Rewritten]("rewrite", ("passes/**/*.py",))
 COUNTS = Cache[Counted]("count", ())
 
 
-def rewrite(compiled: Compiled, chain: str, parse: Parser) -> Rewritten:
+def rewrite(compiled: Compiled, chain: str, sites: int | None, parse: Parser) -> Rewritten:
     code = compiled.code
 
     def apply() -> Rewritten:
-        done = passes.apply(parse(compiled.text), chain, passes.Context(True, code.signatures, code.noinline))
+        done = passes.apply(
+            parse(compiled.text), chain, passes.Context(True, code.signatures, code.noinline), sites
+        )
         return Rewritten(
             str(done.module), tuple(PassReport(r.name, r.changed, r.reasons) for r in done.reports)
         )
@@ -44,7 +46,7 @@ def rewrite(compiled: Compiled, chain: str, parse: Parser) -> Rewritten:
         return Rewritten(compiled.text, ())
     if passes.user_passes(chain):  # nothing tells when one of those has changed
         return apply()
-    return CACHE.made((compiled.text, chain, code.signatures, sorted(code.noinline)), apply)
+    return CACHE.made((compiled.text, chain, sites, code.signatures, sorted(code.noinline)), apply)
 
 
 def count(text: str, kernels: tuple[str, ...], parse: Parser) -> Counted:
