@@ -7,6 +7,7 @@ class Language(StrEnum):
     C = "C"
     CXX = "C++"
     CUDA = "CUDA"
+    FORTRAN = "Fortran"  # whole programs only
     IR = "LLVM IR"
     PTX = "PTX"
 

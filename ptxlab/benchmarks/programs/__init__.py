@@ -15,7 +15,8 @@ from ptxlab.benchmarks.programs.guessing import Guesser, is_source
 from ptxlab.benchmarks.programs.settings import Expect, ProgramSettings, Written
 from ptxlab.benchmarks.sources import CASE, Sources
 from ptxlab.errors import UsageError, choose
-from ptxlab.toolchains.offload.languages import Language, Model, TranslationUnit
+from ptxlab.toolchains.languages import Language
+from ptxlab.toolchains.offload.languages import Model, TranslationUnit
 
 __all__ = ["Expect", "Model", "Program", "ProgramSettings", "members", "read"]
 

@@ -10,7 +10,8 @@ from pathlib import Path
 from ptxlab.benchmarks.programs.gathering import Gatherer, Word, files_below
 from ptxlab.benchmarks.programs.scanning import HEADER_SUFFIXES, SOURCE_SUFFIXES, Compiled, Macros
 from ptxlab.errors import UsageError
-from ptxlab.toolchains.offload.languages import Language, Model
+from ptxlab.toolchains.languages import Language
+from ptxlab.toolchains.offload.languages import Model
 
 _MODEL_FLAGS = {"-fopenacc": Model.OPENACC, "-fopenmp": Model.OPENMP}
 

@@ -11,9 +11,10 @@ from functools import cached_property
 from pathlib import Path
 
 from ptxlab.errors import UsageError
-from ptxlab.toolchains.offload.languages import Language, Model
+from ptxlab.toolchains.languages import Language
+from ptxlab.toolchains.offload.languages import Model
 
-_FORTRAN = (".f", ".for", ".ftn", ".f77", ".f90", ".f95", ".f03", ".f08")
+_FORTRAN = (".f", ".for", ".ftn", ".f90", ".f95", ".f03", ".f08")
 SOURCE_SUFFIXES = {
     ".c": Language.C,
     ".cu": Language.CUDA,
@@ -91,7 +92,7 @@ class Scanned:
     def text(self) -> str:
         """Without comments, and with continued lines joined."""
         if self.language is Language.FORTRAN:
-            fixed_form = self.path.suffix.lower() in _FORTRAN[:4]
+            fixed_form = self.path.suffix.lower() in _FORTRAN[:3]
             return re.sub(
                 r"(?im)^(?:[c*]|\s*!)(?!\$).*" if fixed_form else r"(?m)^\s*!(?!\$).*", "", self._raw
             )

@@ -4,19 +4,14 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from ptxlab.toolchains.languages import Language
+
 
 class Model(StrEnum):
     """How a program reaches the device."""
 
     OPENMP = "openmp"
     OPENACC = "openacc"
-    CUDA = "cuda"
-
-
-class Language(StrEnum):
-    C = "c"
-    CXX = "c++"
-    FORTRAN = "fortran"
     CUDA = "cuda"
 
 

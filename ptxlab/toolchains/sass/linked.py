@@ -1,0 +1,91 @@
+"""A kernel's machine code in a cubin that nvlink made, where each function has a section of its own."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+
+from elftools.elf.relocation import RelocationSection
+
+from ptxlab.files import digest
+from ptxlab.toolchains.sass import cubin
+from ptxlab.toolchains.sass.cubin import INSTRUCTION_BYTES, TEXT, KernelCode
+from ptxlab.toolchains.sass.sections import OWN_ROUTINES
+
+# The low twelve bits of an instruction are its opcode, on every architecture since sm_70.
+_OPCODE, _NOP, _BRA = 0xFFF, 0x918, 0x947
+
+
+@dataclass(frozen=True)
+class Split:
+    """`own` lays the user's functions end to end. `runtime` has the length of each other that it reaches."""
+
+    own: KernelCode
+    functions: tuple[str, ...]
+    runtime: dict[int, int]  # instructions, by the number of the function's section
+
+
+class LinkedCubin:
+    def __init__(self, binary: bytes) -> None:
+        sections, self._symbols = cubin.sections(binary), cubin.symbols(binary)
+        self._names = {
+            n: s.name.removeprefix(TEXT) for n, s in enumerate(sections) if s.name.startswith(TEXT)
+        }
+        self._code = {number: _without_padding(sections[number].data()) for number in self._names}
+        self._data = [data for name, data in cubin.machine_code(binary).items() if not name.startswith(TEXT)]
+        self._relocations: dict[int, list[tuple[int, int]]] = defaultdict(list)
+        for table in sections:
+            if isinstance(table, RelocationSection) and "debug" not in table.name:
+                entries = [(entry["r_offset"], entry["r_info_sym"]) for entry in table.iter_relocations()]
+                self._relocations[table["sh_info"]] += sorted(entries)
+
+    def split(self, kernel: str, users: Collection[str]) -> Split:
+        """`users` names the user's functions. What ptxas adds for them, such as division, is theirs."""
+        start = next(number for number, name in self._names.items() if name == kernel)
+        reached = self._reached([start], self._names.keys())
+        routines = [number for number in reached if self._names[number].startswith(OWN_ROUTINES)]
+        own = self._reached([number for number in reached if self._names[number] in users], routines)
+        text, callees = b"", []
+        for number in own:
+            text = _without_last_loop(text)
+            callees.append((len(text), self._names[number]))
+            text += self._code[number]
+        targets = [[reached.index(target) for target in self._named_by(number)] for number in reached]
+        hashed = digest(*(self._code[number] for number in reached), targets, *self._data)[:16]
+        others = {
+            n: len(_without_last_loop(self._code[n])) // INSTRUCTION_BYTES for n in reached if n not in own
+        }
+        return Split(KernelCode(text, tuple(callees[1:]), hashed), tuple(name for _, name in callees), others)
+
+    def _reached(self, starts: Iterable[int], allowed: Collection[int]) -> list[int]:
+        found = list(starts)
+        for number in found:
+            found += [n for n in dict.fromkeys(self._named_by(number)) if n in allowed and n not in found]
+        return found
+
+    def _named_by(self, function: int) -> list[int]:
+        """The functions that one calls or takes the address of, also through a table such as a vtable."""
+        found, pending = [], [symbol for _, symbol in self._relocations[function]]
+        for index in pending:
+            symbol = self._symbols[index]
+            home, start = symbol["st_shndx"], symbol["st_value"]
+            if home in self._names:
+                found.append(home)
+            else:
+                inside = (to for at, to in self._relocations[home] if start <= at < start + symbol["st_size"])
+                pending += [to for to in inside if to not in pending]
+        return found
+
+
+def _ends_with(text: bytes, opcode: int) -> bool:
+    return bool(text) and int.from_bytes(text[-INSTRUCTION_BYTES:][:2], "little") & _OPCODE == opcode
+
+
+def _without_padding(text: bytes) -> bytes:
+    while _ends_with(text, _NOP):
+        text = text[:-INSTRUCTION_BYTES]
+    return text
+
+
+def _without_last_loop(text: bytes) -> bytes:
+    """ptxas closes each section with a branch to itself. A kernel's listing has one, at its end."""
+    return text[:-INSTRUCTION_BYTES] if _ends_with(text, _BRA) else text
