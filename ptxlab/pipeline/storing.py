@@ -169,7 +169,9 @@ def _with_verdict(unchecked: Result, checked: Result) -> Result:
 
     kernels = {name: counted(own, checked.kernels[name]) for name, own in unchecked.kernels.items()}
     figures = counted(unchecked.figures, checked.figures)
-    return structs.replace(unchecked, failure=checked.failure, figures=figures, kernels=kernels)
+    return structs.replace(
+        unchecked, failure=checked.failure, hazards=checked.hazards, figures=figures, kernels=kernels
+    )
 
 
 def code_file(benchmark: str, text: str, kind: str) -> str | None:

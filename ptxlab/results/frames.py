@@ -22,14 +22,14 @@ from ptxlab.results.records import KEY, PassReport, Row, Unchecked
 from ptxlab.toolchains.sass.assembler import Resources
 from ptxlab.toolchains.sass.listing import SassMetrics
 
-_OUTCOME = ("status", "detail", "aggregates_effective", "checked_on", "why_unchecked", "expected")
+_OUTCOME = ("status", "detail", "aggregates_effective", "checked_on", "why_unchecked", "hazards", "expected")
 _FIGURES = tuple(
     field.name
     for stage in (PtxMetrics, SassMetrics, Resources, Executed, Prediction)
     for field in fields(stage)
 )
 _ORIGIN = (
-    "family", "parameter", "tags", "compiler", "assembler", "arch", "libraries", "warnings", "pass_sites",
+    "family", "parameter", "tags", "program", "compiler", "assembler", "arch", "libraries", "warnings", "pass_sites",
     "pass_report", "kernel", "commands", "ptx_file", "sass_file",
 )  # fmt: skip
 _TEXT = {
@@ -170,6 +170,8 @@ def _cells(row: Row) -> Cells:
     cells = (
         _key(row) | {name: str(text) for name, text in texts.items() if text} | figure_cells(result.figures)
     )
+    if result.hazards is not None:
+        cells["hazards"] = "\n".join(result.hazards)
     if result.reports:
         cells["pass_sites"] = sum(report.changed for report in result.reports)
     return cells | {"status": str(result.status), "detail": result.detail, "expected": row.expected}
@@ -187,7 +189,12 @@ def _summary(reports: tuple[PassReport, ...]) -> str:
 
 def _about(record: StoredBenchmark) -> Cells:
     value = next(iter(record.defines.values()), None)
-    return {"family": record.family, "parameter": value, "tags": " ".join(record.tags)}
+    return {
+        "family": record.family,
+        "parameter": value,
+        "tags": " ".join(record.tags),
+        "program": bool(record.program),
+    }
 
 
 def _measured(cells: Cells) -> Cells:

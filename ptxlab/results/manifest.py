@@ -156,6 +156,8 @@ def decode(text: bytes) -> Manifest:
 def _cells(row: Row) -> Cells:
     result = row.result
     own = {name: value for name, value in structs.asdict(result).items() if value and name not in _NOT_STORED}
+    if result.hazards is not None:
+        own["hazards"] = result.hazards
     if result.kernels != _implied_kernels(result.signatures, result.figures):
         own["kernels"] = result.kernels
     rest = {

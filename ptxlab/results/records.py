@@ -90,6 +90,7 @@ class Result(Struct, frozen=True):
     signatures: tuple[Signature, ...] = ()  # of the kernels
     aggregates_effective: Aggregates | None = None
     reports: tuple[PassReport, ...] = ()
+    hazards: tuple[str, ...] | None = None  # None where nothing has looked for any
     note: str = ""  # such as why a parameter had to be copied
     warnings: str = ""
     libraries: str = ""
