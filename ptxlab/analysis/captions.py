@@ -7,16 +7,18 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Protocol
 
-from ptxlab.analysis.compare import TIME, UPLOAD, Comparison, upload_notes
+from ptxlab.analysis.compare import COST, SIZE, TIME, UPLOAD, Comparison, upload_notes
+from ptxlab.analysis.gates import hazards_of
 from ptxlab.analysis.means import Mean
 from ptxlab.analysis.pairing import VARIANT, unchecked
 from ptxlab.display.words import capital, counted, listed
 from ptxlab.results.frames import Lab
 
-SIZE, EXECUTED = "sass_instructions", "dyn_instructions"
+EXECUTED = "dyn_instructions"
 # What to call a metric, and its unit.
 _METRICS = {
     TIME: ("time", "µs"),
+    COST: ("predicted cost", ""),
     SIZE: ("code size", "SASS instructions"),
     EXECUTED: ("executed PTX instructions", "per thread"),
     "dyn_local_bytes": ("local-memory traffic", "bytes per thread"),
@@ -31,6 +33,7 @@ _METRICS = {
     UPLOAD: ("upload", "µs"),
 }
 NOT_TIMED = "Times have not been measured, so nothing is claimed about speed."
+PREDICTED = "Times have not been measured. What is said of speed here is a model's prediction."
 UNCHECKED = (
     "? This code has not been run and found right: it is unchecked, and its figures count all the same."
 )
@@ -46,6 +49,11 @@ def title(metric: str) -> str:
         return metric
     words, unit = _METRICS[metric]
     return f"{capital(words)} ({unit})" if unit else capital(words)
+
+
+def title_of_values(metric: str) -> str:
+    """For a table of single rows, which shows a cost's bottleneck in place of its value."""
+    return "Predicted cost: the bottleneck" if metric == COST else title(metric)
 
 
 def number(value: float) -> str:
@@ -181,6 +189,8 @@ def provenance(lab: Lab) -> list[str]:
         notes.append(f"ptxlab's work and not the compiler's: {'; '.join(ours)}.")
     if count := unchecked(rows).sum():
         notes.append(f"Unchecked, and counted all the same: {count:,} of {counted(len(rows), 'row')}.")
+    if count := (hazards_of(rows) != "").sum():
+        notes.append(f"With hazards, and counted all the same: {count:,} of {counted(len(rows), 'row')}.")
     return notes + upload_notes(rows)
 
 
@@ -193,7 +203,12 @@ def caveats(found: Comparison) -> list[str]:
     if found.level:
         level = f"Each single interval is at {100 * found.level:.6g}%, so that all hold together at 99%."
         return [level, *found.notes]
-    return []
+    return found.notes
+
+
+def predicted(found: Comparison) -> list[str]:
+    """What must go with a prediction wherever it is shown, and nothing for any other metric."""
+    return found.notes if found.metric == COST else []
 
 
 def influences(found: Comparison, most: int) -> list[str]:

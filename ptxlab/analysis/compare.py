@@ -6,8 +6,9 @@ import json
 import math
 import os
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
@@ -15,23 +16,26 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from ptxlab import statistics
-from ptxlab.analysis import pairing
+from ptxlab.analysis import gates, pairing
 from ptxlab.analysis.means import DOWN, UP, Noise, geometric_means
 from ptxlab.analysis.pairing import KEY, VARIANT, Baseline
+from ptxlab.analysis.predictions import PREDICTION, prediction_notes
 from ptxlab.errors import Status, UsageError, choose
 from ptxlab.results.frames import Lab, load
-from ptxlab.results.records import Unchecked
 from ptxlab.statistics import Floats
 
 Results: TypeAlias = Lab | pd.DataFrame | str | os.PathLike[str]
 
-TIME, UPLOAD = "time_us", "upload_us"
+TIME, UPLOAD, COST, SIZE = "time_us", "upload_us", "cost", "sass_instructions"
 # These times come without samples: there is a ratio, but nothing to base a verdict on.
 _UNREPEATED = ("jit_ms", UPLOAD)
-# Reasons for being unchecked that are the user's own choice, and so no fault of a row.
-_UNCHECKED_BY_CHOICE = (Unchecked.NO_CASE.value, Unchecked.NOT_ASKED.value)
-# Two times are of the same thing only where these columns agree.
-_CONDITIONS = {"time_size": "timed at another size", "l2": "timed under another L2 policy"}
+# Two values of a metric are of the same thing only where these columns agree.
+_CONDITIONS = {
+    TIME: {"time_size": "timed at another size", "l2": "timed under another L2 policy"},
+    COST: {"calibration": "predicted by another calibration"},
+}
+_HAZARD = "hazard"
+_CONDITIONS_OF_GATES = (*UP, *DOWN, "undecided", "broken", _HAZARD)
 
 
 @dataclass(frozen=True)
@@ -40,7 +44,8 @@ class Comparison:
 
     `ratios` has a row for each benchmark and variant that could be compared, and `skipped` one for each that
     could not. `means` has a row for each variant. `level` is the confidence level of each time's interval,
-    and `notes` are the caveats that belong under any table made from this.
+    and `notes` are the caveats that belong under any table made from this. `watched` has the rows that were
+    searched for hazards. `gating` makes the comparison that a gate judges, where that is another.
     """
 
     metric: str
@@ -50,21 +55,40 @@ class Comparison:
     skipped: pd.DataFrame
     level: float | None
     notes: list[str]
+    watched: pd.DataFrame
+    gating: Callable[[], Comparison] | None = field(default=None, repr=False)
+
+    @property
+    def is_of_speed(self) -> bool:
+        """Whether its verdicts are `faster` and `slower`: measured, or predicted."""
+        return self.metric in (TIME, COST)
 
     def failures(self, fail_on: str) -> pd.DataFrame:
-        """The rows that trip a gate: a comma-separated list of verdicts, percentages and `broken`.
+        """The rows that trip a gate: a comma-separated list of verdicts, percentages, `broken` and `hazard`.
 
         `5%` trips where the whole interval lies more than 5% above the baseline. A broken row trips
-        every gate on growth as well: wrong code is not an improvement.
+        every gate on growth as well: wrong code is not an improvement. A prediction gates only where
+        `metric` named it, and code size does otherwise.
         """
+        if self.gating:
+            return self.gating().failures(fail_on)
+        words = [
+            word if word.endswith("%") else choose("condition", word, _CONDITIONS_OF_GATES)
+            for word in map(str.strip, fail_on.split(","))
+        ]
+        found = [self._hazardous()] if _HAZARD in words else []
+        if on_ratios := [word for word in words if word != _HAZARD]:
+            found.insert(0, self._tripped(on_ratios))
+        return pd.concat(found, ignore_index=True)[[*KEY, "variant", "ratio", "reason"]]
+
+    def _tripped(self, conditions: list[str]) -> pd.DataFrame:
         ratios = self.ratios
         tripped, broken = pd.Series(False, ratios.index), False
-        for condition in map(str.strip, fail_on.split(",")):
-            if condition.endswith("%"):
-                tripped |= ratios["lo"] > 1 + _percentage(condition)
+        for word in conditions:
+            if word.endswith("%"):
+                tripped |= ratios["lo"] > 1 + _percentage(word)
                 broken = True
             else:
-                word = choose("condition", condition, [*UP, *DOWN, "undecided", "broken"])
                 tripped |= ratios["verdict"].isin(next((w for w in (UP, DOWN) if word in w), [word]))
                 broken |= word in (*UP, "broken")
         if self.metric in _UNREPEATED:
@@ -76,14 +100,19 @@ class Comparison:
             raise UsageError(f"no row has {self.metric} on both sides, so the gate has nothing to judge")
         unproven = ratios["broken"] & broken
         judged = ratios.assign(reason=ratios["verdict"].mask(unproven, Status.UNCHECKED.value))
-        found = pd.concat([judged[tripped | unproven], lost], ignore_index=True)
-        return found[[*KEY, "variant", "ratio", "reason"]]
+        return pd.concat([judged[tripped | unproven], lost])
+
+    def _hazardous(self) -> pd.DataFrame:
+        if self.watched.empty:
+            raise UsageError("no row was searched for hazards on the CPU, so the gate has nothing to judge")
+        return self.watched[self.watched["reason"] != ""].assign(ratio=math.nan)
 
     def to_json(self) -> str:
         """Every field. JSON has no infinity, so a ratio to zero is null."""
         fields = {
             name: json.loads(value.to_json(orient="records")) if isinstance(value, pd.DataFrame) else value
             for name, value in vars(self).items()
+            if name != "gating"
         }
         return json.dumps(fields)
 
@@ -102,7 +131,8 @@ def compare(
     """Compare the variants of `results` with a baseline among them, or the rows of `new` with `results`.
 
     Each is a Lab, a results folder, or, for any metric but time, a frame like `lab.variants`.
-    `metric` is a numeric column: by default `time_us` where there are times, else `sass_instructions`.
+    `metric` is a numeric column: by default `time_us` where there are times, else the predicted `cost`,
+    else `sass_instructions`.
     `baseline` says what to change in a row's key to find its baseline: `toolchain=clang` sets each GCC row
     against the clang row of the same mode, and `toolchain=clang,aggregates=default` sets all against one.
     Within one set of results it defaults to their study's.
@@ -111,6 +141,12 @@ def compare(
     """
     old, base = _opened(results)
     current, rows = (old, base) if new is None else _opened(new)
+    if metric is None and _metric(None, rows, base) == COST:
+        sides = old or results, None if new is None else current or new
+        again = partial(compare, *sides, baseline=baseline, pairwise=pairwise)
+        predicted = again(metric=COST)
+        by_size = partial(again, metric=SIZE)
+        return replace(predicted, gating=by_size) if len(predicted.ratios) else by_size()
     metric = _metric(metric, rows, base)
     chosen = pairing.parse_baseline(baseline, base)
     if not chosen and new is None:
@@ -120,16 +156,17 @@ def compare(
     table = left[KEY].assign(variant=pairing.labels(left, telling), baseline=pairing.labels(right, telling))
 
     reason = pairing.obstacles(left, right, metric)
-    if metric == TIME:
-        for column, difference in _CONDITIONS.items():
-            reason[(reason == "") & ~_equal(left, right, column)] = difference
-    table["broken"] = _broken(left, right, reason, metric, within_one=new is None)
+    for column, difference in _CONDITIONS.get(metric, {}).items():
+        reason[(reason == "") & ~_equal(left, right, column)] = difference
+    table["broken"] = gates.broken(left, right, reason, metric, within_one=new is None)
     skipped = table.assign(reason=reason)[reason != ""]
     table, left, right = (frame[reason == ""].reset_index(drop=True) for frame in (table, left, right))
 
     ratios = table.assign(value=left[metric].to_numpy(float), baseline_value=right[metric].to_numpy(float))
     intervals = len(ratios) + ratios["variant"].nunique()
-    if metric != TIME:
+    if metric == COST:
+        columns, noise = _costs(left, right)
+    elif metric != TIME:
         columns, noise = _counts(ratios, metric)
     elif current is None or old is None:
         raise UsageError("comparing times needs their samples: pass the Lab, not its frame of variants")
@@ -150,7 +187,11 @@ def compare(
     if timed:
         notes += _time_notes(ratios, pd.concat([left, right]))
         notes += upload_notes(rows if rows is base else pd.concat([rows, base]))
-    return Comparison(metric, chosen, ratios, means, skipped.reset_index(drop=True), level, notes)
+    elif metric == COST:
+        notes += prediction_notes(pd.concat([left, right]) if len(left) else rows)
+    watched = gates.watched(rows)
+    watched = watched.assign(variant=pairing.labels(watched, telling)).reset_index(drop=True)
+    return Comparison(metric, chosen, ratios, means, skipped.reset_index(drop=True), level, notes, watched)
 
 
 def default_baseline(results: Lab | pd.DataFrame) -> dict[str, str]:
@@ -193,31 +234,21 @@ def _metric(typed: str | None, *sides: pd.DataFrame) -> str:
     numeric = [column for column in sides[0].select_dtypes("number") if column in sides[1]]
     filled = [column for column in numeric if all(side[column].notna().any() for side in sides)]
     if typed is None:
-        return TIME if TIME in filled else choose("metric", "sass_instructions", numeric)
+        if any(column not in side for column in PREDICTION for side in sides):
+            filled = [column for column in filled if column != COST]
+        return next((name for name in (TIME, COST) if name in filled), None) or choose(
+            "metric", SIZE, numeric
+        )
     metric = TIME if typed in ("time", TIME) else choose("metric", typed, numeric)
     if metric == TIME and TIME not in filled:
         raise UsageError(
             "there are no times to compare: run `ptxlab measure` on a GPU, or name another metric"
         )
+    if metric == COST and (missing := [c for c in PREDICTION if any(c not in side for side in sides)]):
+        raise UsageError(f"the frame to compare lacks the column {missing[0]}, which a cost needs")
     if metric in ("time_lo_us", "time_hi_us"):
         raise UsageError(f"{metric} is the end of an interval; compare {TIME}")
     return metric
-
-
-def _broken(
-    left: pd.DataFrame, right: pd.DataFrame, reason: pd.Series, metric: str, within_one: bool
-) -> pd.Series:
-    """The pairs that no gate should pass. A failure is always a row, so an absent one was not asked for."""
-
-    def untested(rows: pd.DataFrame) -> pd.Series:
-        by_choice = rows.get("why_unchecked", rows["status"]).isin(_UNCHECKED_BY_CHOICE)
-        return (rows["status"] == Status.ERROR) | ((rows["status"] == Status.UNCHECKED) & ~by_choice)
-
-    had_value = right["status"].isin(pairing.USABLE) & right[metric].notna()
-    lost_value = (reason != "") & left["status"].notna() & had_value
-    lost_check = pairing.unchecked(left) & (right["status"] == Status.OK) & ~pairing.unchecked(right)
-    # Within one folder the baseline's own rows are under test too.
-    return lost_value | lost_check | untested(left) | (untested(right) & within_one)
 
 
 def _equal(left: pd.DataFrame, right: pd.DataFrame, column: str) -> NDArray[np.bool_]:
@@ -240,6 +271,24 @@ def _counts(ratios: pd.DataFrame, metric: str) -> tuple[Mapping[str, ArrayLike],
         return {"ratio": ratio, "lo": math.nan, "hi": math.nan, "verdict": "undecided"}, lambda *_: math.nan
     verdict = np.select([np.isclose(ratio, 1, rtol=1e-12, atol=0), ratio < 1], ["same", "smaller"], "larger")
     return {"ratio": ratio, "lo": ratio, "hi": ratio, "verdict": verdict}, lambda *_: 0.0
+
+
+def _costs(left: pd.DataFrame, right: pd.DataFrame) -> tuple[Mapping[str, ArrayLike], Noise]:
+    """A ratio inside the model's error has no verdict. The same machine code is the same, with no error."""
+    identical = _equal(left, right, "sass_hash")
+    ratio = np.where(identical, 1.0, left[COST].to_numpy(float) / right[COST].to_numpy(float))
+    error = np.where(identical, 1.0, left["cost_error"].to_numpy(float))
+    lo, hi = ratio / error, ratio * error
+    columns = {
+        "ratio": ratio,
+        "lo": lo,
+        "hi": hi,
+        "verdict": np.select([identical, hi < 1, lo > 1], ["same", "faster", "slower"], "undecided"),
+        "bottleneck": left["bottleneck"].astype(object),
+        "baseline_bottleneck": right["bottleneck"].astype(object),
+    }
+    # The model's errors may all lean one way, so averaging does not shrink them.
+    return columns, lambda places, _: math.log(error[places].max())
 
 
 def _times(

@@ -25,7 +25,7 @@ _Z_95 = 1.96
 _MOST_RESAMPLED = 200
 _ROUNDING = 1e-12
 
-# The measurement error of a weighted mean of the logarithms of the ratios at some positions.
+# The error, measured or predicted, of a weighted mean of the logarithms of the ratios at some positions.
 Noise = Callable[[NDArray[np.intp], Floats], float]
 
 
@@ -83,7 +83,7 @@ def geometric_means(
     names, families = ratios["benchmark"].to_numpy(object), ratios["family"].to_numpy(object)
     tallies = {column: ratios["verdict"].isin(words).to_numpy() for column, words in _COUNTS.items()}
     ratio, value, base = (ratios[name].to_numpy(float) for name in ("ratio", "value", "baseline_value"))
-    unchecked, timed = ratios["unchecked"].to_numpy(bool), "gpu" in ratios
+    unchecked, timed, predicted = ratios["unchecked"].to_numpy(bool), "gpu" in ratios, "bottleneck" in ratios
     groups = ratios.assign(gpu=_cards(ratios) if timed else "").groupby(["variant", "gpu"]).indices
     in_mean, means = np.zeros(len(ratios), bool), []
     for (variant, gpu), members in sorted(groups.items(), key=lambda group: group[1][0]):
@@ -99,15 +99,16 @@ def geometric_means(
             benchmarks=len(entered),
             families=len(set(families[entered])),
             unchecked=unchecked[entered].sum(),
-            total=value[counted].sum(),
-            baseline_total=base[counted].sum(),
+            # Costs of different benchmarks have no common scale.
+            total=math.nan if predicted else value[counted].sum(),
+            baseline_total=math.nan if predicted else base[counted].sum(),
             left_out=left_out,
             influential={},
         )
         if len(entered):
             # A sweep counts once. Where it is all that there is, its points stand in for benchmarks.
             units = families[entered] if mean.families > 1 else names[entered]
-            mean = _averaged(mean, ratio[entered], units, entered, noise, timed)
+            mean = _averaged(mean, ratio[entered], units, entered, noise, timed, predicted)
         means.append(mean)
     return in_mean, pd.DataFrame(means, columns=list(Mean._fields))
 
@@ -124,15 +125,20 @@ def _averaged(
     places: NDArray[np.intp],
     noise: Noise,
     timed: bool,
+    predicted: bool,
 ) -> Mean:
     unit, names = pd.factorize(units)
     sizes = np.bincount(unit)
     logs = np.bincount(unit, np.log(ratios)) / sizes
     centre, margin = logs.mean(), noise(places, 1 / (len(names) * sizes[unit]))
-    lo, hi = np.exp(_across_benchmarks(logs) + np.array([-margin, margin]))
+    lo, hi = _across_benchmarks(logs)
+    if predicted:  # whatever part of the model's error differs between benchmarks is in their spread already
+        lo, hi = np.exp([min(lo, centre - margin), max(hi, centre + margin)])
+    else:
+        lo, hi = np.exp([lo - margin, hi + margin])
     if hi < 1 - _ROUNDING or lo > 1 + _ROUNDING:
         for_time, for_count = DOWN if hi < 1 else UP
-        verdict = for_time if timed else for_count
+        verdict = for_time if timed or predicted else for_count
     else:
         verdict = "same" if lo >= 1 - SAME_WITHIN and hi <= 1 + SAME_WITHIN else "undecided"
     shifts = (centre - logs) / max(len(logs) - 1, 1)

@@ -7,7 +7,7 @@ from copy import copy
 
 import pandas as pd
 
-from ptxlab.analysis.compare import TIME, Comparison, compare
+from ptxlab.analysis.compare import COST, TIME, Comparison, compare
 from ptxlab.analysis.pairing import USABLE, Baseline
 from ptxlab.errors import choose
 from ptxlab.results.frames import Lab
@@ -41,6 +41,11 @@ def has(lab: Lab, metric: str = TIME) -> bool:
     """Whether any row whose figures count has a value."""
     rows = lab.variants
     return metric in rows and bool(rows[metric][rows["status"].isin(USABLE)].notna().any())
+
+
+def speed(lab: Lab) -> str:
+    """The metric that says most about speed: the times, or without any the predicted cost."""
+    return TIME if has(lab) else COST
 
 
 def compared(

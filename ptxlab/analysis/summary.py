@@ -9,8 +9,9 @@ from dataclasses import dataclass
 import pandas as pd
 
 from ptxlab.analysis import captions
-from ptxlab.analysis.captions import SIZE, Labels
-from ptxlab.analysis.compare import TIME, UPLOAD, Comparison, compare
+from ptxlab.analysis.captions import Labels
+from ptxlab.analysis.compare import COST, SIZE, TIME, UPLOAD, Comparison, compare
+from ptxlab.analysis.gates import hazards_of
 from ptxlab.analysis.means import DOWN, UP, Mean
 from ptxlab.analysis.pairing import VARIANT, Baseline
 from ptxlab.analysis.subset import has
@@ -31,28 +32,53 @@ _NAMES_SHOWN = 6
 _STYLES = dict.fromkeys(DOWN, "added") | dict.fromkeys(UP, "removed") | {"undecided": "note"}
 
 
-def summary(lab: Lab, metrics: Iterable[str] = (SIZE, TIME), baseline: Baseline = None) -> str:
-    """Each benchmark in each variant, and the means that `compare` gives, within 100 columns."""
+def summary(lab: Lab, metrics: Iterable[str] | None = None, baseline: Baseline = None) -> str:
+    """Each benchmark in each variant, and the means that `compare` gives, within 100 columns.
+
+    The metrics default to code size and time, and without times to predicted cost and code size.
+    """
+    if metrics is None:
+        metrics = (SIZE, TIME) if has(lab) else (COST, SIZE)
     comparisons = [compare(lab, metric=metric, baseline=baseline) for metric in metrics if has(lab, metric)]
     return _Summary(lab, comparisons).text(WIDTH) if comparisons else ""
 
 
 def failures(rows: pd.DataFrame) -> str:
-    """Each distinct failure once, with the rows that it struck. The unexpected come first, and in full."""
+    """Each distinct failure once, with the rows that it struck. The unexpected come first, and in full.
+
+    Hazards follow, since a row that has one may still be `ok`.
+    """
     lines = []
     failed = rows[rows["status"] != Status.OK].sort_values("expected", kind="stable")
     headlines = [detail.partition("\n")[0] for detail in failed["detail"]]
     groups = list(failed.assign(headline=headlines).groupby(["status", "expected", "headline"], sort=False))
     for (status, expected, headline), group in groups[:_FAILURES_SHOWN]:
-        names = group["benchmark"].unique()
-        where = ", ".join(names) if len(names) <= _NAMES_SHOWN else f"{len(names)} benchmarks"
-        struck = "; ".join(",".join(group[column].unique()) for column in VARIANT)
-        lines += _wrapped(f"{where} ({struck}): {outcome(status, expected)}", WIDTH)
+        lines += _wrapped(f"{_struck(group)}: {outcome(status, expected)}", WIDTH)
         detail = _wrapped(headline, WIDTH - 4) if expected else group["detail"].iloc[0].splitlines()
         lines += [f"    {line}" for line in detail]
     if more := sum(len(group) for _, group in groups[_FAILURES_SHOWN:]):
         lines.append(f"... and {more} more rows; the column `detail` has each reason.")
-    return "\n".join(lines)
+    return "\n".join(lines + _hazards(rows))
+
+
+def _hazards(rows: pd.DataFrame) -> list[str]:
+    """Each distinct hazard once, under the rows that have it."""
+    each = rows.assign(hazard=hazards_of(rows).map(str.splitlines)).explode("hazard").dropna(subset="hazard")
+    groups = list(each.groupby(["benchmark", "hazard"], sort=False))
+    lines, heading = [], ""
+    for (_, hazard), group in groups[:_FAILURES_SHOWN]:
+        if heading != (heading := f"{_struck(group)}: hazard"):
+            lines += _wrapped(heading, WIDTH)
+        lines += [f"    {line}" for line in _wrapped(hazard, WIDTH - 4)]
+    if more := len(groups[_FAILURES_SHOWN:]):
+        lines.append(f"... and {counted(more, 'more hazard')}; the column `hazards` has them all.")
+    return lines
+
+
+def _struck(rows: pd.DataFrame) -> str:
+    names = rows["benchmark"].unique()
+    where = ", ".join(names) if len(names) <= _NAMES_SHOWN else f"{len(names)} benchmarks"
+    return f"{where} ({'; '.join(','.join(rows[column].unique()) for column in VARIANT)})"
 
 
 @dataclass(frozen=True, repr=False)
@@ -64,10 +90,15 @@ class _Summary(Document):
         rows, said = self.lab.variants, set[str]()
         for found in self.comparisons:
             against = f", and the ratio to {Labels(self.lab).baseline(found.baseline)}"
-            yield Heading(captions.title(found.metric) + (against if len(found.ratios) else ""))
+            yield Heading(captions.title_of_values(found.metric) + (against if len(found.ratios) else ""))
             grid, notes = self._grid(found)
             yield grid
-            notes += [*captions.influences(found, 2), *captions.about_means(found)]
+            notes = [
+                *captions.predicted(found),
+                *notes,
+                *captions.influences(found, 2),
+                *captions.about_means(found),
+            ]
             if fresh := [note for note in dict.fromkeys(notes) if note not in said]:
                 yield Notes(fresh)
             said.update(notes)
@@ -129,9 +160,10 @@ class Listing(Document):
                 yield self._ratios()
             yield self._means()
         notes = captions.about_means(found, most=len(found.ratios) + len(found.skipped))
-        yield Notes(
-            [*captions.influences(found, 4), *notes, *(captions.caveats(found) if found.level else [])]
-        )
+        caveats = captions.caveats(found) if found.is_of_speed else []
+        yield Notes([*captions.influences(found, 4), *notes, *caveats])
+        if hazards := _hazards(found.watched):
+            yield Notes(hazards)
 
     def _ratios(self) -> Grid:
         ratios = self.found.ratios
@@ -139,14 +171,19 @@ class Listing(Document):
             "<benchmark": ratios["benchmark"],
             "<variant": ratios["variant"],
         }
-        columns |= {
-            ">value": map(_number, ratios["value"]),
-            ">base value": map(_number, ratios["baseline_value"]),
-        }
+        if self.found.metric == COST:
+            columns |= {
+                "<bottleneck": ratios["bottleneck"],
+                "<base bottleneck": ratios["baseline_bottleneck"],
+            }
+        else:
+            columns[">value"] = map(_number, ratios["value"])
+            columns[">base value"] = map(_number, ratios["baseline_value"])
         columns[">ratio"] = map("{:.3f}".format, ratios["ratio"])
         flags = {"identical code": ratios["identical_code"], "unchecked": ratios["unchecked"]}
-        if self.found.level:
+        if self.found.is_of_speed:
             columns["<interval"] = map("{:.3f}–{:.3f}".format, ratios["lo"], ratios["hi"])
+        if self.found.level:
             flags |= {"not interleaved": ~ratios["interleaved"], "too short": ratios["too_short"]}
             for title, uploads in (
                 (">upload", ratios[UPLOAD]),
@@ -174,7 +211,7 @@ class Listing(Document):
             "<verdict": [_verdict(mean.verdict) for mean in means],
             "<" + "/".join(counts.values()): ["/".join(str(getattr(m, c)) for c in counts) for m in means],
         }
-        if not found.level:
+        if not found.is_of_speed:
             columns[">total"] = [_number(mean.total) for mean in means]
             columns[">base total"] = [_number(mean.baseline_total) for mean in means]
         return _columns(columns)

@@ -15,7 +15,7 @@ def command(
         str | None,
         typer.Option(
             help="Numeric columns, separated by commas.",
-            show_default="time_us,sass_instructions,dyn_instructions,registers",
+            show_default="time_us or cost,sass_instructions,dyn_instructions,registers",
         ),
     ] = None,
     baseline: Annotated[

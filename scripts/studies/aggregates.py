@@ -5,8 +5,8 @@ from __future__ import annotations
 import pandas as pd
 
 from ptxlab.analysis import captions, tables
-from ptxlab.analysis.captions import SIZE, Labels
-from ptxlab.analysis.compare import TIME, upload_notes
+from ptxlab.analysis.captions import Labels
+from ptxlab.analysis.compare import SIZE, TIME, upload_notes
 from ptxlab.analysis.means import DOWN, UP
 from ptxlab.analysis.pairing import USABLE
 from ptxlab.analysis.subset import subset

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from ptxlab.analysis import captions
-from ptxlab.analysis.captions import SIZE, Labels
-from ptxlab.analysis.compare import TIME
+from ptxlab.analysis.captions import Labels
+from ptxlab.analysis.compare import SIZE, TIME
 from ptxlab.analysis.means import DOWN, UP
 from ptxlab.analysis.pairing import USABLE
 from ptxlab.analysis.subset import subset

@@ -10,8 +10,8 @@ import pandas as pd
 
 from ptxlab import passes
 from ptxlab.analysis import captions, tables
-from ptxlab.analysis.captions import SIZE, Labels
-from ptxlab.analysis.compare import TIME
+from ptxlab.analysis.captions import Labels
+from ptxlab.analysis.compare import SIZE, TIME
 from ptxlab.analysis.means import DOWN, UP
 from ptxlab.analysis.pairing import USABLE
 from ptxlab.analysis.subset import subset

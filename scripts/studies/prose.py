@@ -9,8 +9,7 @@ from typing import TypeVar
 import pandas as pd
 
 from ptxlab.analysis import captions
-from ptxlab.analysis.captions import SIZE
-from ptxlab.analysis.compare import TIME, Comparison, compare
+from ptxlab.analysis.compare import SIZE, TIME, Comparison, compare
 from ptxlab.analysis.means import DOWN, UP, Mean
 from ptxlab.analysis.pairing import Baseline, usable
 from ptxlab.analysis.subset import has, with_rows

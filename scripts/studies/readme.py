@@ -6,8 +6,8 @@ import re
 from collections.abc import Mapping
 
 from ptxlab.analysis import captions
-from ptxlab.analysis.captions import SIZE, Labels
-from ptxlab.analysis.compare import TIME, default_baseline, upload_notes
+from ptxlab.analysis.captions import Labels
+from ptxlab.analysis.compare import SIZE, TIME, default_baseline, upload_notes
 from ptxlab.analysis.pairing import usable
 from ptxlab.analysis.plots import style
 from ptxlab.analysis.plots.ratios import direction, draw_means, draw_ratios

@@ -5,7 +5,8 @@ from __future__ import annotations
 import pandas as pd
 
 from ptxlab.analysis import tables
-from ptxlab.analysis.captions import SIZE, Labels
+from ptxlab.analysis.captions import Labels
+from ptxlab.analysis.compare import SIZE
 from ptxlab.analysis.pairing import USABLE
 from ptxlab.analysis.subset import subset
 from ptxlab.results.frames import Lab

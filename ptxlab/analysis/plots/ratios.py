@@ -11,7 +11,7 @@ from matplotlib.collections import PolyCollection
 
 from ptxlab.analysis import captions
 from ptxlab.analysis.captions import Labels
-from ptxlab.analysis.compare import Comparison
+from ptxlab.analysis.compare import COST, Comparison
 from ptxlab.analysis.means import Mean
 from ptxlab.analysis.pairing import KEY, NOT_BUILT, Baseline
 from ptxlab.analysis.plots import style
@@ -38,7 +38,7 @@ def means(
     if len(drawn) > MOST_LINES:
         notes.append(f"Shown are the {MOST_LINES} of {len(drawn)} variants with the largest effects.")
         drawn = drawn.loc[np.log(drawn["ratio"]).abs().nlargest(MOST_LINES).index.sort_values()]
-    notes += [*captions.about_means(found), *captions.provenance(lab)]
+    notes += [*captions.about_means(found), *captions.predicted(found), *captions.provenance(lab)]
     figure = Plot(_WIDTH + 1, 0.7 + 0.3 * max(len(drawn), 2), _title(found, labels), notes)
     drawn = drawn.sort_values("ratio", kind="stable") if rank else drawn
     names = [labels.variant(mean) + captions.on_card(found, mean) for mean in Mean.of(drawn)]
@@ -93,9 +93,9 @@ def by_benchmark(lab: Lab, metric: Metric = None, baseline: Baseline = None, pai
     keys = looks.keys(toolchains, ratios["unchecked"].any())
     if (ratios["note"] != "").any():
         keys["built as copy"] = style.key(marker="o", face="white")
-    if found.level:
+    if found.is_of_speed:
         notes.append("Bars are intervals.")
-    notes += [*cut, *captions.provenance(lab)]
+    notes += [*cut, *captions.predicted(found), *captions.provenance(lab)]
     height = 1.2 + (0.14 + 0.015 * len(toolchains)) * max(len(names), 3)
     figure = Plot(_WIDTH, height, _title(found, labels), notes)
     axes = style.panels(figure, 1, max(len(settings), 1), keys)
@@ -165,4 +165,6 @@ def _title(found: Comparison, labels: Labels) -> str:
 
 
 def direction(found: Comparison) -> str:
+    if found.metric == COST:
+        return "← faster   slower →\n(predicted)"
     return "← faster   slower →" if found.level else "← smaller   larger →"

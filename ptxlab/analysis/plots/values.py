@@ -10,8 +10,8 @@ import pandas as pd
 from matplotlib.typing import LineStyleType
 
 from ptxlab.analysis import captions
-from ptxlab.analysis.captions import SIZE, Labels
-from ptxlab.analysis.compare import TIME
+from ptxlab.analysis.captions import Labels
+from ptxlab.analysis.compare import COST, SIZE, TIME
 from ptxlab.analysis.pairing import unchecked, usable
 from ptxlab.analysis.plots import style
 from ptxlab.analysis.plots.style import Looks, Plot
@@ -37,6 +37,8 @@ def swept(lab: Lab, metric: str) -> pd.DataFrame:
 @style.styled()
 def sweeps(lab: Lab, metric: str = SIZE) -> Plot:
     """A panel for each benchmark that sweeps a number, and in it a curve for each variant."""
+    if metric == COST:
+        raise UsageError("costs compare only within one benchmark, and each point of a sweep is another")
     rows = swept(lab, metric)
     if rows.empty:
         raise UsageError(f"no benchmark here has {metric} along a SWEEP of several numbers")

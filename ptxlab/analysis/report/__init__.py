@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ptxlab.analysis import captions, plots, tables
-from ptxlab.analysis.compare import Comparison, compare, default_baseline
+from ptxlab.analysis.compare import COST, Comparison, compare, default_baseline
+from ptxlab.analysis.gates import hazards_of
 from ptxlab.analysis.pairing import Baseline, parse_baseline
 from ptxlab.analysis.plots.values import swept
 from ptxlab.analysis.report import output, page
 from ptxlab.analysis.report.page import Section
-from ptxlab.analysis.subset import has
-from ptxlab.analysis.tables.compared import USUAL_METRICS
+from ptxlab.analysis.tables.compared import usual_metrics
 from ptxlab.display.words import capital
 from ptxlab.errors import UsageError
 from ptxlab.results.frames import Lab, load
@@ -44,9 +44,9 @@ def report(
 ) -> Report:
     """Write report.html, tables/ and figures/ into `out`, or into the results folder itself.
 
-    `metrics` are numeric columns: by default time, code size, executed PTX and registers. `baseline` and
-    `pairwise` are as for `compare`. A file that no report wrote, or that has been edited since, is
-    replaced only with `force`.
+    `metrics` are numeric columns: by default time, or else predicted cost, and code size, executed PTX and
+    registers. `baseline` and `pairwise` are as for `compare`. A file that no report wrote, or that has been
+    edited since, is replaced only with `force`.
     """
     lab = results if isinstance(results, Lab) else load(results)
     if lab.variants.empty:
@@ -61,6 +61,8 @@ def report(
     sections = [Section("summary", "Summary", {"overview": tables.overview(lab, wanted)})]
     sections += [_section(lab, found, place < _METRICS_IN_DETAIL) for place, found in enumerate(wanted)]
     sections.append(Section("failures", "Failures", {"failures": tables.failures(lab)}))
+    if (hazards_of(lab.variants) != "").any():
+        sections.append(Section("hazards", "Hazards", {"hazards": tables.hazards(lab)}))
     every_row = tables.variants(lab)
 
     files: dict[str, str | bytes] = {"tables/variants.csv": every_row.csv()}
@@ -78,7 +80,7 @@ def report(
 
 def _metrics(lab: Lab, typed: str | Iterable[str] | None) -> list[str]:
     if typed is None:
-        return [metric for metric in USUAL_METRICS if has(lab, metric)]
+        return usual_metrics(lab)
     return [name.strip() for name in (typed.split(",") if isinstance(typed, str) else typed)]
 
 
@@ -91,7 +93,7 @@ def _section(lab: Lab, found: Comparison, detail: bool) -> Section:
         drawn[f"{metric}-means"] = plots.means(lab, found)
     if detail and len(found.ratios):
         drawn[metric] = plots.by_benchmark(lab, found)
-    if detail and len(swept(lab, metric)):
+    if detail and metric != COST and len(swept(lab, metric)):
         drawn[f"{metric}-sweeps"] = plots.sweeps(lab, metric)
     pictures = {name: _picture(plot) for name, plot in drawn.items()}
     return Section(metric, capital(captions.name(metric)), shown, pictures)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import jinja2
 
 from ptxlab.analysis import captions
+from ptxlab.analysis.compare import COST
 from ptxlab.analysis.report import listings
 from ptxlab.analysis.subset import has
 from ptxlab.analysis.tables import Table
@@ -47,7 +48,7 @@ def render(lab: Lab, baseline: Mapping[str, str], sections: Sequence[Section]) -
         description=lab.folder.study.description,
         counts=captions.census(lab),
         origin=captions.origin(lab),
-        warning=None if has(lab) else captions.NOT_TIMED,
+        warning=None if has(lab) else captions.PREDICTED if has(lab, COST) else captions.NOT_TIMED,
         provenance=lab.provenance,
         sections=sections,
         colours=highlight.COLOURS,

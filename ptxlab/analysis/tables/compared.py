@@ -9,18 +9,19 @@ from typing import NamedTuple
 import pandas as pd
 
 from ptxlab.analysis import captions, pairing
-from ptxlab.analysis.captions import EXECUTED, SIZE, Labels
-from ptxlab.analysis.compare import TIME, UPLOAD, Comparison
+from ptxlab.analysis.captions import EXECUTED, Labels
+from ptxlab.analysis.compare import COST, SIZE, TIME, UPLOAD, Comparison
+from ptxlab.analysis.gates import hazards_of
 from ptxlab.analysis.means import DOWN, UP, Mean
 from ptxlab.analysis.pairing import KEY, USABLE, VARIANT, Baseline
-from ptxlab.analysis.subset import Metric, compared, has
+from ptxlab.analysis.predictions import PREDICTION
+from ptxlab.analysis.subset import Metric, compared, has, speed
 from ptxlab.analysis.tables.table import Table
 from ptxlab.display.grid import Cell
 from ptxlab.errors import Status
 from ptxlab.results.frames import Lab
 from ptxlab.results.records import Variant
 
-USUAL_METRICS = (TIME, SIZE, EXECUTED, "registers")
 _OF_A_ROW = [
     *KEY, "status", "aggregates_effective", "checked_on", "compiler", "assembler", "arch", "gpu", UPLOAD,
 ]  # fmt: skip
@@ -28,8 +29,13 @@ _STYLES = dict.fromkeys(DOWN, "lower") | dict.fromkeys(UP, "higher")
 _MARKS = {
     "?": captions.UNCHECKED,
     "*": "* Built as copy, since the kernel may write its parameter.",
+    "!": "! The CPU saw a hazard in this code.",
     "~": "~ Not told apart from the baseline.",
 }
+
+
+def usual_metrics(lab: Lab) -> list[str]:
+    return [metric for metric in (speed(lab), SIZE, EXECUTED, "registers") if has(lab, metric)]
 
 
 def means(lab: Lab, metric: Metric = None, baseline: Baseline = None, pairwise: bool = False) -> Table:
@@ -56,18 +62,22 @@ def means(lab: Lab, metric: Metric = None, baseline: Baseline = None, pairwise: 
 
 def verdict_counts(found: Comparison) -> dict[str, str]:
     """The columns of `found.means` that count single verdicts, and the verdict that each counts."""
-    down, up = ("faster", "slower") if found.metric == TIME else ("smaller", "larger")
+    down, up = ("faster", "slower") if found.is_of_speed else ("smaller", "larger")
     counts = {"lower": down, "same": "same", "higher": up}
     return counts | {"undecided": "undecided"} if found.means["undecided"].any() else counts
 
 
 def overview(
     lab: Lab,
-    metrics: Iterable[str | Comparison] = USUAL_METRICS,
+    metrics: Iterable[str | Comparison] | None = None,
     baseline: Baseline = None,
     pairwise: bool = False,
 ) -> Table:
-    """Each variant's geometric means, for those of `metrics` that the results have."""
+    """Each variant's geometric means, for those of `metrics` that the results have.
+
+    They default to time, or else predicted cost, and to code size, executed PTX and registers.
+    """
+    metrics = usual_metrics(lab) if metrics is None else metrics
     labels = Labels(lab)
     present = (metric for metric in metrics if isinstance(metric, Comparison) or has(lab, metric))
     comparisons = [compared(lab, metric, baseline, pairwise) for metric in present]
@@ -94,7 +104,7 @@ def by_benchmark(lab: Lab, metric: Metric = None, baseline: Baseline = None, pai
         own.heading([labels.compiler(own.variant.toolchain), labels.setting(own.variant)]) for own in columns
     ]
     notes += [*captions.caveats(found), *captions.provenance(lab)]
-    title = captions.title(found.metric)
+    title = captions.title_of_values(found.metric)
     if len(found.ratios):
         title += f", and the ratio to {labels.baseline(found.baseline)}"
     return Table(title, ["benchmark", *header], "<" + ">" * len(columns), lines, notes, data)
@@ -123,17 +133,19 @@ def benchmark_lines(
     data: pd.DataFrame, columns: list[Column], compact: bool
 ) -> tuple[list[list[Cell]], list[str]]:
     """A line for each benchmark of `with_ratios`, and what their marks mean. `compact` is for a terminal."""
-    timed = data["metric"] == TIME
     holds = {
         "?": pairing.unchecked(data),
         "*": (pairing.built_mode(data) != data["aggregates"]) & data["value"].notna(),
-        "~": timed & data["verdict"].isin(["same", "undecided"]),
+        "!": hazards_of(data) != "",
+        "~": data["metric"].isin([TIME, COST]) & data["verdict"].isin(["same", "undecided"]),
     }
     marks = ["".join(compress(holds, own)) for own in zip(*holds.values(), strict=True)]
     places = {column: place for place, column in enumerate(columns, 1)}
     lines = {name: [Cell(name), *(Cell("") for _ in columns)] for name in data["benchmark"].unique()}
     for row in data.assign(mark=marks).itertuples():
         text, order, style = captions.number(row.value), row.value, _STYLES.get(row.verdict, "")
+        if row.metric == COST and not pd.isna(row.value):
+            text = row.bottleneck  # a cost means nothing by itself
         if row.status not in USABLE:
             text, style = row.status, "absent" if row.status == Status.UNSUPPORTED else "failed"
         elif not pd.isna(row.ratio):
@@ -151,8 +163,9 @@ def benchmark_lines(
 def with_ratios(rows: pd.DataFrame, found: Comparison) -> pd.DataFrame:
     """Each row with its `value` and, where it has one, its ratio."""
     judged = [column for column in found.ratios if column not in (*rows, "variant", "value")]
+    own = rows[[*_OF_A_ROW, *(PREDICTION if found.metric == COST else ())]].assign(hazards=hazards_of(rows))
     value = rows[found.metric].where(rows["status"].isin(USABLE))  # wrong code has no figures worth printing
-    data = rows[_OF_A_ROW].assign(metric=found.metric, value=value).astype(dict.fromkeys(KEY, object))
+    data = own.assign(metric=found.metric, value=value).astype(dict.fromkeys(KEY, object))
     return data.merge(found.ratios[[*KEY, *judged]], on=KEY, how="left").set_axis(rows.index)
 
 
@@ -181,5 +194,5 @@ def _mean_data(lab: Lab, found: Comparison) -> pd.DataFrame:
         metric=found.metric,
         level=found.level,
         compiler=frame["toolchain"].map(Labels(lab).compiler),
-        origin=captions.origin(lab),
+        origin=" ".join([captions.origin(lab), *captions.predicted(found)]),
     )

@@ -10,8 +10,9 @@ import pandas as pd
 from pandas.api.types import is_float_dtype, is_integer_dtype, is_scalar
 
 from ptxlab.analysis import captions
-from ptxlab.analysis.captions import EXECUTED, SIZE, Labels
-from ptxlab.analysis.compare import TIME, UPLOAD
+from ptxlab.analysis.captions import EXECUTED, Labels
+from ptxlab.analysis.compare import SIZE, TIME, UPLOAD
+from ptxlab.analysis.gates import HAZARDS, hazards_of
 from ptxlab.analysis.pairing import KEY, USABLE
 from ptxlab.analysis.subset import has
 from ptxlab.analysis.tables.table import Table
@@ -106,6 +107,21 @@ def failures(lab: Lab) -> Table:
     table = from_frame(lab, f"{kinds} and unsupported rows: {len(failed):,} of {len(rows):,}", frame)
     columns = [*KEY, "status", "expected", "detail", "compiler", "assembler", "arch", "gpu"]
     return replace(table, data=failed[columns])
+
+
+def hazards(lab: Lab) -> Table:
+    """Each hazard that the CPU saw, with the rows that have it."""
+    rows, labels = lab.variants.assign(hazards=hazards_of(lab.variants)), Labels(lab)
+    struck = rows[rows[HAZARDS] != ""]
+    alike: dict[tuple[str, str], list[_Variant]] = {}
+    for row in struck.itertuples():
+        for hazard in row.hazards.splitlines():
+            variant = labels.compiler(row.toolchain), labels.setting(row)
+            alike.setdefault((row.benchmark, hazard), []).append(variant)
+    lines = [(name, _by_compiler(variants), hazard) for (name, hazard), variants in alike.items()]
+    frame = pd.DataFrame(lines, columns=["benchmark", "variants", "hazard"])
+    table = from_frame(lab, f"Rows with hazards: {len(struck):,} of {len(rows):,}", frame)
+    return replace(table, data=struck[[*KEY, "status", HAZARDS, "compiler"]])
 
 
 def outcome(status: str, expected: bool) -> str:
