@@ -165,12 +165,19 @@ def _with_verdict(unchecked: Result, checked: Result) -> Result:
     """What a check found holds as long as the code and the case do."""
 
     def counted(figures: Figures, earlier: Figures) -> Figures:
-        return structs.replace(figures, executed=earlier.executed, predicted=earlier.predicted)
+        return structs.replace(
+            figures, executed=earlier.executed, totals=earlier.totals, predicted=earlier.predicted
+        )
 
     kernels = {name: counted(own, checked.kernels[name]) for name, own in unchecked.kernels.items()}
     figures = counted(unchecked.figures, checked.figures)
     return structs.replace(
-        unchecked, failure=checked.failure, hazards=checked.hazards, figures=figures, kernels=kernels
+        unchecked,
+        failure=checked.failure,
+        hazards=checked.hazards,
+        printed=checked.printed,
+        figures=figures,
+        kernels=kernels,
     )
 
 

@@ -4,37 +4,27 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from dataclasses import fields
 from functools import cached_property
 from pathlib import Path
 
 import pandas as pd
 from msgspec import structs
 
-from ptxlab.cpu import Executed
 from ptxlab.errors import Status, UsageError
-from ptxlab.model.records import Prediction
-from ptxlab.ptx.metrics import PtxMetrics
 from ptxlab.results import times
 from ptxlab.results.folder import Folder
 from ptxlab.results.manifest import Cells, StoredBenchmark, figure_cells
-from ptxlab.results.records import KEY, PassReport, Row, Unchecked
-from ptxlab.toolchains.sass.assembler import Resources
-from ptxlab.toolchains.sass.listing import SassMetrics
+from ptxlab.results.records import FIGURE_COLUMNS, KEY, PassReport, Row, Unchecked
 
 _OUTCOME = ("status", "detail", "aggregates_effective", "checked_on", "why_unchecked", "hazards", "expected")
-_FIGURES = tuple(
-    field.name
-    for stage in (PtxMetrics, SassMetrics, Resources, Executed, Prediction)
-    for field in fields(stage)
-)
+_FIGURES = {name: type for columns in FIGURE_COLUMNS.values() for name, type in columns.items()}
 _ORIGIN = (
-    "family", "parameter", "tags", "program", "compiler", "assembler", "arch", "libraries", "warnings", "pass_sites",
-    "pass_report", "kernel", "commands", "ptx_file", "sass_file",
+    "family", "parameter", "tags", "program", "compiler", "assembler", "arch", "libraries", "warnings",
+    "pass_sites", "pass_report", "kernel", "commands", "ptx_file", "sass_file",
 )  # fmt: skip
 _TEXT = {
-    *KEY, *_OUTCOME, *_ORIGIN, "sass_hash", "gpu", "l2", "too_short", "timing_id", "driver_mismatch",
-    "bottleneck", "cost_card", "cost_arch", "calibration",
+    *KEY, *_OUTCOME, *_ORIGIN, *(name for name, type in _FIGURES.items() if type is str),
+    "gpu", "l2", "too_short", "timing_id", "driver_mismatch",
 } - {"pass_sites"}  # fmt: skip
 _AT_A_GLANCE = (
     *KEY,

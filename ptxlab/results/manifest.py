@@ -16,7 +16,16 @@ from msgspec import Struct, structs
 
 from ptxlab.benchmarks.programs import ProgramSettings
 from ptxlab.errors import Status
-from ptxlab.results.records import Failure, Figures, PassReport, Row, Stage, Unchecked, Variant
+from ptxlab.results.records import (
+    FIGURE_COLUMNS,
+    Failure,
+    Figures,
+    PassReport,
+    Row,
+    Stage,
+    Unchecked,
+    Variant,
+)
 from ptxlab.signature import Signature
 
 FORMAT = 2
@@ -33,14 +42,8 @@ _SHARED: dict[str, object] = {
 _SHARED_IN_FORMAT_1: dict[str, object] = dict.fromkeys(
     ("commands", "signature", "pass_report", "compiler", "compiler_id", "assembler"), str
 )
-# A column that shows that a stage's figures are there.
-_TELLTALES = {
-    "ptx": "ptx_instructions",
-    "resources": "registers",
-    "sass": "sass_instructions",
-    "executed": "dyn_instructions",
-    "predicted": "cost",
-}
+# The column that shows whether a stage's figures are there.
+_TELLTALES = {stage: next(iter(columns)) for stage, columns in FIGURE_COLUMNS.items()}
 _NOT_STORED = ("figures", "kernels", "ptx", "sass", "attachments")
 
 

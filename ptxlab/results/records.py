@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import traceback
 from enum import StrEnum
-from typing import NamedTuple
+from typing import NamedTuple, get_args, get_type_hints
 
 from msgspec import Struct
 
@@ -14,6 +14,7 @@ from ptxlab.model.records import Prediction
 from ptxlab.modes import Aggregates
 from ptxlab.ptx.metrics import PtxMetrics
 from ptxlab.signature import Signature
+from ptxlab.toolchains.offload.figures import Linkage, Totals
 from ptxlab.toolchains.sass.assembler import Resources
 from ptxlab.toolchains.sass.listing import SassMetrics
 
@@ -41,6 +42,7 @@ class Unchecked(StrEnum):
     NOT_ASKED = "not-asked"
     CANNOT_RUN = "cannot-run"
     NO_AGREEMENT = "no-agreement"
+    NO_REFERENCE = "no-reference"
 
 
 class Failure(Struct, frozen=True, omit_defaults=True):
@@ -75,10 +77,16 @@ class Figures(Struct, frozen=True, omit_defaults=True):
     """What each stage counted, for one kernel or for all of a row's. A stage not reached has None."""
 
     ptx: PtxMetrics | None = None
-    resources: Resources | None = None
     sass: SassMetrics | None = None
+    resources: Resources | None = None
+    linkage: Linkage | None = None
     executed: Executed | None = None
+    totals: Totals | None = None
     predicted: Prediction | None = None
+
+
+# For each field of Figures, the names and types of its own fields, which are columns of the frames.
+FIGURE_COLUMNS = {stage: get_type_hints(get_args(hint)[0]) for stage, hint in get_type_hints(Figures).items()}
 
 
 class Result(Struct, frozen=True):
@@ -88,6 +96,7 @@ class Result(Struct, frozen=True):
     figures: Figures = Figures()
     kernels: dict[str, Figures] = {}
     signatures: tuple[Signature, ...] = ()  # of the kernels
+    entries: dict[str, str] = {}
     aggregates_effective: Aggregates | None = None
     reports: tuple[PassReport, ...] = ()
     hazards: tuple[str, ...] | None = None  # None where nothing has looked for any
@@ -117,7 +126,7 @@ class Result(Struct, frozen=True):
     def was_run(self) -> bool:
         """Whether the CPU has run the code."""
         verdicts = Status.WRONG, Status.FAULT, Status.TIMEOUT
-        if self.failure and self.failure.why_unchecked is Unchecked.NO_AGREEMENT:
+        if self.failure and self.failure.why_unchecked in (Unchecked.NO_AGREEMENT, Unchecked.NO_REFERENCE):
             return True
         return not self.failure or (self.failure.stage is Stage.CHECK and self.failure.status in verdicts)
 
