@@ -11,6 +11,8 @@ from ptxlab.files import digest, stamp, write_atomically
 from ptxlab.toolchains import targets, tools
 from ptxlab.toolchains.offload.image import DeviceImage
 
+# Line information ties machine instructions to PTX lines, and changes none of them.
+_FLAGS = ("-c", "-v", "-lineinfo")
 _REPORT = re.compile(r"Function properties for '([^']*)':\s*\n[^\n]*?: (used [^\n]*)")
 _FIGURE = re.compile(r"(\d+) (?:bytes )?(\w+)")
 _SPILLS = re.compile(r"Function properties for (\S+)\s*\n[^\n]*?(\d+) bytes spill stores")
@@ -30,12 +32,12 @@ class Attributes:
 
 @dataclass(frozen=True)
 class Linked:
-    """`spills` has the bytes that each function stores. `own` is the relocatable cubin of the user's module."""
+    """`spills` has the bytes that each function stores. `objects` has each module's relocatable cubin."""
 
     cubin: bytes
     kernels: dict[str, Attributes]
     spills: dict[str, int]
-    own: bytes
+    objects: tuple[bytes, ...]
 
 
 def link(image: DeviceImage, arch: str) -> Linked:
@@ -49,7 +51,7 @@ def link(image: DeviceImage, arch: str) -> Linked:
         cubin = (folder / "image.cubin").read_bytes()
     kernels = {name: _attributes(line, arch) for name, line in _REPORT.findall(done.stdout + done.stderr)}
     spills = {name: int(size) for _, log in objects for name, size in _SPILLS.findall(log)}
-    return Linked(cubin, kernels, spills, objects[0][0])
+    return Linked(cubin, kernels, spills, tuple(code for code, _ in objects))
 
 
 def _attributes(line: str, arch: str) -> Attributes:
@@ -63,7 +65,7 @@ def _attributes(line: str, arch: str) -> Attributes:
 def _assembled(module: str, arch: str, number: int) -> tuple[bytes, str]:
     """A module's relocatable cubin and what ptxas said of it. A damaged entry of the cache is only a miss."""
     ptxas = tools.find("ptxas")
-    path = paths.cache() / "modules" / digest(module, arch, str(ptxas), stamp(ptxas))
+    path = paths.cache() / "modules" / digest(module, arch, _FLAGS, str(ptxas), stamp(ptxas))
     with suppress(OSError, ValueError):
         check, log, code = path.read_bytes().split(b"\0", 2)
         if check.decode() == digest(log, code):
@@ -78,7 +80,7 @@ def _run_ptxas(ptxas: Path, module: str, arch: str, file: str) -> tuple[bytes, s
     with tools.scratch() as folder:
         (folder / file).write_text(module, encoding="ascii", errors="replace")
         try:
-            done = tools.run([ptxas, "-c", "-v", f"-arch={arch}", file, "-o", "module.o"], folder)
+            done = tools.run([ptxas, *_FLAGS, f"-arch={arch}", file, "-o", "module.o"], folder)
         except CompileError as error:
             said = [line for line in str(error).splitlines() if not line.startswith("ptxas info")]
             raise CompileError("\n".join(said)) from None
