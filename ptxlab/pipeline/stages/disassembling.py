@@ -34,7 +34,7 @@ def disassemble(kernels: Iterable[Assembled], arch: str, runner: Runner) -> dict
     with suppress(RowError):  # a cluster's workers may have nvdisasm all the same
         tools = assembler.identity().fingerprint
     distinct = {kernel.code: kernel for kernel in kernels}
-    keys = {code: (tools, arch, code.text, code.callees) for code in distinct}
+    keys = {code: (tools, arch, code.text, code.callees, code.calls) for code in distinct}
     found: dict[KernelCode, Listed | Error] = {
         code: known for code, key in keys.items() if tools and (known := CACHE.get(key))
     }

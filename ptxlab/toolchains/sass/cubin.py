@@ -15,11 +15,15 @@ INSTRUCTION_BYTES = 16  # on every architecture since sm_70
 
 @dataclass(frozen=True)
 class KernelCode:
-    """A kernel's instructions. ptxas puts a copy of each callee after them: `callees` has their offsets."""
+    """A kernel's instructions. ptxas puts a copy of each callee after them: `callees` has their offsets.
+
+    Relocatable code leaves the targets of its calls blank, and `calls` names them by the call's offset.
+    """
 
     text: bytes
     callees: tuple[tuple[int, str], ...]
     hash: str
+    calls: tuple[tuple[int, str], ...] = ()
 
 
 @lru_cache(maxsize=1)

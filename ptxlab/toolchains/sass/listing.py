@@ -32,6 +32,7 @@ _GUARD = r"(?:@!?\w+ )?"
 _TARGET = re.compile(
     rf"({_GUARD}(?:BRA|BSSY|CALL\.REL|RET\.REL|LEPC|WARPSYNC\.COLLECTIVE)\b.* )(0x[0-9a-f]+)"
 )
+_BLANK_CALL = re.compile(rf"({_GUARD}CALL\.ABS\S* )0x0")
 _OPCODE = re.compile(rf"^[ \t]+{_GUARD}([A-Z][A-Z0-9_]*)", re.MULTILINE)
 _LAST_LOOP = re.compile(r"^(\S+):\n\s+BRA \1;\s*\Z", re.MULTILINE)
 _ENTRY = "entry"
@@ -77,6 +78,10 @@ def of_code(batch: Sequence[KernelCode], arch: str) -> list[str]:
 
 def _listing(code: KernelCode, decoded: dict[int, str], start: int) -> str:
     instructions = [decoded[at] for at in range(start, start + len(code.text), INSTRUCTION_BYTES)]
+    for offset, callee in code.calls:
+        index = offset // INSTRUCTION_BYTES
+        if blank := _BLANK_CALL.fullmatch(instructions[index]):
+            instructions[index] = blank[1] + callee
     while instructions and instructions[-1] == "NOP":
         instructions.pop()
     jumps = {

@@ -1,12 +1,12 @@
 """Machine code with the PTX lines that it came from, as the cost model reads it."""
 
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
 
 from elftools.elf.relocation import RelocationSection
 
 from ptxlab.toolchains.sass import cubin, listing, origins
-from ptxlab.toolchains.sass.cubin import INSTRUCTION_BYTES, TEXT, KernelCode
+from ptxlab.toolchains.sass.cubin import TEXT, KernelCode
 
 # How the names start of the routines that ptxas adds by itself, in whole and in relocatable code.
 OWN_ROUTINES = ("$__internal", "__cuda_")
@@ -16,18 +16,13 @@ _OTHER, _SYMBOL_BYTES = 5, 24
 
 @dataclass(frozen=True)
 class Section:
-    """One function, and any callees that ptxas put after it.
-
-    `lines` has the PTX line of each instruction. `calls` names, by the index of the instruction, what
-    relocatable code calls in other sections.
-    """
+    """One function, and any callees that ptxas put after it. `lines` has each instruction's PTX line."""
 
     name: str
     listing: str
     text: bytes
     lines: tuple[int, ...]
     is_kernel: bool = True
-    calls: Mapping[int, str] = field(default_factory=dict)
 
 
 def executed(cubins: Iterable[tuple[bytes, int]], lines: Collection[int], arch: str) -> list[Section]:
@@ -36,32 +31,33 @@ def executed(cubins: Iterable[tuple[bytes, int]], lines: Collection[int], arch: 
     Each cubin comes from one run of `ptxas -lineinfo`, with or without `-c`. With it goes the number that
     the first line of its PTX has in the text that `lines` counts in.
     """
-    found: dict[tuple[str, tuple[int, ...]], tuple[KernelCode, bool, dict[int, str]]] = {}
+    found: dict[tuple[str, tuple[int, ...]], tuple[KernelCode, bool]] = {}
     wanted = set(lines)
     for binary, first_line in cubins:
         for name, own in origins.ptx_lines(binary).items():
             own = tuple(line and line + first_line - 1 for line in own)
             if name.startswith(OWN_ROUTINES) or not wanted.isdisjoint(own):
-                found[name, own] = cubin.kernel_code(binary, name), *_linkage(binary, name)
-    listings = listing.of_code([code for code, _, _ in found.values()], arch)
+                found[name, own] = _code(binary, name)
+    listings = listing.of_code([code for code, _ in found.values()], arch)
     return [
-        Section(name, text, code.text, own, is_kernel, calls)
-        for ((name, own), (code, is_kernel, calls)), text in zip(found.items(), listings, strict=True)
+        Section(name, text, code.text, own, is_kernel)
+        for ((name, own), (code, is_kernel)), text in zip(found.items(), listings, strict=True)
     ]
 
 
-def _linkage(binary: bytes, function: str) -> tuple[bool, dict[int, str]]:
-    """Whether a function is a kernel, and the other functions that its instructions name."""
+def _code(binary: bytes, function: str) -> tuple[KernelCode, bool]:
+    """A function's code with the names of its callees, and whether it is a kernel."""
     sections = cubin.sections(binary)
     names = [section.name for section in sections]
     table, home = sections[names.index(".symtab")], names.index(TEXT + function)
     symbols = cubin.symbols(binary)
     number = next(n for n, s in enumerate(symbols) if s.name == function and s["st_shndx"] == home)
-    calls = {
-        relocation["r_offset"] // INSTRUCTION_BYTES: symbol.name
+    calls = tuple(
+        (relocation["r_offset"], symbol.name)
         for section in sections
         if isinstance(section, RelocationSection) and section["sh_info"] == home
         for relocation in section.iter_relocations()
         if (symbol := symbols[relocation["r_info_sym"]])["st_info"]["type"] == "STT_FUNC"
-    }
-    return bool(table.data()[number * _SYMBOL_BYTES + _OTHER] & _ENTRY_POINT), calls
+    )
+    is_kernel = bool(table.data()[number * _SYMBOL_BYTES + _OTHER] & _ENTRY_POINT)
+    return replace(cubin.kernel_code(binary, function), calls=calls), is_kernel
