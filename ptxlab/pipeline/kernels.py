@@ -11,7 +11,7 @@ from ptxlab import cpu
 from ptxlab.pipeline.stages import assembling, rewriting
 from ptxlab.pipeline.stages.checking import Checker
 from ptxlab.pipeline.stages.compiling import Compiled, Compiler, compiler_for
-from ptxlab.pipeline.task import Draft, Task, identified
+from ptxlab.pipeline.task import Draft, Settings, Task, identified
 from ptxlab.ptx import parse
 from ptxlab.results.records import Failure, Figures, Stage, Variant
 from ptxlab.toolchains.sass import assembler
@@ -24,15 +24,15 @@ def run(task: Task) -> list[Draft]:
     with compiler_for(
         task.benchmark, identified(task.toolchain, settings.build_id), settings.arch
     ) as compiler:
-        builder = _Builder(compiler, Checker(task.benchmark, settings.seed, settings.check), settings.sites)
+        builder = _Builder(compiler, Checker(task.benchmark, settings.seed, settings.check), settings)
         return [builder.build(variant) for variant in task.variants]
 
 
 class _Builder:
     """Takes variants through the stages. What several have in common is done once, and fails once."""
 
-    def __init__(self, compiler: Compiler, checker: Checker, sites: int | None) -> None:
-        self._compiler, self._checker, self._sites = compiler, checker, sites
+    def __init__(self, compiler: Compiler, checker: Checker, settings: Settings) -> None:
+        self._compiler, self._checker, self._settings = compiler, checker, settings
         self._done: dict[object, object] = {}
         # Stages read the text back, so what runs is what was assembled, and a fault's line is the file's.
         self._parse = lru_cache(maxsize=4)(parse)
@@ -45,7 +45,8 @@ class _Builder:
             stage = Stage.PASSES
             self._rewrite(draft, compiled, variant.passes)
             stage = Stage.ASSEMBLE
-            self._assemble(draft)
+            if self._settings.assemble:
+                self._assemble(draft)
             stage = Stage.CHECK
             self._check(draft)
         except Exception as error:
@@ -77,7 +78,7 @@ class _Builder:
         return compiled
 
     def _rewrite(self, draft: Draft, compiled: Compiled, chain: str) -> None:
-        rewritten = rewriting.rewrite(compiled, chain, self._sites, self._parse)
+        rewritten = rewriting.rewrite(compiled, chain, self._settings.sites, self._parse)
         draft.update(ptx=rewritten.text, reports=rewritten.reports)
         if rewritten.reports:
             draft.update(commands=f"{draft.result.commands}\n# ptxlab's passes: {chain}")

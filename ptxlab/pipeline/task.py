@@ -28,6 +28,7 @@ class Settings:
     seed: int
     check: bool
     sites: int | None = None  # how many a chain of passes may rewrite
+    assemble: bool = True  # off where only the kernels' outputs matter
     build_id: str = field(default_factory=lambda: uuid4().hex)
 
 
