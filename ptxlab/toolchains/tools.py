@@ -1,6 +1,7 @@
 """Finding and running the programs that ptxlab drives."""
 
 import os
+import re
 import shlex
 import shutil
 import signal
@@ -94,7 +95,7 @@ def inside(place: Path, candidates: Iterable[str]) -> Path:
 def run(command: Command, cwd: Path | None = None, stdin: str = "", check: bool = True) -> Finished:
     """Run a tool to its end. A failure is a CompileError or a Timeout with its output and the command."""
     words = [str(word) for word in command]
-    name = Path(words[2 if words[0] == "env" else 0]).name
+    name = Path(next(word for word in words if word != "env" and not re.match(r"\w+=", word))).name
     environment = {name: value for name, value in os.environ.items() if name not in _LEAKS} | {"LC_ALL": "C"}
     try:
         with process_group() as group:
