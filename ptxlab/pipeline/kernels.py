@@ -5,15 +5,19 @@ from __future__ import annotations
 import shlex
 from collections.abc import Callable
 from functools import lru_cache
-from typing import TypeVar, cast
+from typing import Protocol, TypeVar, cast
 
 from ptxlab import cpu
+from ptxlab.modes import Aggregates
 from ptxlab.pipeline.stages import assembling, rewriting
-from ptxlab.pipeline.stages.checking import Checker
-from ptxlab.pipeline.stages.compiling import Compiled, Compiler, compiler_for
+from ptxlab.pipeline.stages.checking import Checked, Checker
+from ptxlab.pipeline.stages.compiling import Compiled, compiler_for
+from ptxlab.pipeline.stages.rewriting import Parser
 from ptxlab.pipeline.task import Draft, Settings, Task, identified
 from ptxlab.ptx import parse
 from ptxlab.results.records import Failure, Figures, Stage, Variant
+from ptxlab.signature import Signature
+from ptxlab.toolchains import Toolchain
 from ptxlab.toolchains.sass import assembler
 
 Value = TypeVar("Value")
@@ -24,14 +28,25 @@ def run(task: Task) -> list[Draft]:
     with compiler_for(
         task.benchmark, identified(task.toolchain, settings.build_id), settings.arch
     ) as compiler:
-        builder = _Builder(compiler, Checker(task.benchmark, settings.seed, settings.check), settings)
+        builder = Builder(compiler, Checker(task.benchmark, settings.seed, settings.check), settings)
         return [builder.build(variant) for variant in task.variants]
 
 
-class _Builder:
+class Compiling(Protocol):
+    toolchain: Toolchain
+    arch: str
+
+    def compile(self, opt: str, aggregates: Aggregates) -> Compiled: ...
+
+
+class Checking(Protocol):
+    def check(self, text: str, signatures: tuple[Signature, ...], parse: Parser) -> Checked: ...
+
+
+class Builder:
     """Takes variants through the stages. What several have in common is done once, and fails once."""
 
-    def __init__(self, compiler: Compiler, checker: Checker, settings: Settings) -> None:
+    def __init__(self, compiler: Compiling, checker: Checking, settings: Settings) -> None:
         self._compiler, self._checker, self._settings = compiler, checker, settings
         self._done: dict[object, object] = {}
         # Stages read the text back, so what runs is what was assembled, and a fault's line is the file's.

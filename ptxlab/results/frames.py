@@ -136,7 +136,7 @@ def load(path: str | os.PathLike[str]) -> Lab:
 def _frame(rows: list[Cells], columns: list[str]) -> pd.DataFrame:
     frame = pd.DataFrame(rows, columns=columns)
     blank = frame.columns[frame.isna().all()]
-    return frame.astype({name: object if name in _TEXT else float for name in blank})
+    return frame.astype({name: object if name in _TEXT else float for name in blank}).copy()  # in few blocks
 
 
 def _key(row: Row) -> Cells:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from ptxlab import cpu
-from ptxlab.benchmarks.agreement import Buffers
+from ptxlab.benchmarks.agreement import Buffers, Output
 from ptxlab.benchmarks.benchmark import Benchmark, digest_of
 from ptxlab.benchmarks.binding import plans_to_check
 from ptxlab.benchmarks.case import BadCase, Case
@@ -29,7 +29,7 @@ class Checked:
 
     failure: Failure | None = None
     counts: dict[str, cpu.Counts] = field(default_factory=dict)
-    output: Buffers | None = None
+    output: Output | None = None
 
 
 CACHE = Cache[Checked]("check", ("cpu/**/*.py", "benchmarks/*.py"))
