@@ -11,7 +11,7 @@ from ptxlab import passes
 from ptxlab.benchmarks.agreement import Witness, agreement
 from ptxlab.benchmarks.benchmark import Benchmark
 from ptxlab.errors import Error, RowError, Status
-from ptxlab.pipeline import kernels, task
+from ptxlab.pipeline import kernels, programs, task
 from ptxlab.pipeline.progress import progress
 from ptxlab.pipeline.runner import Runner
 from ptxlab.pipeline.stages import disassembling
@@ -71,7 +71,7 @@ def _tasks(study: Study, settings: Settings) -> list[Task]:
 def _run(work: Task) -> list[Draft]:
     for name, function in work.user_passes.items():
         passes.register(name, function)
-    return kernels.run(work)
+    return programs.run(work) if work.benchmark.program else kernels.run(work)
 
 
 def _hold_to_one_another(drafts: dict[Variant, Draft]) -> None:

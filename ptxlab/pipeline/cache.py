@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Generic, TypeVar, cast
 
 from ptxlab import paths
 from ptxlab.errors import Error
@@ -54,6 +54,23 @@ class Cache(Generic[Value]):
     def _path(self, key: tuple[object, ...]) -> Path:
         name = digest(self.version, *key)
         return paths.cache() / "built" / f"{self.stage}-{name[0]}" / name[1:]
+
+
+class Once:
+    """Within one task, what is asked for again is not made again, and what has failed does not run again."""
+
+    def __init__(self) -> None:
+        self._done: dict[object, object] = {}
+
+    def __call__(self, key: object, make: Callable[[], Value]) -> Value:
+        if key not in self._done:
+            try:
+                self._done[key] = make()
+            except Exception as error:
+                self._done[key] = error
+        if isinstance(done := self._done[key], Exception):
+            raise done
+        return cast(Value, done)
 
 
 def own_code(code: tuple[str, ...] = ("**/*.py",), data: tuple[str, ...] = ()) -> str:

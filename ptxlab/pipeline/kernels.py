@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Callable
 from functools import lru_cache
-from typing import Protocol, TypeVar, cast
+from typing import Protocol
 
 from ptxlab import cpu
 from ptxlab.modes import Aggregates
+from ptxlab.pipeline.cache import Once
 from ptxlab.pipeline.stages import assembling, rewriting
 from ptxlab.pipeline.stages.checking import Checked, Checker
 from ptxlab.pipeline.stages.compiling import Compiled, compiler_for
@@ -19,8 +19,6 @@ from ptxlab.results.records import Failure, Figures, Stage, Variant
 from ptxlab.signature import Signature
 from ptxlab.toolchains import Toolchain
 from ptxlab.toolchains.sass import assembler
-
-Value = TypeVar("Value")
 
 
 def run(task: Task) -> list[Draft]:
@@ -48,7 +46,7 @@ class Builder:
 
     def __init__(self, compiler: Compiling, checker: Checking, settings: Settings) -> None:
         self._compiler, self._checker, self._settings = compiler, checker, settings
-        self._done: dict[object, object] = {}
+        self._once = Once()
         # Stages read the text back, so what runs is what was assembled, and a fault's line is the file's.
         self._parse = lru_cache(maxsize=4)(parse)
 
@@ -119,13 +117,3 @@ class Builder:
         if checked.counts:
             kernels = {name: counts.per_thread() for name, counts in checked.counts.items()}
             draft.add_figures("executed", sum(checked.counts.values(), cpu.Counts()).per_thread(), kernels)
-
-    def _once(self, key: object, make: Callable[[], Value]) -> Value:
-        if key not in self._done:
-            try:
-                self._done[key] = make()
-            except Exception as error:
-                self._done[key] = error
-        if isinstance(done := self._done[key], Exception):
-            raise done
-        return cast(Value, done)

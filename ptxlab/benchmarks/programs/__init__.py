@@ -141,7 +141,9 @@ class _Reader:
             Expect(choose("expectation", expect, map(str, Expect))),
             ignore=settings.listed(written.ignore),
         )
-        tuned = {key: value for key in _TUNED if (value := getattr(written, key)) is not None}
+        tuned: dict[str, float] = settings.seconds_from_environment()
+        tuned |= settings.SINGLE_PRECISION if guesser.uses_single_precision(units) else {}
+        tuned |= {key: value for key in _TUNED if (value := getattr(written, key)) is not None}
         flags = [word for word in self._flags if word not in [("", path) for path in given]]
         return Program(
             Sources(layout.files, layout.name(main)),

@@ -156,6 +156,9 @@ class Guesser:
                 f"the modules of {error.args[1][0]} and {error.args[1][1]} use each other"
             ) from None
 
+    def uses_single_precision(self, units: Sequence[Path]) -> bool:
+        return any(self.compiled(path).has_single_precision for path in (*units, *self.reached(units)))
+
     def model(self, units: Sequence[Path]) -> Model:
         if any(self._gatherer.scan(path).language is Language.CUDA for path in units):
             return Model.CUDA

@@ -36,6 +36,11 @@ _SIGNS = {
     Model.OPENACC: re.compile(r"(?i)(?:pragma\W+|[!c*]\$)acc\s"),
     Model.CUDA: re.compile(r"\b__global__\b"),
 }
+_SINGLE_IN_C = re.compile(r"\b(?:float[234]?|_Float(?:16|32)|_*half2?)\b")
+# A declaration whose kind is not one of the usual ways to ask for eight bytes.
+_SINGLE_IN_FORTRAN = re.compile(
+    r"(?im)^\s*(?:real|complex)\b(?!\s*(?:\*\s*(?:8|16)|\(\s*(?:kind\s*=\s*)?(?:8|dp|real64|c_double)\s*\)))"
+)
 _LOOKS_LIKE_CXX = re.compile(r"\b(?:std::|template\s*<|namespace\s|class\s+\w+\s*[:{])|include\s*<\w+>")
 
 
@@ -148,6 +153,11 @@ class Compiled:
             return False
         after_a_unit = re.search(r"(?im)^\s*end\s*(?:module|subroutine|function)\b", self.text)
         return bool(ending[1] or after_a_unit or not _FORTRAN_UNIT.match(statements[0]))
+
+    @property
+    def has_single_precision(self) -> bool:
+        signs = _SINGLE_IN_FORTRAN if self.language is Language.FORTRAN else _SINGLE_IN_C
+        return bool(signs.search(re.sub(_STRING, '""', self.text)))
 
     @property
     def models(self) -> set[Model]:

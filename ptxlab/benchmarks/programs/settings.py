@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import shlex
 from enum import StrEnum
@@ -15,6 +16,10 @@ from ptxlab.errors import UsageError, choose
 from ptxlab.toolchains.offload.languages import Model, TranslationUnit
 
 FILE = "program.toml"
+# The limit on a run for programs that set none, as a lone file cannot.
+SECONDS_VARIABLE = "PTXLAB_PROGRAM_SECONDS"
+# The tolerances of a program that uses single precision anywhere. A sum of many floats depends on its order.
+SINGLE_PRECISION = {"rtol": 1e-4, "atol": 1e-6}
 
 
 class Expect(StrEnum):
@@ -34,13 +39,14 @@ class ProgramSettings(Struct, frozen=True, omit_defaults=True):
     args: tuple[str, ...] = ()
     time_args: tuple[str, ...] = ()
     expect: Expect = Expect.OUTPUT
-    rtol: float = 1e-5
-    atol: float = 0.0
+    rtol: float = 1e-9
+    atol: float = 1e-12
     ignore: tuple[str, ...] = ()
-    seconds: float = 120.0
-    output_bytes: int = 4 << 20
+    seconds: float = 60.0
+    output_bytes: int = 16 << 20
 
 
+Seconds = Annotated[float, Meta(gt=0, le=1e6)]
 Words = str | tuple[str | int | float, ...]
 
 
@@ -59,7 +65,7 @@ class Written(Struct, frozen=True):
     ignore: str | tuple[str, ...] = ()
     rtol: Annotated[float, Meta(ge=0, lt=1)] | None = None
     atol: Annotated[float, Meta(ge=0, le=1e300)] | None = None
-    seconds: Annotated[float, Meta(gt=0, le=1e6)] | None = None
+    seconds: Seconds | None = None
     output_bytes: Annotated[int, Meta(gt=0)] | None = None
 
 
@@ -106,6 +112,14 @@ def _check(key: str, value: object) -> None:
         choose("model", written.model, map(str, Model))
     if written.expect is not None:
         choose("expectation", written.expect, map(str, Expect))
+
+
+def seconds_from_environment() -> dict[str, float]:
+    typed = os.environ.get(SECONDS_VARIABLE)
+    try:
+        return {"seconds": msgspec.convert(typed, Seconds, strict=False)} if typed else {}
+    except msgspec.ValidationError:
+        raise UsageError(f"{SECONDS_VARIABLE} must be {_WANTED['seconds']}, not {typed!r}") from None
 
 
 def words(given: Words) -> tuple[str, ...]:

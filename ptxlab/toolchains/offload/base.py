@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-import shlex
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -21,7 +21,7 @@ _STANDARDS = {Language.CXX: ("c++", "gnu++"), Language.FORTRAN: ("f", "legacy")}
 
 @dataclass(frozen=True)
 class Job:
-    """A fresh copy of a program's files below `root`. It is built in `folder`, where it may leave anything."""
+    """A fresh copy of a program's files below `root`. The build may leave anything in `folder`."""
 
     root: Path
     folder: Path
@@ -46,7 +46,7 @@ class Runtime:
 
 @dataclass(frozen=True)
 class Built:
-    """`image` is the text of a DeviceImage. `entries` has each kernel's entry, under the name that rows show."""
+    """`image` is the text of a DeviceImage. `entries` has each kernel's entry, by the name in a row."""
 
     binary: bytes
     image: str
@@ -89,8 +89,8 @@ class Session:
     def run(self, command: tools.Command) -> None:
         settings = (f"{name}={value}" for name, value in self._environment.items())
         said = tools.run(["env", *settings, *command], self._job.folder).stderr
-        self.commands.append(tools.shown(command).replace(shlex.quote(str(self._job.root)), "."))
-        self.warnings += tools.without_scratch(said).splitlines()
+        self.commands.append(tools.shown(command))
+        self.warnings += re.sub(r"(?m)^/\S*/(?=[\w+-]+: )", "", tools.without_scratch(said)).splitlines()
 
     def compile_and_link(
         self, drivers: Mapping[Language, Path], options: Sequence[str | Path], libraries: Sequence[str | Path]

@@ -69,12 +69,18 @@ class ClangBuilder:
         # clang puts each file's device and inode into its entries' names. The library makes those constant.
         files = (path.stat() for path in sorted(job.root.rglob("*")) if path.is_file())
         numbered = "".join(f"<{file.st_dev}:{file.st_ino}>" for file in files)
-        environment = {"PTXLAB_FILES": numbered, "LD_PRELOAD": str(preloads.library("file_ids"))}
-        session = Session(job, {"LD_LIBRARY_PATH": self._search_path, **environment})
+        library = preloads.library("file_ids")
+        searched = os.pathsep.join([self._search_path, str(library.parent)])
+        session = Session(
+            job, {"LD_LIBRARY_PATH": searched, "LD_PRELOAD": library.name, "PTXLAB_FILES": numbered}
+        )
         offload = [f"--offload-arch={job.arch}", "-foffload-lto", f"--cuda-path={_cuda_in(job.folder)}"]
         binary = self._linked(
             session, [f"-{job.opt}", *offload, "-Wno-unknown-cuda-version"], "-Wl,--save-temps"
         )
+        # nvlink notes its options in the cubin, and one is a path of this machine.
+        home = os.fsencode(self._program.parents[1])
+        binary = binary.replace(b"-L " + home, b"-L " + b"." * len(home))
         written = sorted(job.folder.glob(f"{BINARY}.nvptx64.*.s"))
         image = DeviceImage.split(written[0].read_text(errors="replace") if written else "")
         found = {entry: region for entry in image.kernels if (region := regions.of_clang(entry))}

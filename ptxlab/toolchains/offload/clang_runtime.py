@@ -1,7 +1,7 @@
 """A clang that can offload, installed into ptxlab's cache the first time that a program needs it.
 
 conda-forge's clang has no libomptarget, so programs are built by Debian's. Debian in turn ships no device
-runtime for it, which is therefore compiled here from the source package, with the options of LLVM's own build.
+runtime for it, which is therefore compiled from the source package, with the options of LLVM's own build.
 """
 
 import shutil
@@ -17,8 +17,8 @@ from ptxlab.toolchains.offload import debian
 RELEASE = "22"
 _LIBRARIES = (f"libllvm{RELEASE}", f"libclang-cpp{RELEASE}", f"liboffload-{RELEASE}")
 _PACKAGES = (
-    *_LIBRARIES, f"clang-{RELEASE}", f"clang-tools-{RELEASE}", f"libclang-common-{RELEASE}-dev", f"llvm-{RELEASE}",
-    f"liboffload-{RELEASE}-dev", f"libomp-{RELEASE}-dev", "libomp5-19",
+    *_LIBRARIES, f"clang-{RELEASE}", f"clang-tools-{RELEASE}", f"libclang-common-{RELEASE}-dev",
+    f"llvm-{RELEASE}", f"liboffload-{RELEASE}-dev", f"libomp-{RELEASE}-dev", "libomp5-19",
 )  # fmt: skip
 _PROGRAMS = ("clang", "clang++", "clang-linker-wrapper", "clang-nvlink-wrapper", "llvm-offload-binary")
 _DEVICE_SOURCES = (
@@ -31,13 +31,13 @@ _DEVICE_SOURCES = (
 )
 _DEVICE_TARGET = ("--target=nvptx64-nvidia-cuda", "-O3", "-flto")
 _DEVICE_FLAGS = (
-    "-std=c++17", "-DNDEBUG", "-fvisibility=hidden", "-nogpulib", "-nostdlibinc", "-fno-rtti", "-fno-exceptions",
-    "-fconvergent-functions", "-mllvm", "-vectorize-slp=false", "--cuda-feature=+ptx63",
+    "-std=c++17", "-DNDEBUG", "-fvisibility=hidden", "-nogpulib", "-nostdlibinc", "-fno-rtti",
+    "-fno-exceptions", "-fconvergent-functions", "-mllvm", "-vectorize-slp=false", "--cuda-feature=+ptx63",
     "-DSHARED_SCRATCHPAD_SIZE=512", "-Iopenmp/device/include", "-Ilibc", "-Ioffload/include",
 )  # fmt: skip
 _CURE = (
-    f"clang's programs need Debian's clang-{RELEASE} and liboffload-{RELEASE}, which ptxlab fetches with apt-get "
-    "on Debian 12 and 13; elsewhere, name a toolchain whose path is an LLVM built with its offload runtimes"
+    f"clang's programs need Debian's clang-{RELEASE} and liboffload-{RELEASE}, which ptxlab fetches with "
+    "apt-get on Debian 12 and 13; elsewhere, name a toolchain whose path is an LLVM with its offload runtimes"
 )
 
 

@@ -19,4 +19,3 @@ class Totals:
     launches: int
     total_threads: int
     total_instructions: int
-    total_runtime_instructions: int

@@ -72,7 +72,7 @@ class GccBuilder:
             *(f for f in self.toolchain.flags if f.startswith("-m")),
         ]
         # -g1 puts source lines into the PTX, and changes no instruction.
-        options = [*self._options(job), "-g1", f"-ffile-prefix-map={job.root}=.", "-fcallgraph-info"]
+        options = [*self._options(job), "-g1", "-fcallgraph-info"]
         options += ["-foffload=nvptx-none", _for_device(*device, "-Wa,--no-verify")]
         libraries = (
             ["-lgfortran", "-lm", "-latomic"] if Language.FORTRAN in job.languages else ["-lm", "-latomic"]

@@ -44,17 +44,22 @@ class LinkedCubin:
         reached = self._reached([start], self._names.keys())
         routines = [number for number in reached if self._names[number].startswith(OWN_ROUTINES)]
         own = self._reached([number for number in reached if self._names[number] in users], routines)
-        text, callees = b"", []
+        text, callees, calls = b"", [], list[tuple[int, str]]()
         for number in own:
             text = _without_last_loop(text)
             callees.append((len(text), self._names[number]))
+            calls += [(len(text) + at, self._symbols[to].name) for at, to in self._relocations[number]]
             text += self._code[number]
         targets = [[reached.index(target) for target in self._named_by(number)] for number in reached]
         hashed = digest(*(self._code[number] for number in reached), targets, *self._data)[:16]
         others = {
             n: len(_without_last_loop(self._code[n])) // INSTRUCTION_BYTES for n in reached if n not in own
         }
-        return Split(KernelCode(text, tuple(callees[1:]), hashed), tuple(name for _, name in callees), others)
+        return Split(
+            KernelCode(text, tuple(callees[1:]), hashed, tuple(calls)),
+            tuple(name for _, name in callees),
+            others,
+        )
 
     def _reached(self, starts: Iterable[int], allowed: Collection[int]) -> list[int]:
         found = list(starts)

@@ -1,0 +1,93 @@
+"""From a program's sources to its binary and its device image, and through a chain of passes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from ptxlab import passes
+from ptxlab.benchmarks.benchmark import Benchmark
+from ptxlab.benchmarks.programs import Model, ProgramSettings
+from ptxlab.errors import RowError, Unsupported
+from ptxlab.pipeline.cache import Cache
+from ptxlab.pipeline.stages.rewriting import Rewritten
+from ptxlab.results.records import PassReport
+from ptxlab.toolchains import Toolchain
+from ptxlab.toolchains.offload import builders
+from ptxlab.toolchains.offload.base import Builder, Built, Job
+from ptxlab.toolchains.offload.image import DeviceImage
+
+# One level for the reference of every row, which is quick to compile and quick enough to run.
+_REFERENCE_LEVEL = "O1"
+
+_OWN_CODE = ("toolchains/**/*.py", "pipeline/programs/compiling.py")
+BUILDS = Cache[Built]("build-program", _OWN_CODE, ("include/**/*", "support/**/*"))
+REFERENCES = Cache[bytes]("build-reference", _OWN_CODE)
+REWRITES = Cache[Rewritten]("rewrite-program", (*_OWN_CODE, "passes/**/*.py"))
+
+
+def builder_for(toolchain: Toolchain, settings: ProgramSettings) -> Builder:
+    if settings.model is Model.CUDA:
+        raise Unsupported("whole CUDA programs cannot be built; give the file of their kernels")
+    return builders.for_directives(
+        toolchain, settings.model, frozenset(unit.language for unit in settings.units)
+    )
+
+
+@dataclass(frozen=True)
+class Compiler:
+    """One program in one toolchain's hands. Its files are written out only on a miss in the cache."""
+
+    benchmark: Benchmark
+    settings: ProgramSettings
+    toolchain: Toolchain
+    builder: Builder
+    arch: str
+
+    def build(self, opt: str) -> Built:
+        def built() -> Built:
+            with self._job(opt) as job:
+                return self.builder.build(job)
+
+        found = BUILDS.made((*self._key, opt, self.arch), built)
+        if not found.entries:
+            raise RowError("the program has no target region or kernel; do the flags turn them on?")
+        return found
+
+    def build_for_host(self) -> bytes:
+        def built() -> bytes:
+            with self._job(_REFERENCE_LEVEL) as job:
+                return self.builder.build_for_host(job)
+
+        return REFERENCES.made(self._key, built)
+
+    @property
+    def _key(self) -> tuple[object, ...]:
+        settings = self.settings
+        source = (
+            self.benchmark.sources.digest,
+            self.benchmark.flags,
+            settings.units,
+            settings.model,
+            settings.folder,
+        )
+        return *source, self.toolchain, self.builder.identity.fingerprint
+
+    @contextmanager
+    def _job(self, opt: str) -> Iterator[Job]:
+        settings = self.settings
+        with self.benchmark.sources.unpacked() as root:
+            (folder := root / settings.folder).mkdir(parents=True, exist_ok=True)
+            yield Job(root, folder, settings.units, settings.model, self.benchmark.flags, opt, self.arch)
+
+
+def rewrite(text: str, chain: str, sites: int | None) -> Rewritten:
+    def apply() -> Rewritten:
+        image, reports = DeviceImage.split(text).rewritten(chain, limit=sites)
+        return Rewritten(image.text, tuple(PassReport(r.name, r.changed, r.reasons) for r in reports))
+
+    if not passes.expand(chain):
+        return Rewritten(text, ())
+    # Nothing tells when a user's pass has changed.
+    return apply() if passes.user_passes(chain) else REWRITES.made((text, chain, sites), apply)

@@ -1,0 +1,96 @@
+"""A program's static figures, with the user's code apart from the runtime's."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, replace
+
+from ptxlab import ptx
+from ptxlab.pipeline.cache import Cache
+from ptxlab.ptx import Function, Instruction, Module, ModuleMetrics
+from ptxlab.ptx.flow import symbols
+from ptxlab.ptx.metrics import PtxMetrics
+from ptxlab.toolchains.offload import linking, soft_stack
+from ptxlab.toolchains.offload.image import DeviceImage
+from ptxlab.toolchains.offload.merging import merged
+from ptxlab.toolchains.sass import assembler
+from ptxlab.toolchains.sass.assembler import Assembled, Resources
+from ptxlab.toolchains.sass.linked import LinkedCubin
+
+# The key under which the figures of all kernels together stand beside each one's.
+WHOLE = ""
+
+
+@dataclass(frozen=True)
+class Counts:
+    own: PtxMetrics
+    runtime_instructions: int
+    soft_stack_bytes: int
+
+
+@dataclass(frozen=True)
+class Counted:
+    """`users` has the lines that each of the user's functions takes."""
+
+    kernels: dict[str, Counts]
+    users: dict[str, range]
+    libraries: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class MachineCode:
+    kernels: dict[str, Assembled]
+    runtime_instructions: dict[str, int]
+
+
+_OWN_CODE = ("toolchains/offload/*.py", "pipeline/programs/counting.py")
+COUNTS = Cache[Counted]("count-program", _OWN_CODE)
+LINKS = Cache[MachineCode]("link", (*_OWN_CODE, "toolchains/sass/*.py"))
+
+
+def count(text: str, entries: Mapping[str, str], is_runtime: Callable[[str], bool]) -> Counted:
+    return COUNTS.made((text, entries), lambda: _counted(DeviceImage.split(text), entries, is_runtime))
+
+
+def _counted(image: DeviceImage, entries: Mapping[str, str], is_runtime: Callable[[str], bool]) -> Counted:
+    module = merged(image)
+    graph, defined = symbols.references(module), {function.name: function for function in module.functions}
+    users = {f.name: f for f in ptx.parse(image.own).functions if not is_runtime(f.name)}
+    metrics = ModuleMetrics(Module(list(users.values())))
+
+    def of(*kernels: str) -> Counts:
+        reached = symbols.reachable(graph, kernels) & defined.keys()
+        own = reached & users.keys()
+        parameters = metrics.of_kernels(*kernels).ptx_param_bytes
+        return Counts(
+            replace(metrics.of_kernels(*own), ptx_param_bytes=parameters),
+            sum(len(_lines(defined[name])) for name in reached - own),
+            sum(soft_stack.frame_bytes(users[name]) for name in own),
+        )
+
+    kernels = {WHOLE: of(*entries.values()), **{name: of(entry) for name, entry in entries.items()}}
+    lines = {name: range(f.line, max(_lines(f), default=0) + 1) for name, f in users.items()}
+    libraries = filter(None, map(image.library_of, range(len(image.modules))))
+    return Counted(kernels, lines, tuple(sorted(set(libraries))))
+
+
+def _lines(function: Function) -> list[int]:
+    return [statement.line for statement in function.statements() if isinstance(statement, Instruction)]
+
+
+def link(text: str, entries: Mapping[str, str], users: Collection[str], arch: str) -> MachineCode:
+    key = text, entries, arch, assembler.identity().fingerprint
+    return LINKS.made(key, lambda: _linked(DeviceImage.split(text), entries, users, arch))
+
+
+def _linked(image: DeviceImage, entries: Mapping[str, str], users: Collection[str], arch: str) -> MachineCode:
+    linked = linking.link(image, arch)
+    cubin, kernels, runtime = LinkedCubin(linked.cubin), {}, {WHOLE: dict[int, int]()}
+    command = f"# each module: ptxas -c -arch={arch}; then nvlink -arch={arch}"
+    for name, entry in entries.items():
+        split, taken = cubin.split(entry, users), linked.kernels[entry]
+        spills = sum(linked.spills.get(function, 0) for function in split.functions)
+        resources = Resources(taken.registers, taken.stack_bytes, spills, taken.shared_bytes, split.own.hash)
+        kernels[name], runtime[name] = Assembled(split.own, resources, command), split.runtime
+        runtime[WHOLE] |= split.runtime
+    return MachineCode(kernels, {name: sum(lengths.values()) for name, lengths in runtime.items()})
