@@ -14,6 +14,7 @@ _HOMES = {
     "pack": "ptxlab.results.folder",
     "Case": "ptxlab.benchmarks.case",
     "Lab": "ptxlab.results.frames",
+    "bisect": "ptxlab.diagnose.bisect",
     "build": "ptxlab.pipeline.api",
     "compare": "ptxlab.analysis.compare",
     "device_function": "ptxlab.toolchains.numba.exports",

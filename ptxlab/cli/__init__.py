@@ -23,16 +23,20 @@ def main(arguments: list[str] | None = None) -> None:
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     app.callback()(_options)
+    wrong_call = WRONG_CALL
     try:
         if arguments and not arguments[0].startswith("-"):
             names = [choose("command", arguments[0], names)]
             arguments = [*names, *arguments[1:]]
+            wrong_call = getattr(import_module(f"{__name__}.{names[0]}"), "WRONG_CALL", WRONG_CALL)
         for name in names:
             app.command(name)(import_module(f"{__name__}.{name}").command)
         app(arguments, prog_name="ptxlab")
     except Error as error:
         typer.echo(f"ptxlab: {error}", err=True)
-        sys.exit(WRONG_CALL)
+        sys.exit(wrong_call)
+    except SystemExit as ending:
+        sys.exit(wrong_call if ending.code == WRONG_CALL else ending.code)
 
 
 def _version(wanted: bool) -> None:

@@ -117,7 +117,7 @@ class Unit(ABC):
         self.toolchain, self.source, self.scratch = toolchain, source, scratch
         self.target = targets.target(source.arch)
         self.extra_includes: set[Path] = set()  # inputs that no compiler's list of dependencies has
-        self._runs: dict[object, tools.Finished | RowError] = {}
+        self.runs: dict[tuple[tuple[str | Path, ...], str], tools.Finished | RowError] = {}
 
     @abstractmethod
     def translate(self, opt: Level) -> Output:
@@ -216,12 +216,12 @@ class Unit(ABC):
         Each command runs once, so the variants share their results, and a compiler that hangs does so once.
         """
         key = tuple(command), stdin
-        if key not in self._runs:
+        if key not in self.runs:
             try:
-                self._runs[key] = tools.run(command, self.source.path.parent, stdin)
+                self.runs[key] = tools.run(command, self.source.path.parent, stdin)
             except RowError as error:
-                self._runs[key] = error
-        if isinstance(result := self._runs[key], RowError):
+                self.runs[key] = error
+        if isinstance(result := self.runs[key], RowError):
             raise result
         return result
 

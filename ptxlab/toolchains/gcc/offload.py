@@ -25,6 +25,8 @@ _NO_HOST_FLAGS = (
 )  # fmt: skip
 # -flto keeps the host from assembling inline PTX.
 _OFFLOAD_FLAGS = ("-flto", "-fopenmp", "-foffload=nvptx-none", "-DPTXLAB_KERNEL=__attribute__((noipa))")
+# The target's flags, and those that do not travel with the code.
+_FOR_LTO1 = ("-m", "-fdisable-", "-fenable-", "-fdump-passes", "-fsanitize")
 # From GCC 13, lto1 insists on a file in which to leave OpenMP's requirements for its usual caller.
 _LTO1_SETTING = ("env", "GCC_OFFLOAD_OMP_REQUIRES_FILE=/dev/null")
 
@@ -100,9 +102,9 @@ class _OffloadUnit(GccUnit):
 
     @property
     def _flags(self) -> tuple[list[str], list[str]]:
-        """The flags for the host, whose options travel with the code, and the -m ones for lto1."""
+        """The flags for the host, whose options travel with the code, and those for lto1."""
         flags = self.toolchain.flags
-        return [f for f in flags if not f.startswith("-m")], [f for f in flags if f.startswith("-m")]
+        return [f for f in flags if not f.startswith("-m")], [f for f in flags if f.startswith(_FOR_LTO1)]
 
     @property
     def _host(self) -> tools.Command:

@@ -71,10 +71,10 @@ class Clang(Toolchain):
         return Identity(f"clang {self.version}", digest(self.version, sorted(map(stamp, [real, *shared]))))
 
     def unit(self, source: Source, scratch: Path) -> Unit:
-        return _ClangUnit(self, source, scratch)
+        return ClangUnit(self, source, scratch)
 
 
-class _ClangUnit(Unit):
+class ClangUnit(Unit):
     """Source to optimised IR once for each level; then each mode edits that IR and runs only the back end."""
 
     toolchain: Clang
@@ -106,6 +106,10 @@ class _ClangUnit(Unit):
 
     def translate(self, opt: Level) -> Output:
         return self._back_end(opt, self._optimised(opt).stdout)
+
+    def generate(self, command: tools.Command, ir: str) -> tools.Finished:
+        """The one run of the code generator, which a bisection steers."""
+        return self.run(command, ir)
 
     def preprocess(self) -> str:
         return self.run([*self._front_end(Level.O2), "-E", self.source.path.name]).stdout
@@ -139,7 +143,7 @@ class _ClangUnit(Unit):
             *self._compiler, f"-{opt}", *self.toolchain.flags, "-Qunused-arguments",
             "-Xclang", "-disable-llvm-passes", "-S", "-x", "ir", "-", "-o", "-",
         ]  # fmt: skip
-        done = self.run(command, ir)
+        done = self.generate(command, ir)
         return Output(ptx.parse(done.stdout), (self.shown(command),), done.stderr)
 
     def _link(self, opt: Level, ir: str) -> Output:

@@ -22,7 +22,7 @@ def describe(ir: str) -> Description:
         entry = entries[key]
         entry.type = entries.get(given.get("baseType") or given.get("type", ""))
         entry.children = [entries[k] for k in lists.get(given.get("elements", ""), ()) if k in entries]
-        if "types" in given:  # a function's type
+        if given.get("types") in lists:  # a function's type; that of a sanitiser's check is null
             result, *arguments = (entries.get(k) for k in lists[given["types"]])
             entry.type, entry.children = result, [Entry("formal_parameter", type=t) for t in arguments if t]
         if "arg" in given:

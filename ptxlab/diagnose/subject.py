@@ -1,0 +1,160 @@
+"""A row of a results folder, with all that it takes to build it again in some other way."""
+
+from __future__ import annotations
+
+import os
+import shlex
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ptxlab import passes, paths, toolchains
+from ptxlab.benchmarks.benchmark import Benchmark
+from ptxlab.diagnose.diff.selection import select
+from ptxlab.diagnose.transcript import Transcript, transcript
+from ptxlab.errors import Status, UsageError, choose
+from ptxlab.pipeline import building
+from ptxlab.pipeline import study as studies
+from ptxlab.pipeline.runner import in_this_process
+from ptxlab.pipeline.task import Settings
+from ptxlab.results.folder import Folder
+from ptxlab.results.manifest import figure_cells
+from ptxlab.results.records import FIGURE_COLUMNS, KEY, Result, Row, Variant
+from ptxlab.toolchains import Toolchain, tools
+
+if TYPE_CHECKING:
+    from ptxlab.results.frames import Lab
+
+Location = str | os.PathLike[str]
+METRICS = tuple(
+    name for columns in FIGURE_COLUMNS.values() for name, type in columns.items() if type is not str
+)
+# The parts of the cache that grow with each source that is built.
+_BUILT = ("built", "failures", "modules")
+
+
+@dataclass(frozen=True)
+class Subject:
+    """`peers` are right rows of other compilers, to which a row is held if its case expects nothing."""
+
+    row: Row
+    benchmark: Benchmark
+    toolchain: Toolchain
+    seed: int
+    peers: Mapping[Variant, Toolchain] = field(default_factory=dict)
+
+    @classmethod
+    def of(
+        cls,
+        results: Location | Lab,
+        row: str | int,
+        like: Subject | None = None,
+        study: Location | None = None,
+    ) -> Subject:
+        """The row that `row` names, as for `diff`. `study` defines toolchains and passes of its own."""
+        folder = Folder.open(results) if isinstance(results, str | os.PathLike) else results.folder
+        keys = [_key(own) for own in folder.rows]
+        found = folder.rows[keys.index(dict(select(keys, row, like and _key(like.row))))]
+        named = studies.load(study, {}).toolchains if study else {}
+        try:
+            toolchain = _toolchain(found, named)
+        except UsageError as error:
+            named = _of_shipped_study(folder) if not study else {}
+            if not named:
+                raise UsageError(f"{error} If a study defines it, give that study with --study.") from None
+            toolchain = _toolchain(found, named)
+        benchmark = folder.benchmark(found.benchmark)
+        peers = _peers(folder, found, named) if benchmark.lacks_reference else {}
+        return cls(found, benchmark, toolchain, folder.benchmarks[found.benchmark].seed, peers)
+
+    @property
+    def name(self) -> str:
+        return self.row.name
+
+    @property
+    def variant(self) -> Variant:
+        return self.row.variant
+
+    def with_flags(self, *flags: str) -> Toolchain:
+        return replace(self.toolchain, flags=(*self.toolchain.flags, *flags))
+
+    def evaluate(self, toolchain: Toolchain | None = None, sites: int | None = None) -> Result:
+        """The row as it comes out now, or with another compiler, or with only some `sites` rewritten."""
+        # A name of its own keeps it apart from a peer that the row's usual toolchain has built.
+        own = self.variant._replace(toolchain="this")
+        named = {variant.toolchain: peer for variant, peer in self.peers.items()}
+        study = studies.Study(seed=self.seed, toolchains=named | {own.toolchain: toolchain or self.toolchain})
+        study.add(self.benchmark, [own, *self.peers])
+        settings = Settings(self.row.arch, self.seed, check=True, sites=sites)
+        return building.results(study, settings, in_this_process)[self.benchmark.name, own]
+
+    def transcript(self, toolchain: Toolchain | None = None) -> Transcript:
+        return transcript(self.benchmark, toolchain or self.toolchain, self.variant, self.row.arch)
+
+
+def metric_called(typed: str, *others: str) -> str:
+    if typed.strip().casefold().endswith("_us"):
+        raise UsageError(
+            f"{typed} comes from a GPU, and these builds run on the CPU; `cost` stands in for it"
+        )
+    return choose("metric", typed, [*others, *METRICS])
+
+
+def figure(result: Result, metric: str) -> float | None:
+    """None where the row did not get that far, or is broken."""
+    value = figure_cells(result.figures).get(metric)
+    return value if result.status.has_code and isinstance(value, int | float) else None
+
+
+def shown(value: float | str) -> str:
+    return value if isinstance(value, str) else f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+
+
+@contextmanager
+def passing_cache() -> Iterator[None]:
+    """Build into an empty cache that goes with the block, with the compilers and libraries of the real one."""
+    real, before = paths.cache(), os.environ.get("PTXLAB_CACHE")
+    with suppress(OSError):
+        paths.compilers().mkdir(parents=True, exist_ok=True)
+    with tools.scratch() as passing:
+        for entry in real.glob("*"):
+            if entry.name not in _BUILT:
+                (passing / entry.name).symlink_to(entry)
+        os.environ["PTXLAB_CACHE"] = str(passing)
+        try:
+            yield
+        finally:
+            del os.environ["PTXLAB_CACHE"]
+            if before is not None:
+                os.environ["PTXLAB_CACHE"] = before
+
+
+def _key(row: Row) -> dict[str, str]:
+    return dict(zip(KEY, map(str, row.key), strict=True))
+
+
+def _toolchain(row: Row, named: Mapping[str, Toolchain]) -> Toolchain:
+    passes.canonical(row.variant.passes)
+    toolchain = toolchains.resolve(row.variant.toolchain, named, Path.cwd())
+    then, now = row.result.compiler_flags, shlex.join(toolchain.flags)
+    if row.result.compiler and then != now:
+        raise UsageError(f"{row.name} was built with the flags {then!r}, and its toolchain now has {now!r}.")
+    return toolchain
+
+
+def _of_shipped_study(folder: Folder) -> dict[str, Toolchain]:
+    is_shipped = folder.study.name in (file.stem for file in paths.STUDIES.glob("*.toml"))
+    return studies.load(paths.STUDIES / f"{folder.study.name}.toml", {}).toolchains if is_shipped else {}
+
+
+def _peers(folder: Folder, row: Row, named: Mapping[str, Toolchain]) -> dict[Variant, Toolchain]:
+    """One for each compiler."""
+    found: dict[str, tuple[Variant, Toolchain]] = {}
+    for other in sorted(folder.rows, key=lambda other: other.variant.passes != "none"):
+        if other.benchmark == row.benchmark and other.result.status is Status.OK:
+            with suppress(UsageError):
+                peer = other.variant, _toolchain(other, named)
+                found.setdefault(other.result.compiler.partition(" ")[0], peer)
+    return dict(found.values())
