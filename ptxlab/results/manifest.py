@@ -218,7 +218,9 @@ def _from_format_1(cells: Cells) -> Cells:
         )
         for r in reports
     ]
-    if flags := re.search(r" -O[0-3s] (?!-[Sc] )(.*?) -[Sc] ", str(cells.get("commands", ""))):
+    if flags := re.search(
+        r" -O[0-3s] (?!-[Sc] )(.*?) -[Sc] ", str(cells.get("commands", "")).partition("\n")[0]
+    ):
         cells["compiler_flags"] = flags[1]
     return cells
 
