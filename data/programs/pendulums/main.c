@@ -16,7 +16,7 @@ int main(int argc, char **argv)
 #pragma omp target teams distribute parallel for simd map(tofrom: pendulum[0:n])
     for (int i = 0; i < n; i++)
         for (int step = 0; step < steps; step++)
-            pendulum[i] = advance(pendulum[i], 0.25);
+            advance(&pendulum[i], 0.25);
 
     double angles = 0, speeds = 0;
     for (int i = 0; i < n; i++) {

@@ -7,7 +7,7 @@ struct state {
 
 #pragma omp declare target
 extern double damping;
-struct state advance(struct state now, double dt);
+void advance(struct state *pendulum, double dt);
 #pragma omp end declare target
 
 #endif
