@@ -16,6 +16,7 @@ with atheris.instrument_imports(include=["ptxlab"]):
     from ptxlab import ptx
     from ptxlab.diagnose.diff import abi, ptx_diff
     from ptxlab.diagnose.explain import explain_instruction, explain_module, glossary
+    from ptxlab.diagnose.inputs import Code
 
 SAMPLES = Path(__file__).parent.parent / "tests" / "ptx" / "samples"
 # Most of the parser's choices are made inside regular expressions, where coverage cannot guide the fuzzer.
@@ -41,7 +42,7 @@ def check(data):
     with suppress(ptxlab.Error):
         if module:
             ptx.ModuleMetrics(module).records()
-            explain_module(module, "fuzz", None).text(60)
+            explain_module(Code.of(module), None).text(60)
             ptx_diff(OTHER, module).html()
             abi.differences(module, OTHER)
             assert not ptx_diff(module, module).changed

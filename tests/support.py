@@ -31,3 +31,12 @@ def write_benchmark(folder, kernel, case=None):
 def heed_ctrl_c():
     """A `preexec_fn`: a shell's background job ignores SIGINT, and its children would too."""
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
+def offload_binary(source, *flags):
+    """Build a C file beside itself as GCC's users do, with -fopenmp unless `flags` ask for OpenACC."""
+    model = [] if "-fopenacc" in flags else ["-fopenmp"]
+    device = ["-foffload=nvptx-none", "-foffload-options=nvptx-none=-misa=sm_80 -Wa,--no-verify"]
+    command = [toolchains.resolve("gcc").host, "-O2", "-no-pie", "-fno-pie", *model, *device, *flags]
+    subprocess.run([*command, source.name, "-o", source.stem], cwd=source.parent, check=True)
+    return source.with_suffix("")

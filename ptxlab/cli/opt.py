@@ -17,7 +17,14 @@ def _list(wanted: bool) -> None:
 
 
 def command(
-    file: Annotated[Path, typer.Argument(metavar="FILE.ptx", help="PTX from any compiler.")],
+    subject: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="FILE | DIR ROW",
+            help="PTX from any compiler, an offload binary of GCC's, or a row of a results folder.",
+            show_default=False,
+        ),
+    ],
     chain: Annotated[
         str, typer.Option("--passes", metavar="NAME[+NAME...]", help="The passes, in order; see --list.")
     ] = "all",
@@ -28,6 +35,9 @@ def command(
     whole_program: Annotated[
         bool,
         typer.Option("--whole-program", help="No other module calls this one, so signatures may change."),
+    ] = False,
+    modules: Annotated[
+        bool, typer.Option("--modules", help="Keep the modules of GCC's image apart, with NULs between them.")
     ] = False,
     limit: Annotated[
         int | None, typer.Option(min=0, metavar="N", help="Rewrite only the first N sites of the chain.")
@@ -40,19 +50,28 @@ def command(
     ] = False,
 ) -> None:
     """Rewrite PTX with what-if passes, and say how many sites each one changed."""
-    from ptxlab import passes, ptx
+    from ptxlab import passes
+    from ptxlab.diagnose.inputs import from_words
     from ptxlab.errors import UsageError
 
     for path in load or ():
         passes.load(path)
     chain = passes.canonical(chain)
-    rewritten = passes.apply(ptx.read(file), chain, passes.Context(whole_program=whole_program), limit)
+    code, *others = from_words(subject)
+    if others:
+        raise UsageError("opt takes one file, or a results folder and one row")
+    if modules and whole_program and code.modules[1:]:
+        raise UsageError("the runtime's modules may call this one, so --modules rules out --whole-program")
+    context = passes.Context(whole_program=whole_program)
+    runtime = code.modules[1:] if modules else ()
+    rewritten = passes.apply(code.own if runtime else code.whole, chain, context, limit)
+    text = "\0".join([str(rewritten.module), *runtime])
     if output is None:
-        sys.stdout.write(str(rewritten.module))
+        sys.stdout.write(text)
     else:
         try:
             output.parent.mkdir(parents=True, exist_ok=True)
-            output.write_text(str(rewritten.module), encoding="utf-8")
+            output.write_text(text, encoding="utf-8")
         except OSError as error:
             raise UsageError(f"cannot write {output}: {error.strerror}") from error
     # The account goes wherever the PTX does not.

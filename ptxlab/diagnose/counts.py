@@ -4,10 +4,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from ptxlab import ptx
-from ptxlab.diagnose.inputs import naming
+from ptxlab.diagnose.inputs import Code, naming
 from ptxlab.display.document import Document, Heading, Paragraph, Part
 from ptxlab.display.grid import Grid, Text
 from ptxlab.display.names import short_names
+from ptxlab.passes.analyses import soft_stack
 
 # What fits 100 columns, with the headings.
 _SHOWN = {
@@ -23,6 +24,7 @@ _SHOWN = {
     "virtual_regs": "virtual\nregs",
     "max_live_regs": "live\nregs",
 }
+_SOFT = "soft_stack_bytes"
 _LEGEND = "generic, global, shared and local count memory accesses in the text. --json gives every metric."
 
 
@@ -33,12 +35,16 @@ class Counts(Document):
     files: list[tuple[str, list[dict[str, object]]]]
 
     @classmethod
-    def of(cls, paths: Iterable[str]) -> "Counts":
+    def of(cls, subjects: Iterable[Code]) -> "Counts":
         files = []
-        for path in paths:
-            module = ptx.read(path)
-            with naming(path):
-                files.append((path, ptx.ModuleMetrics(module).records()))
+        for code in subjects:
+            module = code.whole
+            with naming(code.label):
+                records = ptx.ModuleMetrics(module).records()
+                if any(variable.name == soft_stack.POINTERS for variable in module.variables):
+                    frames = {f.name: soft_stack.soft_stack_bytes(f) for f in module.functions}
+                    records = [record | {_SOFT: frames[str(record["name"])]} for record in records]
+            files.append((code.label, records))
         return cls(files)
 
     def records(self) -> list[dict[str, object]]:
@@ -52,12 +58,18 @@ class Counts(Document):
 
 
 def _table(records: list[dict[str, object]]) -> Grid:
-    short = short_names(str(record["name"]) for record in records)
+    own = [record for record in records if not record.get("runtime")]
+    short = short_names(str(record["name"]) for record in own)
+    shown = _SHOWN | ({_SOFT: "soft\nstack"} if _SOFT in records[0] else {})
     rows: list[list[Text]] = []
-    for record in records:
+    for record in own:
         name, total = short[str(record["name"])], record.get("with_callees")
         label: Text = [(name, "strong"), (" (kernel)", "faint")] if total else name
-        rows.append([label, *(str(record[column]) for column in _SHOWN)])
+        rows.append([label, *(str(record[column]) for column in shown)])
         if isinstance(total, dict) and total["ptx_instructions"] != record["ptx_instructions"]:
-            rows.append(["  with callees", *(str(total[column]) for column in _SHOWN)])
-    return Grid("<" + ">" * len(_SHOWN), rows, ["function", *_SHOWN.values()])
+            rows.append(["  with callees", *(str(total.get(column, "")) for column in shown)])
+        if runtime := record.get("runtime_ptx_instructions"):
+            rows.append(
+                [[("  and in the runtime", "faint")], str(runtime), *("" for _ in range(len(shown) - 1))]
+            )
+    return Grid("<" + ">" * len(shown), rows, ["function", *shown.values()])

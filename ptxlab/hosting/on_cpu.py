@@ -16,9 +16,9 @@ from ptxlab.hosting.api import Code, Refused
 from ptxlab.hosting.cards import DEFAULT_SHARED_BYTES, WARP, Card, card_for
 from ptxlab.hosting.machine import FunctionAttribute, Limit
 from ptxlab.hosting.session import Trap
+from ptxlab.ptx.merging import merged
 from ptxlab.toolchains.offload.image import DeviceImage
 from ptxlab.toolchains.offload.linking import Attributes, link
-from ptxlab.toolchains.offload.merging import merged
 
 _DEFAULT_LIMITS: dict[int, int] = {
     Limit.STACK_SIZE: 1 << 10,
@@ -69,7 +69,7 @@ class CpuMachine:
             with ThreadPoolExecutor(1) as pool:  # ptxas works while the text is parsed
                 linking = pool.submit(link, image, self._arch)
                 try:
-                    module = merged(image)
+                    module = merged(image.modules)
                 finally:  # where both refuse the code, it is ptxas's complaint that counts
                     linked = linking.result()
         except ptx.ParseError as error:

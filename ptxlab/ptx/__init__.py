@@ -3,8 +3,9 @@
 from ptxlab.ptx.errors import Error, ParseError
 from ptxlab.ptx.flow.body import Body
 from ptxlab.ptx.metrics import ModuleMetrics, function_metrics
+from ptxlab.ptx.reading import parse, read
 from ptxlab.ptx.syntax.operands import Address, Apply, Group, Name, Number, Operand, Operation
-from ptxlab.ptx.syntax.parser import parse, parse_statements, read
+from ptxlab.ptx.syntax.parser import parse_statements
 from ptxlab.ptx.syntax.tree import (
     Block,
     Comment,

@@ -1,9 +1,10 @@
 """Static counts over PTX. docs/columns.md defines each."""
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, fields
 
-from ptxlab.ptx import collector, isa
+from ptxlab.ptx import collector, images, isa
 from ptxlab.ptx.flow import symbols
 from ptxlab.ptx.flow.body import Body
 from ptxlab.ptx.flow.liveness import Liveness
@@ -85,28 +86,50 @@ def function_metrics(function: Function) -> Metrics:
 
 
 class ModuleMetrics:
-    """The counts of a module's functions, each computed once."""
+    """The counts of a module's functions, each computed once. `runtime` names the runtime's."""
 
     def __init__(self, module: Module) -> None:
         self.functions = {function.name: function_metrics(function) for function in module.functions}
+        self.runtime = images.runtime_names(module)
         self._kinds = {function.name: function.kind for function in module.functions}
         self._graph = symbols.references(module)
 
+    def reached_by(self, *names: str) -> set[str]:
+        """Some functions, and those that they call or take the address of."""
+        return symbols.reachable(self._graph, names) & self.functions.keys()
+
     def with_callees(self, name: str) -> Metrics:
-        """A function's counts plus those of each function that it can reach, however often it calls it."""
-        return vars(self.of_kernels(name))
+        """A function's counts plus those of each of the user's that it reaches, however often it calls it."""
+        return vars(self._total([name], self.reached_by(name) - self.runtime | {name}))
+
+    def runtime_instructions(self, *names: str) -> int:
+        return sum(
+            self.functions[name]["ptx_instructions"] for name in self.reached_by(*names) & self.runtime
+        )
 
     def of_kernels(self, *names: str) -> PtxMetrics:
         """The counts of some kernels and all that they can reach. A function that they share counts once."""
-        parts = [self.functions[n] for n in symbols.reachable(self._graph, names) if n in self.functions]
+        return self._total(names, self.reached_by(*names))
+
+    def _total(self, kernels: Collection[str], functions: Collection[str]) -> PtxMetrics:
+        parts = [self.functions[name] for name in functions]
         total = {c: (max if c in _PEAKS else sum)(part[c] for part in parts) for c in COLUMNS}
-        total["ptx_param_bytes"] = max(self.functions[name]["ptx_param_bytes"] for name in names)
+        total["ptx_param_bytes"] = max(self.functions[name]["ptx_param_bytes"] for name in kernels)
         return PtxMetrics(**total)
 
     def records(self) -> list[dict[str, object]]:
-        """Each function's name, kind (`entry` or `func`) and counts; a kernel's `with_callees` too."""
-        return [
-            {"name": name, "kind": kind, **self.functions[name]}
-            | ({"with_callees": self.with_callees(name)} if kind == "entry" else {})
-            for name, kind in self._kinds.items()
-        ]
+        """Each function's name, kind (`entry` or `func`) and counts; a kernel's `with_callees` too.
+
+        Where there is a runtime, `runtime` marks its functions, and kernels have `runtime_ptx_instructions`.
+        """
+        records = []
+        for name, kind in self._kinds.items():
+            record: dict[str, object] = {"name": name, "kind": kind, **self.functions[name]}
+            if self.runtime:
+                record["runtime"] = name in self.runtime
+            if kind == "entry":
+                record["with_callees"] = self.with_callees(name)
+            if kind == "entry" and self.runtime:
+                record["runtime_ptx_instructions"] = self.runtime_instructions(name)
+            records.append(record)
+        return records

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from ptxlab.diagnose.diff.listing import pair_functions
+from ptxlab.diagnose.offload import target_regions
 from ptxlab.display.names import has_numba_name, source_name
 from ptxlab.display.words import counted
-from ptxlab.ptx import Function, Module, Variable, parameter_offsets
+from ptxlab.ptx import Function, Module, Variable, images, parameter_offsets
 from ptxlab.ptx.types import POINTER_BYTES
 
 _KINDS = {"entry": "a kernel", "func": "a device function"}
@@ -15,10 +16,16 @@ def differences(old: Module, new: Module) -> list[str]:
     """One sentence for each way in which a caller built for one side would not fit the other.
 
     Prototypes count, so a caller's declaration can be set against the callee's definition. `.b32`, `.u32`
-    and `.f32` are passed alike and are no difference.
+    and `.f32` are passed alike and are no difference. GCC and clang each launch a region through their own
+    runtime, so nothing has to fit between their kernels.
     """
     found = []
-    for before, after in pair_functions([*old.prototypes, *old.functions], [*new.prototypes, *new.functions]):
+    modules = [images.without_runtime(module) for module in (old, new)]
+    regions = [region for module in modules for region in target_regions(module)]
+    is_mixed = len({region.from_gcc for region in regions}) > 1
+    apart = {function.name for region in regions if is_mixed for function in region.body}
+    sides = ([f for f in (*m.prototypes, *m.functions) if f.name not in apart] for m in modules)
+    for before, after in pair_functions(*sides):
         if before and after:
             found += [f"{source_name(before.name)}: {change}" for change in _changes(before, after)]
     return found

@@ -1,59 +1,90 @@
 """The diff of two PTX modules."""
 
+from collections.abc import Iterator, Sequence
+
+from ptxlab.diagnose import offload
 from ptxlab.diagnose.diff import abi
-from ptxlab.diagnose.diff.listing import ListingDiff, pair_functions, ptx_diff, sass_diff
-from ptxlab.diagnose.diff.result import Change, Diff, changes, same_code_remark
-from ptxlab.diagnose.inputs import Input, module_of, naming
-from ptxlab.display.names import source_name
+from ptxlab.diagnose.diff.listing import (
+    ListingDiff,
+    Row,
+    pair_functions,
+    plain_functions,
+    ptx_diff,
+    sass_diff,
+)
+from ptxlab.diagnose.diff.machine import Kernel, assembled_kernels, linked_regions
+from ptxlab.diagnose.diff.result import Change, Diff, changes, runtime_remark, same_code_remark
+from ptxlab.diagnose.inputs import Code, Input, naming
+from ptxlab.display.names import short_names, source_name
 from ptxlab.errors import UsageError
-from ptxlab.ptx import Module, ModuleMetrics
+from ptxlab.ptx import ModuleMetrics
+from ptxlab.toolchains.sass.assembler import default_arch
+
+Sides = tuple[Code, Code]
 
 
 def diff_modules(old: Input, new: Input, sass: bool, arch: str | None, context: int | None) -> Diff:
-    (before, old_label), (after, new_label) = module_of(old, "old"), module_of(new, "new")
-    labels = old_label, new_label
-    with naming(old_label):
-        old_counts = ModuleMetrics(before).functions
-    with naming(new_label):
-        new_counts = ModuleMetrics(after).functions
+    sides = Code.of(old, "old"), Code.of(new, "new")
+    before, after = sides[0].whole, sides[1].whole
+    labels = sides[0].label, sides[1].label
+    counts = [_counts(side) for side in sides]
     remarks, metrics = [], []
-    for a, b in pair_functions(before.functions, after.functions):
+    regions = offload.pair_regions(*(offload.target_regions(side.own) for side in sides))
+    for first, second in regions:
+        if first and second:
+            figures = map(offload.region_figures, (before, after), counts, (first.kernel, second.kernel))
+            metrics += changes(offload.title(first, second), *figures)
+        elif region := first or second:
+            remarks.append(f"Only {labels[bool(second)]} has the region {region.name}.")
+    for a, b in pair_functions(*(plain_functions(side.own) for side in sides)):
         if a and b:
-            metrics += changes(source_name(a.name), old_counts[a.name], new_counts[b.name])
+            metrics += changes(source_name(a.name), counts[0].functions[a.name], counts[1].functions[b.name])
         elif only := a or b:
             remarks.append(f"Only {labels[bool(b)]} defines {source_name(only.name)}.")
     if sass:
-        said, figures, code = _machine_code((before, after), labels, arch, context)
-        remarks, metrics = remarks + said, metrics + figures
+        arch = (arch or default_arch(before, after)).lower()
+        said, changed, rows = _machine_code(sides, regions, arch)
+        remarks, metrics, code = remarks + said, metrics + changed, ListingDiff(rows, context=context)
     else:
         code = ptx_diff(before, after, context=context)
-    return Diff(labels, remarks, metrics, abi.differences(before, after), "SASS" if sass else "PTX", code)
+    runtime = runtime_remark(before, after)
+    language = "SASS" if sass else "PTX"
+    return Diff(
+        labels, remarks + runtime, metrics, abi.differences(before, after), language, code, bool(runtime)
+    )
+
+
+def _counts(side: Code) -> ModuleMetrics:
+    module = side.whole
+    with naming(side.label):
+        return ModuleMetrics(module)
 
 
 def _machine_code(
-    modules: tuple[Module, Module], labels: tuple[str, str], arch: str | None, context: int | None
-) -> tuple[list[str], list[Change], ListingDiff]:
-    from ptxlab.toolchains.sass import assembler
-    from ptxlab.toolchains.sass import listing as sass
+    sides: Sides, regions: Sequence[offload.Pair], arch: str
+) -> tuple[list[str], list[Change], list[Row]]:
+    kernels = ([f for f in plain_functions(side.own) if f.is_kernel] for side in sides)
+    named = {offload.title(a, b): (a.kernel, b.kernel) for a, b in regions if a and b}
+    named |= dict(_titled([(a.name, b.name) for a, b in pair_functions(*kernels) if a and b]))
+    if not named:
+        old, new = (side.label for side in sides)
+        raise UsageError(f"only kernels have SASS, and {old} and {new} have no kernel in common")
+    pairs = list(named.values())
+    found, remarks = (
+        linked_regions(sides, pairs, arch) if regions else (assembled_kernels(sides, pairs, arch), [])
+    )
+    metrics: list[Change] = []
+    rows: list[Row] = []
+    for title, (before, after) in zip(named, found, strict=True):
+        metrics += changes(f"{title}, {arch}", before.figures, after.figures)
+        rows += [(f"// {title}", f"// {title}"), *sass_diff(before.listing, after.listing).rows]
+    return remarks + same_code_remark(*map(_hashes, zip(*found, strict=True))), metrics, rows
 
-    pairs = [(a.name, b.name) for a, b in pair_functions(modules[0].kernels, modules[1].kernels) if a and b]
-    if not pairs:
-        raise UsageError(f"only kernels have SASS, and {labels[0]} and {labels[1]} have no kernel in common")
-    arch = (arch or assembler.default_arch(*modules)).lower()
-    batch = []
-    for module, label, names in zip(modules, labels, zip(*pairs, strict=True), strict=True):
-        with naming(label):
-            batch += assembler.assemble_kernels(str(module), names, arch)
-    listings = sass.disassemble(batch, arch)
-    columns = [
-        vars(a.resources) | vars(sass.metrics(listing)) for a, listing in zip(batch, listings, strict=True)
-    ]
-    metrics, rows, count = [], [], len(pairs)
-    for number, (name, _) in enumerate(pairs):
-        metrics += changes(f"{source_name(name)}, {arch}", columns[number], columns[count + number])
-        rows += [
-            (f"// {source_name(name)}",) * 2,
-            *sass_diff(listings[number], listings[count + number]).rows,
-        ]
-    hashes = [figures["sass_hash"] for figures in columns]
-    return same_code_remark(hashes[:count], hashes[count:]), metrics, ListingDiff(rows, context=context)
+
+def _titled(pairs: list[tuple[str, str]]) -> Iterator[tuple[str, tuple[str, str]]]:
+    short = short_names(name for name, _ in pairs)
+    return ((short[pair[0]], pair) for pair in pairs)
+
+
+def _hashes(kernels: Sequence[Kernel]) -> list[str]:
+    return [kernel.hash for kernel in kernels if kernel.hash]

@@ -58,6 +58,15 @@ def module_lines(module: Module, functions: Mapping[str, str]) -> list[Line]:
     return lines
 
 
+def joined_lines(bodies: Iterable[Function], functions: Mapping[str, str]) -> list[Line]:
+    """Several functions end to end, each with names of its own."""
+    return [
+        Line(line.shape, tuple((stem, f"{number} {name}") for stem, name in line.names))
+        for number, function in enumerate(bodies)
+        for line in function_lines(function, functions)
+    ]
+
+
 def function_lines(function: Function, functions: Mapping[str, str]) -> list[Line]:
     """A function without its scopes, comments, debug lines, register declarations and unused labels."""
     body = Body.of(function)

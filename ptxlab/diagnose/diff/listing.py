@@ -11,19 +11,21 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby, zip_longest
 
+from ptxlab.diagnose import offload
 from ptxlab.diagnose.diff import lines as reading
 from ptxlab.diagnose.diff.align import common
 from ptxlab.diagnose.diff.lines import Line
 from ptxlab.display.document import Document, Paragraph, Part
 from ptxlab.display.grid import Grid, Text
 from ptxlab.display.names import short_names
-from ptxlab.ptx import Function, Module, parse
+from ptxlab.ptx import Function, Module, images, parse
 
 CONTEXT_LINES = 3
 
 Row = tuple[str | None, str | None]  # None where only the other side has a line
 _Pair = tuple[Line | None, Line | None]
 _Name = tuple[str, str]
+_SASS_SYMBOL = re.compile(r"^([\w$]+):", re.MULTILINE)
 _WORD = re.compile(r"[\w%$]+|.")
 
 
@@ -64,14 +66,18 @@ def ptx_diff(
     old: Module | str, new: Module | str, labels: tuple[str, str] = ("old", "new"),
     context: int | None = CONTEXT_LINES,
 ) -> ListingDiff:  # fmt: skip
-    """Two modules, or their texts, function by function."""
-    modules = [
+    """Two modules, or their texts, region by region and function by function, without any runtime."""
+    given = (
         parse(m, label) if isinstance(m, str) else m for m, label in zip((old, new), labels, strict=True)
-    ]
+    )
+    modules = [images.without_runtime(module) for module in given]
     names = [short_names(f.name for f in (*m.functions, *m.prototypes)) for m in modules]
+    regions = offload.pair_regions(*map(offload.target_regions, modules))
     rows = _compare(*(reading.module_lines(m, n) for m, n in zip(modules, names, strict=True)))
-    for pair in pair_functions(modules[0].functions, modules[1].functions):
-        sides = (reading.function_lines(f, n) if f else [] for f, n in zip(pair, names, strict=True))
+    groups = [[region.body if region else () for region in pair] for pair in regions]
+    groups += [[(f,) if f else () for f in pair] for pair in pair_functions(*map(plain_functions, modules))]
+    for group in groups:
+        sides = (reading.joined_lines(functions, n) for functions, n in zip(group, names, strict=True))
         rows += [("", ""), *_compare(*sides)]
     return ListingDiff(rows, labels, context)
 
@@ -79,11 +85,26 @@ def ptx_diff(
 def sass_diff(
     old: str, new: str, labels: tuple[str, str] = ("old", "new"), context: int | None = CONTEXT_LINES
 ) -> ListingDiff:
-    """Two listings of `sass.disassemble`."""
-    sides = (
-        reading.sass_lines(text, short_names(re.findall(r"(?m)^([\w$]+):", text))) for text in (old, new)
-    )
-    return ListingDiff(_compare(*sides), labels, context)
+    """Two listings of `sass.disassemble`. Where both name their kernels in comments, those pair by name."""
+    sides = [_by_kernel(old), _by_kernel(new)]
+    if sides[0].keys().isdisjoint(sides[1]):
+        sides = [{"": old}, {"": new}]
+    rows: list[Row] = []
+    for name in sides[0] | sides[1]:
+        texts = (side.get(name, "") for side in sides)
+        rows += _compare(*(reading.sass_lines(t, short_names(_SASS_SYMBOL.findall(t))) for t in texts))
+    return ListingDiff(rows, labels, context)
+
+
+def _by_kernel(listing: str) -> dict[str, str]:
+    parts = [part for part in re.split(r"(?m)^(?=// )", listing) if part]
+    return {part.partition("\n")[0] if part.startswith("// ") else "": part for part in parts}
+
+
+def plain_functions(module: Module) -> list[Function]:
+    """Those that are not a part of some target region's body."""
+    outlined = {function.name for region in offload.target_regions(module) for function in region.body}
+    return [function for function in module.functions if function.name not in outlined]
 
 
 def pair_functions(

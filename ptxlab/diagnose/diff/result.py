@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from ptxlab.diagnose.diff.listing import ListingDiff
 from ptxlab.display.document import Document, Heading, Paragraph, Part
 from ptxlab.display.grid import Grid, Text
+from ptxlab.ptx import Module, images
 
 
 @dataclass(frozen=True)
@@ -28,10 +29,11 @@ class Diff(Document):
     abi: Sequence[str]
     language: str
     code: ListingDiff
+    other_runtime: bool = False
 
     @property
     def same(self) -> bool:
-        return not (self.metrics or self.abi or self.code.changed)
+        return not (self.metrics or self.abi or self.code.changed or self.other_runtime)
 
     def parts(self) -> Iterator[Part]:
         yield Grid("<<", [["old", [(self.labels[0], "removed")]], ["new", [(self.labels[1], "added")]]])
@@ -71,6 +73,11 @@ def changes(scope: str, old: Mapping[str, object], new: Mapping[str, object]) ->
 def same_code_remark(old: object, new: object) -> list[str]:
     """What two values of `sass_hash` say, if they agree."""
     return ["The machine code is identical."] if old and old == new else []
+
+
+def runtime_remark(old: Module, new: Module) -> list[str]:
+    differ = images.runtimes_differ(old, new)
+    return ["The runtime's code differs too. Only the user's is listed."] if differ else []
 
 
 def _figure(value: float, sign: str = "") -> str:

@@ -5,7 +5,7 @@ import pandas as pd
 from ptxlab import ptx
 from ptxlab.diagnose.diff import abi
 from ptxlab.diagnose.diff.listing import ptx_diff, sass_diff
-from ptxlab.diagnose.diff.result import Diff, changes, same_code_remark
+from ptxlab.diagnose.diff.result import Diff, changes, runtime_remark, same_code_remark
 from ptxlab.diagnose.diff.selection import Row, label, select
 from ptxlab.errors import Status
 from ptxlab.results import times
@@ -32,8 +32,23 @@ def diff_rows(old: Lab, old_row: str, new: Lab, new_row: str, sass: bool, contex
         row.drop([*times.COLUMNS, "expected", "parameter"], errors="ignore") for row in (before, after)
     ]
     metrics, differences = changes("", *(own.to_dict() for own in figures)), abi.differences(*modules)
+    if before.get("program") and after.get("program"):
+        regions = [_regions(lab, row) for lab, row in sides]
+        metrics += [
+            c for name, own in regions[0].items() for c in changes(name, own, regions[1].get(name, {}))
+        ]
+    runtime = runtime_remark(*modules)
     labels = f"{names[0]} ({before['compiler']})", f"{names[1]} ({after['compiler']})"
-    return Diff(labels, remarks, metrics, differences, "SASS" if sass else "PTX", code)
+    return Diff(
+        labels, remarks + runtime, metrics, differences, "SASS" if sass else "PTX", code, bool(runtime)
+    )
+
+
+def _regions(lab: Lab, row: pd.Series) -> dict[str, dict[str, object]]:
+    """The figures of each target region, where the row's own do not say it all."""
+    kernels = lab.kernels
+    own = kernels[kernels["row"] == row.name].drop(columns="row").set_index("kernel")
+    return {name: figures.dropna().to_dict() for name, figures in own.iterrows()} if len(own) > 1 else {}
 
 
 def _row(lab: Lab, selector: str, like: Row | None = None) -> pd.Series:

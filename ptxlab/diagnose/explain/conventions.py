@@ -31,6 +31,15 @@ STANDARD = (
     "The standard CUDA calling convention: scalars are .param variables, and a struct or union is passed by "
     "value as an array of bytes with its alignment."
 )
+GCC_OPENMP_KERNEL = (
+    "GCC's kernel for an OpenMP region is only a stub. It gives each warp its soft stack and calls libgomp, "
+    "which runs the region's body: the function of the same name with $impl."
+)
+GCC_OUTLINED = (
+    "GCC makes a function of each target, parallel and task construct. Its one argument points to a record "
+    "of the variables that the construct uses."
+)
+_STUB_ROLES = ("a pointer to the record of the region's variables", "the soft stacks", "the size of each")
 _NUMBA_ARRAY = re.compile(r"5ArrayI\w+?Li(\d)E")
 _ARRAY_FIELDS = ("unused (meminfo)", "unused (parent)", "number of items", "item size", "data pointer")
 
@@ -57,6 +66,10 @@ def convention(function: Function, traffic: Traffic, family: str, handed_local: 
         summary = NUMBA_FUNCTION
         roles |= {result.name: "Numba's status: 0 means success" for result in function.results}
         roles |= {first.name: "hidden: points to where the return value goes"} if first else {}
+    elif gcc and "$_omp_fn$" in function.name:
+        is_stub = function.is_kernel and len(function.params) == len(_STUB_ROLES)
+        summary = GCC_OPENMP_KERNEL if is_stub else GCC_OUTLINED
+        roles |= {parameter.name: role for parameter, role in zip(function.params, _STUB_ROLES, strict=False)}
     elif gcc and function.is_kernel:
         # ptxlab's copy and byref modes give GCC's kernels byte arrays.
         summary = STANDARD if any(parameter.shape for parameter in function.params) else GCC_KERNEL

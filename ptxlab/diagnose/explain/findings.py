@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from ptxlab.diagnose.explain.registers import Allocation
 from ptxlab.display.words import counted
 from ptxlab.passes.analyses.traffic import Copy, Traffic
 from ptxlab.ptx import Body, isa
@@ -37,6 +38,18 @@ def _how(copy: Copy) -> str:
     size, count = sum(map(isa.width, copy.instructions)), len(copy.instructions)
     stores = f"{counted(count, 'store')} of {counted(size, 'byte')}{' in all' if count > 1 else ''}"
     return f"a loop with {stores}" if copy.in_loop else stores
+
+
+def spills(allocation: Allocation) -> Iterator[str]:
+    stack = f"{counted(allocation.stack_bytes, 'byte')} of stack" if allocation.stack_bytes else ""
+    if allocation.spill_bytes and allocation.physical:
+        where = f", in {stack} for each thread" if stack else ""
+        yield (
+            f"ptxas spills {counted(allocation.spill_bytes, 'byte')} to local memory{where}: more values are "
+            "live than it has registers for, or than it can keep across a call. The PTX does not show this."
+        )
+    elif stack:
+        yield f"Each thread keeps {stack} in local memory after ptxas. None of it is spills."
 
 
 def unused(count: int, examples: list[str]) -> Iterator[str]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
+from ptxlab.diagnose.explain import offloading
 from ptxlab.diagnose.explain.gloss import gloss
 from ptxlab.diagnose.explain.glossary import DIRECTIVES, MODIFIERS
 from ptxlab.display.words import counted
@@ -66,18 +67,23 @@ class Annotator:
 
     def __init__(self, symbols: set[str]) -> None:
         self._symbols = symbols
-        self._unsaid = dict(NOTES)
+        self._unsaid = NOTES | offloading.NOTES
         self._own: set[str] = set()
         self._remarks: dict[int, str] = {}
+        self._idioms: Mapping[int, offloading.Idiom] = {}
         self._in_assembly = self._in_init = False
 
     def function(
-        self, function: Function, roles: Mapping[str, str], remarks: Mapping[int, str]
+        self,
+        function: Function,
+        roles: Mapping[str, str],
+        remarks: Mapping[int, str],
+        idioms: Mapping[int, offloading.Idiom],
     ) -> Iterator[Annotated]:
-        """`roles` describes parameters by name, and `remarks` instructions by line."""
+        """`roles` describes parameters by name, and `remarks` and `idioms` instructions by line."""
         declared = (*function.params, *(s for s in function.statements() if isinstance(s, Variable)))
         self._own = {variable.name for variable in declared if variable.space != "reg"}
-        self._remarks = dict(remarks)
+        self._remarks, self._idioms = dict(remarks), idioms
         opening = replace(function, params=[], results=[], directives=[]).header().removesuffix(" ()")
         yield Annotated(function.line, opening, DIRECTIVES[f".{function.kind}"])
         for variable in (*function.results, *function.params):
@@ -120,6 +126,7 @@ class Annotator:
                 yield Annotated(0, f".section {statement.name} {{ ... }}", DIRECTIVES[".section"])
             case Function():
                 meaning = DIRECTIVES[".callprototype"] if statement.kind == "callprototype" else _PROTOTYPE
+                meaning = offloading.runtime_call(statement.name) or meaning
                 yield Annotated(statement.line, f"{indent}{statement}", meaning)
 
     def _block(self, block: Block, indent: str) -> Iterator[Annotated]:
@@ -140,6 +147,8 @@ class Annotator:
         if instruction.line in self._remarks:
             notes += (self._remarks.pop(instruction.line),)
         meaning = gloss(instruction, lambda name: name in self._own or name in self._symbols)
+        if idiom := self._idioms.get(instruction.line):
+            meaning, notes = f"{meaning}: {idiom.purpose}", notes + self._notes(**{idiom.note: True})
         return Annotated(instruction.line, f"{indent}{instruction}", meaning, notes)
 
 
@@ -147,7 +156,10 @@ def plain_listing(module: Module) -> str:
     """The code of the annotated listing alone, kernels first."""
     annotator = Annotator(set())
     functions = sorted(module.functions, key=lambda function: not function.is_kernel)
-    listings = [*(annotator.function(f, {}, {}) for f in functions), annotator.statements(module.variables)]
+    listings = [
+        *(annotator.function(f, {}, {}, {}) for f in functions),
+        annotator.statements(module.variables),
+    ]
     return "\n\n".join("\n".join(line.code for line in listing) for listing in listings).rstrip()
 
 
@@ -168,6 +180,8 @@ def _variable(variable: Variable) -> str:
         return counted(count, f"virtual {kind}")
     if variable.space == "param":
         return f"{variable.size} bytes of parameter space"
+    if variable.name in offloading.VARIABLES:
+        return offloading.VARIABLES[variable.name]
     if "NumbaEnv" in variable.name:
         return "Numba's handle on its Python environment, which GPU code does not use"
     if variable.space == "shared" and variable.shape[:1] == (None,):

@@ -4,24 +4,41 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from ptxlab.diagnose.explain import findings, registers
+from ptxlab.diagnose.explain import findings, offloading, registers
 from ptxlab.diagnose.explain.conventions import Convention, convention
 from ptxlab.diagnose.explain.listing import Annotated, Annotator
 from ptxlab.diagnose.explain.producer import Producer, producer
-from ptxlab.diagnose.explain.registers import Registers
+from ptxlab.diagnose.explain.registers import Allocation, Registers
+from ptxlab.diagnose.inputs import Code
+from ptxlab.diagnose.offload import region_figures, target_regions
 from ptxlab.display.document import Document, Heading, Paragraph, Part
 from ptxlab.display.grid import Grid, Text
 from ptxlab.display.names import short_names
 from ptxlab.passes.analyses.traffic import traffic
-from ptxlab.ptx import Body, Function, Module, Variable, function_metrics
+from ptxlab.ptx import Body, Function, ModuleMetrics, Variable
 from ptxlab.ptx.syntax import highlight
 
-_SYMBOL = re.compile(r"_Z[\w$]+")
-_REGISTER_COLUMNS = ("function", "virtual", "used", "live at once", "live, 32-bit words", "physical")
+_SYMBOL = re.compile(r"(?:_Z|__omp_offloading_)[\w$]+")
+_REGISTER_COLUMNS = (
+    "function",
+    "virtual",
+    "used",
+    "live at once",
+    "live, 32-bit words",
+    "physical",
+    "stack",
+    "spills",
+)
+_REGION_COLUMNS = ("kernel", "its body", "instructions", "in the runtime", "soft stack")
+_ABOUT_REGIONS = (
+    "Each target region is a kernel. Instructions are those in the text of the user's functions that it can "
+    "reach, and of the runtime's, which are not listed below. The soft stack is in bytes."
+)
 _ABOUT_REGISTERS = (
     "Virtual registers are only names, and their number says nothing of the cost. Live ones hold a value "
     "that is still needed, which is a rough guide. Physical ones are the 32-bit registers that ptxas gives "
-    "each thread after its own optimisations, and they limit how many threads run at once."
+    "each thread after its own optimisations, and they limit how many threads run at once. Stack and "
+    "spills are bytes of local memory for each thread."
 )
 
 
@@ -37,7 +54,10 @@ class FunctionExplanation:
 
 @dataclass(frozen=True, repr=False)
 class ModuleExplanation(Document):
-    """`arch` is what ptxas was asked about, and `no_physical` why it left some counts out."""
+    """`arch` is what ptxas was asked about, and `no_physical` why it left some counts out.
+
+    `regions` has the cells of a table of an offload program's target regions.
+    """
 
     source: str
     producer: Producer
@@ -46,6 +66,7 @@ class ModuleExplanation(Document):
     short: Mapping[str, str]
     arch: str | None
     no_physical: str
+    regions: Sequence[list[Text]] = ()
 
     def parts(self) -> Iterator[Part]:
         yield Heading(self.source)
@@ -55,6 +76,10 @@ class ModuleExplanation(Document):
             f"Written by {self.producer.description}. PTX is a portable assembly language: ptxas, or the "
             f"driver, compiles it again into the GPU's machine code (SASS).{shortened}"
         )
+        if self.regions:
+            yield Heading("Target regions")
+            yield Grid("<<>>>", self.regions, _REGION_COLUMNS)
+            yield Paragraph(_ABOUT_REGIONS)
         yield self._listing(self.preamble)
         said: set[str] = set()
         for function in self.functions:
@@ -95,12 +120,13 @@ class ModuleExplanation(Document):
             figures = (counts.declared, counts.used, counts.live, counts.live_words)
             mark = "" if function.is_kernel else "*"
             physical = "-" if counts.physical is None else f"{counts.physical}{mark}"
-            rows.append([self.short[function.name], *map(str, figures), [(physical, "strong")]])
+            local = ["-" if size is None else str(size) for size in (counts.stack_bytes, counts.spill_bytes)]
+            rows.append([self.short[function.name], *map(str, figures), [(physical, "strong")], *local])
         yield Heading("Registers")
         counted = [function for function in self.functions if function.registers.physical is not None]
         if any(not function.is_kernel for function in counted):
             rows.append([[("* in a kernel that does nothing but call this function", "faint")]])
-        yield Grid("<>>>>>", rows, _REGISTER_COLUMNS)
+        yield Grid("<>>>>>>>", rows, _REGISTER_COLUMNS)
         remarks = [
             _ABOUT_REGISTERS,
             f"These are for {self.arch}, with callees." if counted else "",
@@ -109,37 +135,53 @@ class ModuleExplanation(Document):
         yield Paragraph(" ".join(filter(None, remarks)))
 
 
-def explain_module(module: Module, source: str, arch: str | None) -> ModuleExplanation:
+def explain_module(code: Code, arch: str | None) -> ModuleExplanation:
     """Without an `arch`, ptxas is not run."""
+    module = code.own
     functions, origin = module.functions, producer(module)
     defined = {function.name for function in functions}
     annotator = Annotator({item.name for item in module.items if isinstance(item, Function | Variable)})
     outside = [item for item in module.items if not isinstance(item, Function) or item.name not in defined]
     preamble = list(annotator.statements(outside))
     bodies = [Body.of(function) for function in functions]
-    metrics = [function_metrics(function) for function in functions]
+    metrics, regions = ModuleMetrics(code.whole), target_regions(module)
     traffics = traffic(module)
     handed_locals = set().union(*(own.given_locals for own in traffics.values()))
-    physical, reason = registers.physical(module, arch) if arch and functions else ({}, "")
+    physical, reason = {}, "ptxas was not run, so physical registers, stack and spills are not known."
+    if arch and functions:
+        physical, reason = registers.allocations(code, bool(regions), arch)
     explained = []
-    for function, body, counts in zip(functions, bodies, metrics, strict=True):
-        own = traffics[function.name]
+    for function, body in zip(functions, bodies, strict=True):
+        own, counts = traffics[function.name], metrics.functions[function.name]
+        allocation = physical.get(function.name, Allocation())
         called = convention(function, own, origin.family, (function.name, 0) in handed_locals)
         copies = list(findings.copies(body, own, origin.family))
         spare, examples = registers.unused(function, body)
         declared = counts["virtual_regs"]
+        noted = [*findings.spills(allocation), *offloading.findings(body)]
+        noted += [*(f"Line {line}: {text}" for line, text in copies), *findings.unused(spare, examples)]
+        idioms = offloading.idioms(body, origin.family == "gcc")
         explained.append(
             FunctionExplanation(
                 function.name,
                 function.is_kernel,
                 called,
-                (*(f"Line {line}: {text}" for line, text in copies), *findings.unused(spare, examples)),
+                tuple(noted),
                 Registers(
                     declared, declared - spare, counts["max_live_regs"], counts["max_live_words"],
-                    physical.get(function.name),
+                    **vars(allocation),
                 ),
-                tuple(annotator.function(function, called.roles, dict(copies))),
+                tuple(annotator.function(function, called.roles, dict(copies), idioms)),
             )
         )  # fmt: skip
     short = short_names(function.name for function in (*functions, *module.prototypes))
-    return ModuleExplanation(source, origin, preamble, explained, short, arch, reason)
+    table: list[list[Text]] = []
+    for region in regions:
+        figures = region_figures(code.whole, metrics, region.kernel)
+        sizes = (
+            figures[name] for name in ("ptx_instructions", "runtime_ptx_instructions", "soft_stack_bytes")
+        )
+        table.append(
+            [short[region.kernel], ", ".join(short[f.name] for f in region.body[1:]), *map(str, sizes)]
+        )
+    return ModuleExplanation(code.label, origin, preamble, explained, short, arch, reason, table)

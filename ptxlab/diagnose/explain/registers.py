@@ -5,26 +5,37 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from math import gcd
 
+from ptxlab.diagnose.inputs import FROM_THE_DRIVER, Code
 from ptxlab.errors import RowError
 from ptxlab.ptx import Body, Function, Instruction, Module, Name, Variable, isa, parse_statements
 from ptxlab.ptx.flow import symbols
 from ptxlab.ptx.types import aligned
 
 _CALLER = "ptxlab_caller_"
-_FROM_THE_DRIVER = frozenset({"vprintf", "malloc", "free", "__assertfail"})
 _MAX_ARGUMENT_BYTES = 32768  # the caller copies word by word, and this is as much as a kernel can take
 _NAMED = 6  # how many of a function's unused registers are named
 
 
 @dataclass(frozen=True)
+class Allocation:
+    """What ptxas gives each thread, callees included. Spills are stored for want of registers."""
+
+    physical: int | None = None
+    stack_bytes: int | None = None
+    spill_bytes: int | None = None
+
+
+@dataclass(frozen=True)
 class Registers:
-    """`physical` is None where ptxas was not asked or could not say."""
+    """The last three are those of `Allocation`, and None where ptxas was not asked or could not say."""
 
     declared: int
     used: int
     live: int
     live_words: int
     physical: int | None = None
+    stack_bytes: int | None = None
+    spill_bytes: int | None = None
 
 
 def unused(function: Function, body: Body) -> tuple[int, list[str]]:
@@ -44,17 +55,47 @@ def _members(variable: Variable) -> Iterator[str]:
     return (f"{variable.name}{number}" for number in range(variable.count))
 
 
-def physical(module: Module, arch: str) -> tuple[dict[str, int], str]:
-    """ptxas's register count for each function, and why some are missing, if any are.
+def allocations(code: Code, is_offloaded: bool, arch: str) -> tuple[dict[str, Allocation], str]:
+    """ptxas's figures for each function, and why some are missing, if any are."""
+    try:
+        return _linked(code, arch) if is_offloaded else _assembled(code.own, arch)
+    except RowError as error:
+        # The line numbers are those of the reprinted module, so they would only mislead.
+        said = str(error).splitlines()[0].rpartition(" : ")[2].rstrip(".")
+        return {}, f"ptxas gave no count: {said}. So registers, stack and spills are not known."
 
-    ptxas allocates registers for whole kernels, so a device function is measured in a kernel that does
-    nothing but call it.
-    """
+
+def _linked(code: Code, arch: str) -> tuple[dict[str, Allocation], str]:
+    """An offload program's modules are assembled one by one and then linked, so only kernels have figures."""
+    from ptxlab.toolchains.offload import linking
+    from ptxlab.toolchains.offload.image import DeviceImage
+
+    if not code.is_complete:
+        return {}, (
+            "Registers, stack and spills depend on the runtime's separate modules, which this file lacks; "
+            "give the binary or the whole mkoffload file."
+        )
+    linked, graph = linking.link(DeviceImage(code.modules), arch), symbols.references(code.own)
+    found = {f.name: Allocation(spill_bytes=linked.spills.get(f.name)) for f in code.own.functions}
+    for name in found.keys() & linked.kernels.keys():
+        reached = symbols.reachable(graph, [name]) & found.keys()
+        spills, kernel = sum(linked.spills.get(callee, 0) for callee in reached), linked.kernels[name]
+        stack = kernel.stack_bytes or (None if spills else 0)  # nvlink writes 0 for one that it cannot size
+        found[name] = Allocation(kernel.registers, stack, spills)
+    return found, (
+        "Registers and stack are the linker's, with the runtime. It cannot size a stack where calls go "
+        "through pointers or may recurse, and never counts the soft stack. Spills are those of the user's "
+        "code, and include the registers that a function saves for its caller."
+    )
+
+
+def _assembled(module: Module, arch: str) -> tuple[dict[str, Allocation], str]:
+    """ptxas allocates for whole kernels, so a device function is measured in a kernel that only calls it."""
     from ptxlab.toolchains.sass import assembler
 
     graph = symbols.references(module)
     defined = {function.name for function in module.functions} | symbols.aliases(module).keys()
-    absent = {prototype.name for prototype in module.prototypes} - defined - _FROM_THE_DRIVER
+    absent = {prototype.name for prototype in module.prototypes} - defined - FROM_THE_DRIVER
     external = {v.name for v in module.variables if v.linkage == "extern" and v.space != "shared"}
     absent |= external - {variable.name for variable in module.variables if variable.linkage != "extern"}
     users: dict[str, set[str]] = {}
@@ -71,12 +112,11 @@ def physical(module: Module, arch: str) -> tuple[dict[str, int], str]:
         reason = f"ptxas cannot count for code that needs what this file does not define: {missing}."
     if not whole:
         return {}, reason
-    try:
-        found = assembler.resources(assembler.run_ptxas(str(Module([*items, *callers])), arch)[1])
-    except RowError as error:
-        # The line numbers are those of the reprinted module, so they would only mislead.
-        return {}, f"ptxas gave no count: {str(error).splitlines()[0].rpartition(' : ')[2].rstrip('.')}."
-    return {name.removeprefix(_CALLER): figures["registers"] for name, figures in found.items()}, reason
+    found = assembler.resources(assembler.run_ptxas(str(Module([*items, *callers])), arch)[1])
+    return {
+        name.removeprefix(_CALLER): Allocation(own["registers"], own["stack_bytes"], own["spill_bytes"])
+        for name, own in found.items()
+    }, reason
 
 
 def _callable(function: Function) -> bool:

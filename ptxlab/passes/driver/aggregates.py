@@ -81,9 +81,9 @@ def allow_cvta_param(program: Program, kernel: Body) -> bool:
     """Raise the version if a kernel takes a parameter's generic address. False if the target is too old."""
     if not any(i.opcode == "cvta" and isa.space(i) == "param" for i in kernel.instructions()):
         return True
-    if program.arch >= CVTA_PARAM_ARCH:
+    if program.outline.arch >= CVTA_PARAM_ARCH:
         program.outline = program.outline.requiring(CVTA_PARAM_VERSION)
-    return program.arch >= CVTA_PARAM_ARCH
+    return program.outline.arch >= CVTA_PARAM_ARCH
 
 
 def _kernel(program: Program, signature: Signature) -> Body:

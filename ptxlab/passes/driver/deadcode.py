@@ -3,18 +3,22 @@
 from collections import defaultdict
 from collections.abc import Container
 
+from ptxlab.passes.analyses import soft_stack
 from ptxlab.ptx import Body, Comment, Instruction, Statement, isa
 
 _OWN = ("reg", "local", "param")  # variables that go when nothing names them
 
 
 def pinned(code: list[Statement]) -> set[int]:
-    """The places of the moves that GCC adds to work around the JIT's handling of undefined registers."""
+    """The places of the moves that GCC adds to work around the JIT's handling of undefined registers.
+
+    The subtractions that make a frame on the soft stack stay too: nothing else tells the frame's size.
+    """
     places, inside = set(), False
     for at, statement in enumerate(code):
         if isinstance(statement, Comment) and "-minit-regs" in statement.text:
             inside = "End" not in statement.text
-        elif inside:
+        elif inside or (isinstance(statement, Instruction) and soft_stack.makes_frame(statement)):
             places.add(at)
     return places
 

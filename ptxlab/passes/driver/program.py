@@ -10,7 +10,7 @@ from itertools import count
 from typing import TypeVar, cast
 
 from ptxlab.passes.driver.vectors import scalarise
-from ptxlab.ptx import Body, Directive, Error, Function, Instruction, Module, Section, Statement, isa
+from ptxlab.ptx import Body, Directive, Error, Function, Instruction, Module, Section, Statement, images, isa
 from ptxlab.ptx.flow import symbols
 from ptxlab.ptx.flow.blocks import postorder
 from ptxlab.ptx.flow.body import Edits
@@ -36,11 +36,18 @@ class Context:
 
 
 class Program:
-    """Passes change `bodies` in place and say so with `edit`. Other functions keep their text."""
+    """Passes change `bodies` in place and say so with `edit`. Other functions keep their text.
+
+    The runtime of a merged image has no bodies here, and so is as unknown as when it is linked later.
+    """
 
     def __init__(self, module: Module, context: Context) -> None:
         self.context = context
-        self.bodies = {function.name: Body.of(function) for function in module.functions}
+        runtime = images.merged_in(module)
+        self.bodies = {f.name: Body.of(f) for f in module.functions if f.name not in runtime}
+        self._called_back = set().union(
+            *(symbols.referenced(f) for f in module.functions if f.name in runtime)
+        )
         for body in self.bodies.values():
             if broken := next((i for i in body.instructions() if not isa.is_complete(i)), None):
                 raise Error(f"line {broken.line}: this instruction lacks a type or an operand: {broken}")
@@ -53,11 +60,6 @@ class Program:
 
     def __iter__(self) -> Iterator[Body]:
         return iter(list(self.bodies.values()))
-
-    @property
-    def arch(self) -> int:
-        """The number in the module's `.target`."""
-        return max(map(int, re.findall(r"sm_(\d+)", self.outline.directive(".target") or "")), default=0)
 
     def fact(
         self, body: Body, name: str, find: Callable[[], Fact], holds: Callable[[Fact], bool] | None = None
@@ -156,6 +158,7 @@ class Program:
     def addressed(self) -> set[str]:
         """The functions that are named anywhere but as the target of a call."""
         named = {name for pair in symbols.aliases(self.outline).items() for name in pair}
+        named |= self._called_back
         for variable in self.variables.values():
             named |= symbols.referenced(variable)
         for body in self:

@@ -6,13 +6,14 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 
 from ptxlab import ptx
+from ptxlab.passes.analyses.soft_stack import soft_stack_bytes
 from ptxlab.pipeline.cache import Cache
 from ptxlab.ptx import Function, Instruction, Module, ModuleMetrics
 from ptxlab.ptx.flow import symbols
+from ptxlab.ptx.merging import merged
 from ptxlab.ptx.metrics import PtxMetrics
-from ptxlab.toolchains.offload import linking, soft_stack
+from ptxlab.toolchains.offload import linking
 from ptxlab.toolchains.offload.image import DeviceImage
-from ptxlab.toolchains.offload.merging import merged
 from ptxlab.toolchains.sass import assembler
 from ptxlab.toolchains.sass.assembler import Assembled, Resources
 from ptxlab.toolchains.sass.linked import LinkedCubin
@@ -44,7 +45,7 @@ class MachineCode:
 
 
 _OWN_CODE = ("toolchains/offload/*.py", "pipeline/programs/counting.py")
-COUNTS = Cache[Counted]("count-program", _OWN_CODE)
+COUNTS = Cache[Counted]("count-program", (*_OWN_CODE, "passes/analyses/soft_stack.py"))
 LINKS = Cache[MachineCode]("link", (*_OWN_CODE, "toolchains/sass/*.py"))
 
 
@@ -53,7 +54,7 @@ def count(text: str, entries: Mapping[str, str], is_runtime: Callable[[str], boo
 
 
 def _counted(image: DeviceImage, entries: Mapping[str, str], is_runtime: Callable[[str], bool]) -> Counted:
-    module = merged(image)
+    module = merged(image.modules)
     graph, defined = symbols.references(module), {function.name: function for function in module.functions}
     users = {f.name: f for f in ptx.parse(image.own).functions if not is_runtime(f.name)}
     metrics = ModuleMetrics(Module(list(users.values())))
@@ -65,7 +66,7 @@ def _counted(image: DeviceImage, entries: Mapping[str, str], is_runtime: Callabl
         return Counts(
             replace(metrics.of_kernels(*own), ptx_param_bytes=parameters),
             sum(len(_lines(defined[name])) for name in reached - own),
-            sum(soft_stack.frame_bytes(users[name]) for name in own),
+            sum(soft_stack_bytes(users[name]) for name in own),
         )
 
     kernels = {WHOLE: of(*entries.values()), **{name: of(entry) for name, entry in entries.items()}}

@@ -4,10 +4,8 @@ The grammar is the recursive descent in `_Parser`. Compilers repeat themselves, 
 first cuts out each plain statement of a body, and only the pieces not seen before go through the grammar.
 """
 
-import os
 import re
 from dataclasses import replace
-from pathlib import Path
 
 from ptxlab.ptx import collector
 from ptxlab.ptx.errors import Error, ParseError
@@ -52,26 +50,16 @@ _PLAIN = re.compile(
 
 def parse(text: str, source: str = "<ptx>") -> Module:
     """The tree of a PTX module. `source` names the text in errors."""
-    _check_size(len(text), source)
     if text.startswith(_BINARIES):
-        raise ParseError("expected PTX, found a cubin, an object file or an archive", source, 1, 1)
+        found = "a cubin, an archive, or a binary with no PTX from GCC; clang keeps its PTX with -save-temps"
+        raise ParseError(f"expected PTX, found {found}", source, 1, 1)
     # NVRTC and GCC's assembler leave NULs between and after statements.
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").replace("\0", " ")
     with collector.paused():
         return _Parser(text, source).module()
 
 
-def read(path: str | os.PathLike[str]) -> Module:
-    """The tree of a PTX file."""
-    try:
-        _check_size(Path(path).stat().st_size, str(path))
-        with Path(path).open(encoding="utf-8-sig", errors="replace") as file:
-            return parse(file.read(MAX_BYTES + 1), str(path))
-    except OSError as error:
-        raise Error(f"{path}: {error.strerror}") from None
-
-
-def _check_size(size: int, source: str) -> None:
+def check_size(size: int, source: str) -> None:
     if size > MAX_BYTES:
         raise Error(f"{source}: larger than the limit of {MAX_BYTES >> 20} MB")
 

@@ -234,6 +234,11 @@ class Module:
     def version(self) -> tuple[int, ...]:
         return tuple(map(int, re.findall(r"\d+", self.directive(".version") or "0.0")))
 
+    @property
+    def arch(self) -> int:
+        """The number in the `.target`."""
+        return max(map(int, re.findall(r"sm_(\d+)", self.directive(".target") or "")), default=0)
+
     def requiring(self, version: tuple[int, int]) -> Module:
         """This module with a `.version` of at least `version`."""
         raised = Directive(".version", ".".join(map(str, max(version, self.version))))

@@ -1,13 +1,13 @@
 """OpenMP programs through clang's own driver, with libomptarget."""
 
 import os
-import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 from ptxlab.errors import Unsupported
 from ptxlab.files import digest, stamp
+from ptxlab.ptx.images import CLANG_RUNTIME
 from ptxlab.toolchains import tools
 from ptxlab.toolchains.base import Identity
 from ptxlab.toolchains.languages import Language
@@ -19,7 +19,6 @@ from ptxlab.toolchains.offload.image import DeviceImage
 
 _LIBDEVICE = Shared("libdevice.10.bc", "nvidia-nvvm", ("nvvm/libdevice",))
 # What is left of the device runtime and of libdevice after they have been inlined.
-_RUNTIME = re.compile(r"__kmpc_|__llvm_|ompx?_|_ZNK?4ompx|_ZN\w*3rpc|__nv_|__internal_|__assert_fail")
 
 
 @dataclass(frozen=True)
@@ -101,7 +100,7 @@ class ClangBuilder:
         )
 
     def is_runtime(self, function: str) -> bool:
-        return bool(_RUNTIME.match(function))
+        return bool(CLANG_RUNTIME.match(function))
 
 
 def _cuda_in(folder: Path) -> str:

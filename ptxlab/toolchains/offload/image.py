@@ -1,8 +1,4 @@
-"""The device code of an offload program, as a value.
-
-GCC hands the driver one module compiled from all of the user's files, and then one for each member of its
-libraries that the program needs. clang links before it writes PTX, so its image is a single module.
-"""
+"""The device code of an offload program, as a value."""
 
 from __future__ import annotations
 
@@ -12,13 +8,8 @@ from functools import cached_property
 
 from ptxlab import passes, ptx
 from ptxlab.errors import UsageError
+from ptxlab.ptx import images, merging
 
-# The line that stands between two modules in an image's text.
-SEPARATOR = "// ptxlab: the next module\n"
-
-_BETWEEN_MODULES = re.compile(rf"\0+|^{re.escape(SEPARATOR)}", re.MULTILINE)
-_EMBEDDED_MODULE = re.compile(rb"// BEGIN PREAMBLE\n\s*\.version[^\0]*")
-_KERNEL = re.compile(r"^[^/\n]*\.entry\s+([\w$%]+)", re.MULTILINE)
 _FUNCTION = re.compile(r"^[^/\n]*\.(?:entry|func)\s+(?:\([^)]*\)\s*)?([\w$%]+)", re.MULTILINE)
 _FILE = re.compile(r'^\s*\.file\s+(\d+)\s+"([^"]*)"', re.MULTILINE)
 _LOCATION = re.compile(r"^\s*\.loc\s+(\d+)\s+(\d+)", re.MULTILINE)
@@ -44,19 +35,13 @@ class DeviceImage:
     @classmethod
     def split(cls, text: str) -> DeviceImage:
         """From `text` of an image, from a file that GCC's mkoffload leaves, or from one plain module."""
-        text = text.removeprefix("\ufeff").replace("\r\n", "\n")
-        modules = [module for module in _BETWEEN_MODULES.split(text) if module.strip()] or [""]
-        return cls(tuple(module if module.endswith("\n") else module + "\n" for module in modules))
+        return cls(images.split(text))
 
     @classmethod
     def from_binary(cls, binary: bytes) -> DeviceImage:
         """The image inside an executable or a shared library that GCC built."""
-        modules = [found.decode(errors="replace") for found in _EMBEDDED_MODULE.findall(binary)]
-        if not modules:
+        if not (modules := images.embedded(binary)):
             raise UsageError("the binary holds no PTX from GCC; was it built with -foffload=nvptx-none?")
-        # The host's compiler may lay the strings out backwards. The runtime's kernels have reserved names.
-        if any(not name.startswith("__") for name in _KERNEL.findall(modules[-1])):
-            modules.reverse()
         return cls.split("\0".join(modules))
 
     @property
@@ -70,20 +55,17 @@ class DeviceImage:
     @property
     def text(self) -> str:
         """All the modules as one text without NULs, whose first lines are the user's module."""
-        return SEPARATOR.join(self.modules)
+        return images.SEPARATOR.join(self.modules)
 
     @property
     def kernels(self) -> list[str]:
         """The names of the user's kernels."""
-        return list(dict.fromkeys(_KERNEL.findall(self.own)))
+        return images.kernel_names(self.own)
 
     @cached_property
     def first_lines(self) -> list[int]:
         """The line of `text` on which each module starts."""
-        starts = [1]
-        for module in self.modules[:-1]:
-            starts.append(starts[-1] + module.count("\n") + 1)
-        return starts
+        return merging.first_lines(self.modules)
 
     def with_own(self, module: ptx.Module | str) -> DeviceImage:
         return DeviceImage((*DeviceImage.split(str(module)).modules, *self.runtime))

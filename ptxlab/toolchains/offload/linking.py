@@ -42,7 +42,7 @@ class Linked:
 
 def link(image: DeviceImage, arch: str) -> Linked:
     """A module that ptxas refuses, or a name that none defines, is a CompileError."""
-    objects = [_assembled(module, arch, number) for number, module in enumerate(image.modules)]
+    objects = [assembled(module, arch, number) for number, module in enumerate(image.modules)]
     with tools.scratch() as folder:
         files = [f"module{number}.o" for number in range(len(objects))]
         for file, (code, _) in zip(files, objects, strict=True):
@@ -62,7 +62,7 @@ def _attributes(line: str, arch: str) -> Attributes:
     return Attributes(figures["registers"], figures.get("stack", 0), shared, figures.get("lmem", 0))
 
 
-def _assembled(module: str, arch: str, number: int) -> tuple[bytes, str]:
+def assembled(module: str, arch: str, number: int) -> tuple[bytes, str]:
     """A module's relocatable cubin and what ptxas said of it. A damaged entry of the cache is only a miss."""
     ptxas = tools.find("ptxas")
     path = paths.cache() / "modules" / digest(module, arch, _FLAGS, str(ptxas), stamp(ptxas))

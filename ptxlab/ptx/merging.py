@@ -1,18 +1,18 @@
-"""An image as one module, for the CPU executor and for reading.
+"""GCC's image of a program as one module, for the CPU executor and for reading.
 
 This is not how the driver links it. ptxas gives merged code other registers, so no SASS may come from it.
 """
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import accumulate
 
-from ptxlab import ptx
-from ptxlab.ptx import Comment, Directive, Function, Module, Statement, Variable
+from ptxlab.ptx import images
 from ptxlab.ptx.flow import symbols
-from ptxlab.toolchains import targets
-from ptxlab.toolchains.offload.image import DeviceImage
+from ptxlab.ptx.syntax.parser import parse
+from ptxlab.ptx.syntax.tree import Comment, Directive, Function, Module, Statement, Variable
 
 # GCC writes such a comment before each declaration and definition.
 _MARKER = re.compile(r"^// BEGIN (GLOBAL )?(FUNCTION|VAR) (DEF|DECL): (\S+)$", re.MULTILINE)
@@ -21,33 +21,40 @@ _LINE_INFORMATION = re.compile(r"^[ \t]*\.(?:loc|file)\b.*", re.MULTILINE)
 _HEADER = (".version", ".target", ".address_size")
 
 
-def merged(image: DeviceImage) -> Module:
+def first_lines(texts: Sequence[str]) -> list[int]:
+    """The line on which each module starts, where one line stands between two."""
+    return list(accumulate((text.count("\n") + 1 for text in texts[:-1]), initial=1))
+
+
+def merged(image: Sequence[str], source: str = "<ptx>") -> Module:
     """The user's module, with the runtime's variables and those of its functions that can be reached.
 
-    Each node's `line` is a line of `image.text`, so `image.place` tells its module. A runtime module's
-    private name gets the suffix `$m` and the module's number where another module has that name too.
+    Each node's `line` is counted as for `first_lines`. A runtime module's private name
+    gets the suffix `$m` and the module's number where another module has that name too.
     """
-    own = ptx.parse(image.own)
-    if not image.runtime:
+    own = parse(image[0], source)
+    if not image[1:]:
         return own
     names = {item.name for item in own.items if isinstance(item, Function | Variable)}
-    texts = _reachable_parts(_with_distinct_names(image.runtime, names), names)
+    texts = _reachable_parts(_with_distinct_names(image[1:], names), names)
     modules = [own]
     modules += [
-        ptx.parse("\n" * (first - 1) + t) for first, t in zip(image.first_lines[1:], texts, strict=True)
+        parse("\n" * (first - 1) + t, source) for first, t in zip(first_lines(image)[1:], texts, strict=True)
     ]
     chosen: dict[str, Function | Variable] = {}
     for item in (item for module in modules for item in module.items):
         if isinstance(item, Function | Variable) and _strength(item) > _strength(chosen.get(item.name)):
             chosen[item.name] = item
     functions = [item for item in chosen.values() if isinstance(item, Function)]
-    target = max((module.directive(".target") or "sm_0" for module in modules), key=targets.number)
+    target = max(modules, key=lambda module: module.arch).directive(".target") or ""
+    users = {id(item) for item in own.items}
     version = ".".join(map(str, max(module.version for module in modules)))
     return Module(
         [
             Directive(".version", version),
             Directive(".target", target),
             Directive(".address_size", "64"),
+            images.mark(name for name, item in chosen.items() if id(item) not in users),
             *(replace(function, body=None) for function in functions if not function.is_kernel),
             *_in_order({name: item for name, item in chosen.items() if isinstance(item, Variable)}),
             *(function for function in functions if function.body is not None),
@@ -57,7 +64,7 @@ def merged(image: DeviceImage) -> Module:
     )
 
 
-def _with_distinct_names(modules: tuple[str, ...], taken: set[str]) -> list[str]:
+def _with_distinct_names(modules: Sequence[str], taken: set[str]) -> list[str]:
     markers = [_MARKER.findall(module) for module in modules]
     owners = Counter([*taken, *(name for found in markers for name in {name for *_, name in found})])
     renamed = []
