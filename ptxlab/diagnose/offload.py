@@ -80,7 +80,8 @@ def pair_regions(old: Sequence[TargetRegion], new: Sequence[TargetRegion]) -> li
     ]
     for key in keys:
         taken = {region.kernel for region in partner.values()}
-        left, right = defaultdict(list), defaultdict(list)
+        left: dict[Hashable, list[TargetRegion]] = defaultdict(list)
+        right: dict[Hashable, list[TargetRegion]] = defaultdict(list)
         for region in old:
             left[key(region)] += [] if region.kernel in partner else [region]
         for region in new:

@@ -141,8 +141,8 @@ def test_explain_knows_neutering(tmp_path):
 
 
 def test_explain_reports_spills_and_stack(monkeypatch):
-    loads = "".join(f"ld.volatile.global.f32 %f{n}, [%a+{4 * n}];" for n in range(60))
-    stores = "".join(f"st.volatile.global.f32 [%a+{4 * n}], %f{59 - n};" for n in range(60))
+    loads = "\n".join(f"ld.volatile.global.f32 %f{n}, [%a+{4 * n}];" for n in range(60))
+    stores = "\n".join(f"st.volatile.global.f32 [%a+{4 * n}], %f{59 - n};" for n in range(60))
     text = (
         f"{HEADER}.entry k(.param .u64 p) .maxnreg 24 {{ .reg .u64 %a; .reg .f32 %f<60>;"
         f"ld.param.u64 %a, [p];{loads}{stores}ret; }}"

@@ -147,7 +147,8 @@ def explain_module(code: Code, arch: str | None) -> ModuleExplanation:
     metrics, regions = ModuleMetrics(code.whole), target_regions(module)
     traffics = traffic(module)
     handed_locals = set().union(*(own.given_locals for own in traffics.values()))
-    physical, reason = {}, "ptxas was not run, so physical registers, stack and spills are not known."
+    physical: dict[str, Allocation] = {}
+    reason = "ptxas was not run, so physical registers, stack and spills are not known."
     if arch and functions:
         physical, reason = registers.allocations(code, bool(regions), arch)
     explained = []

@@ -37,7 +37,7 @@ def _is_access(instruction: Instruction, opcode: str, slots: set[str]) -> bool:
 
 
 def predicates(body: Body) -> Predicates:
-    slots, masks, found = _slots(body), set(), Predicates(set(), set())
+    slots, masks, found = _slots(body), set[str](), Predicates(set(), set())
     for instruction in body.instructions():
         from_mask = not masks.isdisjoint(isa.reads(instruction))
         if _is_access(instruction, "ld", slots) or (instruction.opcode == "and" and from_mask):
