@@ -227,7 +227,7 @@ def _opened(results: Results) -> tuple[Lab | None, pd.DataFrame]:
         raise UsageError(f"the frame to compare lacks the column {missing[0]}")
     if rows.empty:
         raise UsageError("the results have no rows to compare")
-    return lab, rows.astype(dict.fromkeys((*KEY, "status"), object))
+    return lab, rows.astype(dict.fromkeys((*KEY, "status"), object)).copy()  # in one block again
 
 
 def _metric(typed: str | None, *sides: pd.DataFrame) -> str:

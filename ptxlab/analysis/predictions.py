@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
 import pandas as pd
 
-from ptxlab.display.words import listed
+from ptxlab.display.document import Document, Notes, Paragraph, Part
+from ptxlab.display.grid import Grid
+from ptxlab.display.words import counted, listed
 
 # The columns that go with `cost`.
 PREDICTION = ("bottleneck", "cost_card", "cost_arch", "cost_error", "calibration")
@@ -32,3 +37,36 @@ def prediction_notes(rows: pd.DataFrame) -> list[str]:
             f"launch with the arguments for checking: {listed(programs, 6)}."
         )
     return notes
+
+
+def score_cells(direction: float | None, verdicts: float, within: float) -> list[str]:
+    """A predictor that says `same` of everything has no direction."""
+    return [f"{direction:.1%}" if direction and direction > 0 else "–", f"{verdicts:.1%}", f"{within:.2f}×"]
+
+
+@dataclass(frozen=True, repr=False)
+class Scores(Document):
+    """What `ptxlab calibrate` prints of `Calibrated.scores`."""
+
+    card: str
+    families: int
+    scores: pd.DataFrame
+    notes: Sequence[str]
+
+    def parts(self) -> Iterator[Part]:
+        yield Paragraph(
+            f"{self.card}: {counted(self.scores['pairs'].iloc[0], 'pair')} of rows whose machine code differs, in "
+            f"{self.families} families of benchmarks. Each family's cost is by a fit to the others."
+        )
+        rows = [
+            [row.Index, *score_cells(row.direction, row.verdicts, row.within)]
+            for row in self.scores.itertuples()
+        ]
+        header = [
+            "predictor",
+            "direction right, where\ntimes differ by over 10%",
+            "faster, same or\nslower (±10%) right",
+            "nine in ten\nratios within",
+        ]
+        yield Grid("<>>>", rows, header)
+        yield Notes(self.notes)
