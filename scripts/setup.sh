@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Create the environment .conda/ from an environment file, and see that GCC has an nvptx offload compiler.
+# Create the environment .conda/ from an environment file, and install the few system packages that ptxlab uses.
 # A second call with the same files does nothing.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -67,25 +67,34 @@ PYTHON
 
 has_offload_gcc() { compgen -G '/usr/lib*/gcc/*/*/accel/nvptx-none/lto1' >/dev/null; }
 
-# The distribution's package follows its default GCC, whatever the version.
-install_offload_gcc() {
-  local command
+# The drivers that go with the newest offload compiler, which is the one that ptxlab takes.
+has_gcc_driver() {
+  local version
+  version=$(compgen -G '/usr/lib*/gcc/*/*/accel/nvptx-none/lto1' | cut -d/ -f6 | sort -V | tail -1)
+  [ -x "/usr/bin/$1-$version" ] || { [ ! -x "/usr/bin/gcc-$version" ] && [ -x "/usr/bin/$1" ]; }
+}
+has_gcc() { has_offload_gcc && has_gcc_driver g++ && has_gcc_driver gfortran; }
+has_bug_tools() { has cvise && has git; }
+
+# install_packages WHAT CHECK APT_PACKAGES DNF_PACKAGES. Without root, it only says what to run.
+install_packages() {
+  local what=$1 check=$2 command
+  ! "$check" || return 0
   if has apt-get; then
-    command="apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends gcc gcc-offload-nvptx"
+    command="apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $3"
   elif has dnf; then
-    command="dnf install -y gcc gcc-offload-nvptx"
+    command="dnf install -y $4"
   else
-    echo "GCC's nvptx offload compiler is missing. Build a standalone one with: make gcc" >&2
+    echo "Missing: $what. Debian's packages are: $3" >&2
     return
   fi
   local as_root=()
   [ "$(id -u)" = 0 ] || as_root=(sudo -n)
-  echo "Installing GCC's nvptx offload compiler"
+  echo "Installing $what"
   "${as_root[@]}" sh -c "$command" >/dev/null || true
-  has_offload_gcc || cat >&2 <<TEXT
-GCC's nvptx offload compiler could not be installed; everything else is ready. Run:
+  "$check" || cat >&2 <<TEXT
+$what could not be installed; everything else is ready. Run:
     sudo sh -c '$command'
-Without root, \`make gcc\` builds the toolchain gcc-standalone.
 TEXT
 }
 
@@ -96,4 +105,8 @@ if [ ! -f "$stamp" ] || [ "$(cat "$stamp")" != "$wanted" ]; then
   install_python_packages
   echo "$wanted" >"$stamp"
 fi
-has_offload_gcc || install_offload_gcc
+# The distribution's packages follow its default GCC, whatever the version.
+install_packages "GCC's nvptx offload compiler, with C++ and Fortran" has_gcc \
+  "gcc g++ gfortran gcc-offload-nvptx" "gcc gcc-c++ gcc-gfortran libgfortran-static gcc-offload-nvptx"
+has_offload_gcc || echo 'Without root, `make gcc` builds the toolchain gcc-standalone.' >&2
+install_packages "C-Vise and git, for reduce and bisect" has_bug_tools "cvise git" "cvise git"

@@ -9,10 +9,15 @@ from functools import partial
 from ptxlab import __version__, gpu, paths, toolchains
 from ptxlab.errors import Error
 from ptxlab.toolchains import conda, tools
+from ptxlab.toolchains.languages import Language
+from ptxlab.toolchains.llvm.clang import Clang
 from ptxlab.toolchains.numba import functions as numba_functions
 from ptxlab.toolchains.nvidia import libraries as nvidia
+from ptxlab.toolchains.offload import builders, clang_runtime
+from ptxlab.toolchains.offload.languages import Model
 
 _DEFAULT_TOOLCHAINS = ("gcc", "clang")
+_PROGRAM_LANGUAGES = (Language.C, Language.CXX, Language.FORTRAN)
 # NVRTC and NVVM write the PTX version of their own CUDA release, which an earlier driver refuses.
 _NVIDIA_PTX_CUDA = 13
 _KERNEL = "#include <ptxlab.h>\nKERNEL void probe(int *out) { out[global_id()] = 1; }\n"
@@ -34,9 +39,13 @@ def findings() -> list[Finding]:
     checks: dict[str, Callable[[], str]] = {
         "ptxlab": lambda: f"{__version__} on Python {platform.python_version()}, cache in {paths.cache()}",
         **{name: partial(_compiler, name) for name in names},
+        **{f"gcc programs, {each}": partial(_gcc_programs, each) for each in _PROGRAM_LANGUAGES},
+        "clang programs": _clang_programs,
         "ptxas": partial(_nvidia_program, "ptxas"),
         "nvdisasm": partial(_nvidia_program, "nvdisasm"),
+        "nvlink": partial(_nvidia_program, "nvlink"),
         "numba": _numba,
+        "cvise": _cvise,
         "conda": _conda,
         "GPU": _gpu,
     }
@@ -61,6 +70,26 @@ def _compiler(name: str) -> str:
         source.write_text(_KERNEL)
         toolchain.compile(toolchains.Source(source))
     return label
+
+
+def _gcc_programs(language: Language) -> str:
+    builder = builders.for_directives(toolchains.resolve("gcc"), Model.OPENMP, frozenset([language]))
+    return f"{builder.identity.label}, for OpenMP and OpenACC"
+
+
+def _clang_programs() -> str:
+    """Asking the builder would install it."""
+    if not clang_runtime.is_installed():
+        tools.find("apt-get", clang_runtime.CURE)
+        raise Error(
+            f"the first program built with clang fetches Debian's clang {clang_runtime.RELEASE} into the cache"
+        )
+    builder = builders.for_directives(Clang("clang"), Model.OPENMP, frozenset([Language.C]))
+    return f"{builder.identity.label}, for OpenMP, in {clang_runtime.prefix()}"
+
+
+def _cvise() -> str:
+    return f"{tools.find('cvise', 'install the package cvise for `ptxlab reduce`')}, for `ptxlab reduce`"
 
 
 def _nvidia_program(name: str) -> str:

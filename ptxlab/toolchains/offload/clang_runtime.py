@@ -35,7 +35,7 @@ _DEVICE_FLAGS = (
     "-fno-exceptions", "-fconvergent-functions", "-mllvm", "-vectorize-slp=false", "--cuda-feature=+ptx63",
     "-DSHARED_SCRATCHPAD_SIZE=512", "-Iopenmp/device/include", "-Ilibc", "-Ioffload/include",
 )  # fmt: skip
-_CURE = (
+CURE = (
     f"clang's programs need Debian's clang-{RELEASE} and liboffload-{RELEASE}, which ptxlab fetches with "
     "apt-get on Debian 12 and 13; elsewhere, name a toolchain whose path is an LLVM with its offload runtimes"
 )
@@ -89,7 +89,7 @@ def _install(root: Path) -> None:
         _build_device_runtime(apt.upstream_archive(f"llvm-toolchain-{RELEASE}"), llvm)
         (work / "root").rename(root)
     except (RowError, OSError) as error:
-        raise tools.MissingTool(f"{_CURE}\n{error}") from None
+        raise tools.MissingTool(f"{CURE}\n{error}") from None
     finally:
         shutil.rmtree(work, ignore_errors=True)
 

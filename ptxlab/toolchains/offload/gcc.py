@@ -100,7 +100,12 @@ class GccBuilder:
         return replace(job, flags=(*job.flags, *(f for f in self.toolchain.flags if not f.startswith("-m"))))
 
     def _options(self, job: Job) -> list[str]:
-        return [f"-{job.opt}", _MODEL_FLAGS[job.model], "-no-pie", "-fno-pie"]
+        options = [f"-{job.opt}", _MODEL_FLAGS[job.model], "-no-pie", "-fno-pie"]
+        # OpenACC in C++ is mostly written for NVIDIA's compilers, which know C's `restrict` there.
+        is_defined = any(flag.startswith(("-Drestrict", "-Urestrict")) for flag in job.flags)
+        if job.model is Model.OPENACC and Language.CXX in job.languages and not is_defined:
+            options.append("-Drestrict=__restrict")
+        return options
 
     def _static(self, job: Job) -> list[str]:
         """The machine that times the binary need not have Fortran's library."""
