@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -42,13 +44,20 @@ class _Checked:
     seconds: float
 
 
+@contextmanager
+def turn_on(context: Context, announce: Announce) -> Iterator[GpuDevice]:
+    """The card, once no other ptxlab of this user is measuring on it."""
+    announce("waiting for the GPU", _TURN_SECONDS)
+    turn = Path(tempfile.gettempdir(), f"ptxlab-{os.getuid()}-{context.card.uuid}.lock")
+    with locked(turn), GpuDevice(context) as device:
+        yield device
+
+
 def attempt(
     context: Context, announce: Announce, variants: Variants, indices: list[int], singly: bool
 ) -> Measurement:
     """With `singly`, each timed launch is announced by itself, so that a rare fault finds its variant."""
-    announce("waiting for the GPU", _TURN_SECONDS)
-    turn = Path(tempfile.gettempdir(), f"ptxlab-{os.getuid()}-{context.card.uuid}.lock")
-    with locked(turn), GpuDevice(context) as device:
+    with turn_on(context, announce) as device:
         bench = _Bench(device, announce, variants)
         right = [checked for index in indices if (checked := bench.check(index))]
         right.sort(key=lambda checked: checked.index)

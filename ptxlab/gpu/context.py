@@ -33,22 +33,22 @@ class Context:
         major, minor = divmod(call(cu.cuDriverGetVersion) // 10, 100)
         if (major, minor) < _OLDEST_CUDA:
             raise NoGpu(f"the driver is for CUDA {major}.{minor}, and {_NEWER_DRIVER}")
-        self._handle = call(cu.cuDeviceGet, 0)
-        name = text_of(call(cu.cuDeviceGetName, 256, self._handle))
+        self.handle = call(cu.cuDeviceGet, 0)
+        name = text_of(call(cu.cuDeviceGetName, 256, self.handle))
         capability = self._has("COMPUTE_CAPABILITY_MAJOR"), self._has("COMPUTE_CAPABILITY_MINOR")
         arch = "sm_{}{}".format(*capability)
         if capability < _OLDEST_CAPABILITY:
             raise NoGpu(f"{name} is {arch}, and ptxlab needs sm_75 or later: use a T4 or a newer card")
-        call(cu.cuCtxSetCurrent, call(cu.cuDevicePrimaryCtxRetain, self._handle))
+        call(cu.cuCtxSetCurrent, call(cu.cuDevicePrimaryCtxRetain, self.handle))
         # A blocking stream is ordered with the plain copies, so those need no care.
         self.stream = call(cu.cuStreamCreate, 0)
         self.card = Card(
             name=name,
-            uuid=str(uuid.UUID(bytes=bytes(call(cu.cuDeviceGetUuid, self._handle).bytes))),
+            uuid=str(uuid.UUID(bytes=bytes(call(cu.cuDeviceGetUuid, self.handle).bytes))),
             arch=arch,
             multiprocessors=self._has("MULTIPROCESSOR_COUNT"),
             l2_bytes=self._has("L2_CACHE_SIZE"),
-            memory_bytes=call(cu.cuDeviceTotalMem, self._handle),
+            memory_bytes=call(cu.cuDeviceTotalMem, self.handle),
             clock_mhz=self._has("CLOCK_RATE") // 1000,
             memory_clock_mhz=self._has("MEMORY_CLOCK_RATE") // 1000,
             ecc=bool(self._has("ECC_ENABLED")),
@@ -58,7 +58,7 @@ class Context:
 
     def _has(self, name: str) -> int:
         attribute = getattr(cu.CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}")
-        return call(cu.cuDeviceGetAttribute, attribute, self._handle)
+        return call(cu.cuDeviceGetAttribute, attribute, self.handle)
 
     def wait(self) -> None:
         call(cu.cuStreamSynchronize, self.stream)

@@ -5,10 +5,11 @@ from __future__ import annotations
 import ctypes
 import time
 from bisect import insort
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from itertools import count
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from ptxlab.devices import START, Extent, holding
 from ptxlab.errors import Error, Unsupported, UsageError
 from ptxlab.gpu.context import Context
 from ptxlab.gpu.driver import call, cu, error_for, text_of
-from ptxlab.gpu.records import JIT_OPTIONS
+from ptxlab.gpu.records import JIT_OPTIONS, Card
 from ptxlab.ptx.flow.symbols import reachable, references
 from ptxlab.ptx.isa import Call
 from ptxlab.ptx.types import OPAQUE_TYPES, aligned
@@ -56,42 +57,46 @@ class GpuDevice(ExitStack):
         self._extents: list[Extent] = []
         self._allocations: dict[int, Extent] = {}
         self._has_deep_stack = False
-        self.callback(self._free_all)
+        self.callback(self.free_all)
 
-    def _free_all(self) -> None:
-        for address in self._allocations:
+    def free_all(self) -> None:
+        """Free every allocation. The modules stay."""
+        while self._allocations:
+            address, extent = self._allocations.popitem()
+            self._extents.remove(extent)
             cu.cuMemFree(address)  # this fails after a fault, which is the error to report
 
     def load(self, ptx: str | syntax.Module) -> GpuModule:
-        info, errors = bytearray(_LOG_BYTES), bytearray(_LOG_BYTES)
-        options = JIT_OPTIONS | {
-            "CU_JIT_LOG_VERBOSE": 1,
-            "CU_JIT_INFO_LOG_BUFFER": info,
-            "CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES": _LOG_BYTES,
-            "CU_JIT_ERROR_LOG_BUFFER": errors,
-            "CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES": _LOG_BYTES,
-        }
-        names, text = [getattr(cu.CUjit_option, name) for name in options], str(ptx)
+        text, jit = str(ptx), _Jit(self.context.card)
         start = time.perf_counter()
-        status, handle = cu.cuModuleLoadDataEx(text.encode() + b"\0", len(names), names, [*options.values()])
-        elapsed = time.perf_counter() - start
-        if status:
-            error, log = error_for(status, cu.cuModuleLoadDataEx), text_of(errors)
-            reason, card = f"the driver's JIT: {log or error}", self.context.card
-            if _NEWER_TARGET in log:
-                raise Unsupported(f"{reason}; build with --arch {card.arch}")
-            if status == cu.CUresult.CUDA_ERROR_UNSUPPORTED_PTX_VERSION:
-                raise Unsupported(f"{reason}; this PTX needs a driver for a later CUDA than {card.cuda}")
-            raise type(error)(reason)
-        self.callback(cu.cuModuleUnload, handle)
-        try:
-            module = syntax.parse(text)
-        except Error:  # the driver may know syntax that ptxlab does not
-            module = syntax.parse("")
+        handle = jit.call(cu.cuModuleLoadDataEx, text.encode() + b"\0", *jit.options)
+        loaded = self._adopt(handle, [module := _parsed(text)], time.perf_counter() - start, jit)
         if not self._has_deep_stack and _has_unbounded_stack(module):
             self._deepen_stack()
-        variables = {v.name: extent for v in module.variables if (extent := self._locate(handle, v))}
-        return GpuModule(self.context, handle, variables, 1000 * elapsed, text_of(info))
+        return loaded
+
+    def link(self, modules: Sequence[str]) -> GpuModule:
+        """Compile modules separately and link them, as libgomp does. The stack stays as a program gets it."""
+        jit = _Jit(self.context.card)
+        start = time.perf_counter()
+        state = jit.call(cu.cuLinkCreate, *jit.options)
+        try:
+            for number, module in enumerate(modules):
+                text, name = module.encode("ascii", "replace") + b"\0", f"module{number}.ptx".encode()
+                kind = cu.CUjitInputType.CU_JIT_INPUT_PTX
+                jit.call(cu.cuLinkAddData, state, kind, text, len(text), name, 0, [], [])
+            cubin, _ = jit.call(cu.cuLinkComplete, state)
+            handle = jit.call(cu.cuModuleLoadData, cubin)
+        finally:
+            cu.cuLinkDestroy(state)
+        elapsed = time.perf_counter() - start
+        return self._adopt(handle, list(map(_parsed, modules)), elapsed, jit)
+
+    def _adopt(self, handle: cu.CUmodule, trees: list[syntax.Module], seconds: float, jit: _Jit) -> GpuModule:
+        self.callback(cu.cuModuleUnload, handle)
+        declared = {variable.name: variable for tree in trees for variable in tree.variables}
+        variables = {name: extent for name, v in declared.items() if (extent := self._locate(handle, v))}
+        return GpuModule(self.context, handle, variables, 1000 * seconds, text_of(jit.info))
 
     def _locate(self, module: cu.CUmodule, variable: syntax.Variable) -> Extent | None:
         """None for what is not in memory, as when the JIT has dropped a variable that nothing uses."""
@@ -147,6 +152,41 @@ class GpuDevice(ExitStack):
             call(cu.cuMemcpyDtoDAsync, to, source, size, self.context.stream)
 
 
+class _Jit:
+    """The options of one compilation, and its logs."""
+
+    def __init__(self, card: Card) -> None:
+        self._card, self.info, self._errors = card, bytearray(_LOG_BYTES), bytearray(_LOG_BYTES)
+        options = JIT_OPTIONS | {
+            "CU_JIT_LOG_VERBOSE": 1,
+            "CU_JIT_INFO_LOG_BUFFER": self.info,
+            "CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES": _LOG_BYTES,
+            "CU_JIT_ERROR_LOG_BUFFER": self._errors,
+            "CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES": _LOG_BYTES,
+        }
+        self.options = len(options), [getattr(cu.CUjit_option, name) for name in options], [*options.values()]
+
+    def call(self, function: Callable[..., tuple[Any, ...]], *arguments: object) -> Any:
+        """As `driver.call`, with the log for the error's reason."""
+        status, *values = function(*arguments)
+        if not status:
+            return values[0] if len(values) == 1 else values
+        error, log = error_for(status, function), text_of(self._errors)
+        reason = f"the driver's JIT: {log or error}"
+        if _NEWER_TARGET in log:
+            raise Unsupported(f"{reason}; build with --arch {self._card.arch}")
+        if status == cu.CUresult.CUDA_ERROR_UNSUPPORTED_PTX_VERSION:
+            raise Unsupported(f"{reason}; this PTX needs a driver for a later CUDA than {self._card.cuda}")
+        raise type(error)(reason)
+
+
+def _parsed(text: str) -> syntax.Module:
+    try:
+        return syntax.parse(text)
+    except Error:  # the driver may know syntax that ptxlab does not
+        return syntax.parse("")
+
+
 def _has_unbounded_stack(module: syntax.Module) -> bool:
     """Whether the JIT cannot know how much stack to give: with recursion, indirect calls or `alloca`."""
     used = (item for f in module.functions for item in f.statements() if isinstance(item, syntax.Instruction))
@@ -181,34 +221,36 @@ class GpuModule:
 
 class GpuKernel:
     def __init__(self, context: Context, handle: cu.CUfunction, name: str) -> None:
-        self._context, self._handle, self._name = context, handle, name
+        self._context, self.handle, self._name = context, handle, name
         self._max_shared = self.attribute("MAX_DYNAMIC_SHARED_SIZE_BYTES")
+        self.parameter_offsets: list[int] = []
         self.parameter_sizes: list[int] = []
         for index in count():  # the driver tells no count: it refuses the index after the last
-            status, _, size = cu.cuFuncGetParamInfo(handle, index)
+            status, offset, size = cu.cuFuncGetParamInfo(handle, index)
             if status == cu.CUresult.CUDA_ERROR_INVALID_VALUE:
                 break
             if status:
                 raise error_for(status, cu.cuFuncGetParamInfo)
+            self.parameter_offsets.append(offset)
             self.parameter_sizes.append(size)
 
     def attribute(self, name: str) -> int:
         attribute = getattr(cu.CUfunction_attribute, f"CU_FUNC_ATTRIBUTE_{name}")
-        return call(cu.cuFuncGetAttribute, attribute, self._handle)
+        return call(cu.cuFuncGetAttribute, attribute, self.handle)
 
     def launch(self, grid: Dimensions, block: Dimensions, shared: int, parameters: Sequence[bytes]) -> None:
         """Queue a launch."""
         check_sizes(self._name, self.parameter_sizes, list(enumerate(map(len, parameters))))
         if shared > self._max_shared:  # more than 48 KB of dynamic shared memory is there for the asking
             limit = cu.CUfunction_attribute.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
-            if cu.cuFuncSetAttribute(self._handle, limit, shared)[0]:
+            if cu.cuFuncSetAttribute(self.handle, limit, shared)[0]:
                 raise Unsupported(
                     f"{self._context.card.name} has no {shared} bytes of shared memory for a block"
                 )
             self._max_shared = shared
         addresses, stream = (ctypes.c_char_p * len(parameters))(*parameters), self._context.stream
         (status,) = cu.cuLaunchKernel(
-            self._handle, *grid, *block, shared, stream, ctypes.addressof(addresses), 0
+            self.handle, *grid, *block, shared, stream, ctypes.addressof(addresses), 0
         )
         if status in (cu.CUresult.CUDA_ERROR_INVALID_VALUE, cu.CUresult.CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES):
             raise Unsupported(

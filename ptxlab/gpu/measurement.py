@@ -10,6 +10,7 @@ from ptxlab.arguments import Blob, Launch
 from ptxlab.errors import RowError
 from ptxlab.gpu.records import LAUNCH_TIMEOUT, MIN_CLOCK, Card
 from ptxlab.gpu.rounds import Samples
+from ptxlab.statistics import Floats
 
 
 @dataclass(frozen=True)
@@ -64,10 +65,19 @@ class Loaded:
 
 
 @dataclass(frozen=True)
+class Share:
+    """One kernel in each sample, in matrices shaped as those of Samples: its time, and how often it ran."""
+
+    times_us: Floats
+    launches: Floats
+
+
+@dataclass(frozen=True)
 class Timing:
     """`samples` numbers `variants` from 0. The number after them is a second load of the first: its twin.
 
     `upload_us` has the time to copy the read-only buffers to the card, for the variants that have any.
+    A program's sample is the sum of its launches, and `shares` has the part that each kernel took of each.
     """
 
     variants: list[int]
@@ -75,6 +85,7 @@ class Timing:
     settled: bool
     tick_us: float
     upload_us: dict[int, float] = field(default_factory=dict)
+    shares: dict[str, Share] = field(default_factory=dict)
 
 
 @dataclass

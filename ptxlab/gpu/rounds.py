@@ -139,14 +139,20 @@ class Rounds:
         self._rough_us = np.minimum(self._rough_us, typical)
         return float(np.median(samples.clocks)), float(typical.sum())
 
-    def sample(self, overhead_us: float, intervals: int) -> Samples:
+    def sample(
+        self,
+        overhead_us: float,
+        intervals: int,
+        max_repeats: int = MAX_REPEATS,
+        seconds_per_variant: float = SECONDS_PER_VARIANT,
+    ) -> Samples:
         """Rounds until any ratio is narrow enough to be one of `intervals`, or until a limit is reached."""
-        repeats = ((STEADY_US / self._rough_us) ** 2).round().clip(1, MAX_REPEATS).astype(np.intp)
+        repeats = ((STEADY_US / self._rough_us) ** 2).round().clip(1, max_repeats).astype(np.intp)
         start = self._now()
         samples = self._take(FEWEST_ROUNDS, repeats, overhead_us)
         while not precise(samples, intervals):
             done, spent = len(samples.readings), self._now() - start
-            affordable = int(done * SECONDS_PER_VARIANT * len(self._variants) / spent)
+            affordable = int(done * seconds_per_variant * len(self._variants) / spent)
             more = min(max(MIN_ROUNDS, int(done * _GROWTH)), MAX_ROUNDS, affordable) - done
             if more < 1:
                 break

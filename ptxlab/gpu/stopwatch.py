@@ -21,7 +21,8 @@ from ptxlab.gpu.records import GpuError
 from ptxlab.statistics import TRIM, Floats
 
 # A gate gives up when the host is held up, or the queue is full. Each retry halves the batch.
-_ATTEMPTS = 8
+ATTEMPTS = 8
+NOT_QUEUED = "launches cannot be queued ahead: is CUDA_LAUNCH_BLOCKING set, or a profiler on?"
 _CALIBRATION_SAMPLES = 12 * BATCH
 # The coarsest step that CUDA's event timers have, in microseconds.
 _COARSEST_TICK = 1.024
@@ -56,25 +57,27 @@ class Stopwatch:
         while start < len(samples):
             part = slice(start, start + self.batch)
             before(part)
-            if found := self._batch(samples[part]):
+            if found := self._batch(samples[part], rehearse=not self._cold):
                 times[part], clocks[part] = found
                 start, failures = part.stop, 0
             else:
                 self.batch, failures = max(self.batch // 2, 1), failures + 1
-                if failures == _ATTEMPTS:
-                    raise GpuError(
-                        "launches cannot be queued ahead: is CUDA_LAUNCH_BLOCKING set, a profiler on, "
-                        "or the case made of many hundreds of launches?"
-                    )
+                if failures == ATTEMPTS:
+                    raise GpuError(f"{NOT_QUEUED} Or is the case made of many hundreds of launches?")
         return times, clocks
 
-    def _batch(self, samples: Sequence[Timed]) -> tuple[Floats, Floats] | None:
+    def once(self, run: Callable[[], None]) -> tuple[float, float] | None:
+        """Microseconds and clock for work that must not be repeated, or None if the gate gave up on it."""
+        found = self._batch([Timed(run)], rehearse=False)
+        return found and (float(found[0][0]), float(found[1][0]))
+
+    def _batch(self, samples: Sequence[Timed], rehearse: bool) -> tuple[Floats, Floats] | None:
         instruments, stream = self._instruments, self._device.context.stream
         events = self._events[: len(samples)]
         instruments.close_gate()
         try:
             for slot, (sample, (start, end)) in enumerate(zip(samples, events, strict=True)):
-                if not self._cold:
+                if rehearse:
                     sample.restore()
                     sample.run()
                 sample.restore()

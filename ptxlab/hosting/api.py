@@ -9,15 +9,13 @@ from __future__ import annotations
 import inspect
 import traceback
 from collections.abc import Callable, Iterable
-from enum import IntEnum
 from functools import cache
-from typing import TYPE_CHECKING, ClassVar, NewType
+from typing import ClassVar, NewType
 
 from ptxlab.errors import Error, RowError, Unsupported
 from ptxlab.hosting.channel import Callback, Gone, Request
-
-if TYPE_CHECKING:
-    from ptxlab.hosting.session import Session
+from ptxlab.hosting.codes import Code, Refused
+from ptxlab.hosting.session import Session
 
 Int = NewType("Int", int)
 Unsigned = NewType("Unsigned", int)
@@ -26,35 +24,6 @@ _NARROWINGS: dict[str, Callable[[int], int]] = {
     "Int": lambda word: (word + 2**31) % 2**32 - 2**31,
     "Unsigned": lambda word: word % 2**32,
 }
-
-
-class Code(IntEnum):
-    """The driver's statuses, by their names after CUDA_ERROR_."""
-
-    SUCCESS = 0
-    INVALID_VALUE = 1
-    OUT_OF_MEMORY = 2
-    NOT_INITIALIZED = 3
-    INVALID_DEVICE = 101
-    INVALID_CONTEXT = 201
-    INVALID_PTX = 218
-    FILE_NOT_FOUND = 301
-    INVALID_HANDLE = 400
-    NOT_FOUND = 500
-    ILLEGAL_ADDRESS = 700
-    LAUNCH_OUT_OF_RESOURCES = 701
-    LAUNCH_TIMEOUT = 702
-    LAUNCH_FAILED = 719
-    NOT_SUPPORTED = 801
-    UNKNOWN = 999
-
-
-class Refused(Exception):
-    """A call ends with this status. That is the program's business, and no failure of the run."""
-
-    def __init__(self, code: Code) -> None:
-        super().__init__(code)
-        self.code = code
 
 
 class Api:
@@ -85,7 +54,7 @@ class Api:
         except Gone:
             raise
         except Error as error:
-            result = self.session.fail(error if isinstance(error, RowError) else RowError(str(error)))
+            result = self.session.fail(error)
         except Exception:
             result = self.session.fail(
                 RowError(f"ptxlab failed in {request.name}:\n{traceback.format_exc()}")

@@ -12,8 +12,8 @@ from ptxlab.arguments import MAX_BLOCK_THREADS, Dimensions, dimensions
 from ptxlab.cpu import Counts, CpuDevice
 from ptxlab.devices import Extent, LoadedModule
 from ptxlab.errors import CompileError, Fault, RowError, Timeout, Unsupported, UsageError
-from ptxlab.hosting.api import Code, Refused
 from ptxlab.hosting.cards import DEFAULT_SHARED_BYTES, WARP, Card, card_for
+from ptxlab.hosting.codes import Code, Refused
 from ptxlab.hosting.machine import FunctionAttribute, Limit
 from ptxlab.hosting.session import Trap
 from ptxlab.ptx.merging import merged

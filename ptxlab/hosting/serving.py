@@ -21,7 +21,8 @@ from ptxlab.hosting.machine import Machine
 from ptxlab.hosting.process import Process
 from ptxlab.hosting.session import Launched, Log, Session
 
-Result = TypeVar("Result")
+Result = TypeVar("Result", covariant=True)
+Counted = TypeVar("Counted")
 
 OUTPUT_BYTES = 1 << 20
 # A runtime that cannot offload a region must say so, and not run it on the host.
@@ -73,11 +74,11 @@ class Outcome(Generic[Result]):
 
 
 def serve(
-    command: Sequence[str | Path], conditions: Conditions, machine_for: Callable[[Process], Machine[Result]]
-) -> Outcome[Result]:
+    command: Sequence[str | Path], conditions: Conditions, machine_for: Callable[[Process], Machine[Counted]]
+) -> Outcome[Counted]:
     """Raises only where the program cannot be started."""
     library = conditions.shim or shim.folder(conditions.api)
-    log: Log[Result] = Log()
+    log: Log[Counted] = Log()
     door, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_DGRAM)
     with door, theirs:
         environment = {**_DEFAULT_ENVIRONMENT, **os.environ, **conditions.environment}
@@ -111,7 +112,7 @@ def _started(
     return Process(list(map(str, command)), conditions.cwd, environment, inherited, conditions.seconds, limit)
 
 
-def _outcome(process: Process, log: Log[Result]) -> Outcome[Result]:
+def _outcome(process: Process, log: Log[Counted]) -> Outcome[Counted]:
     stdout, stderr = (output.decode(errors="replace") for output in (process.stdout, process.stderr))
     return Outcome(process.wait(), stdout, stderr, log.launches, next(iter(log.failures), process.failure))
 

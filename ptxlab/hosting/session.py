@@ -12,9 +12,9 @@ import numpy as np
 
 from ptxlab.arguments import Bytes, Dimensions
 from ptxlab.devices import START, Extent, preceding
-from ptxlab.errors import CompileError, Fault, RowError, Timeout, Unsupported
-from ptxlab.hosting.api import Code, Refused
+from ptxlab.errors import CompileError, Error, Fault, RowError, Timeout, Unsupported
 from ptxlab.hosting.channel import Host
+from ptxlab.hosting.codes import Code, Refused
 from ptxlab.hosting.machine import Function, Machine, Module
 
 Result = TypeVar("Result", covariant=True)
@@ -97,8 +97,11 @@ class Session:
         self._fault = Code.SUCCESS
         self.used_bytes = 0
 
-    def fail(self, error: RowError) -> Code:
+    def fail(self, error: Error) -> Code:
         """Note a failure of the run, and give the status by which the program hears of it."""
+        if not isinstance(error, RowError):
+            cause, error = error, RowError(str(error))
+            error.__cause__ = cause
         self._log.failures.append(error)
         return next(code for kind, code in _CODES.items() if isinstance(error, kind))
 

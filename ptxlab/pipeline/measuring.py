@@ -149,6 +149,10 @@ class _Work:
         return self.rows[0].benchmark
 
     def task(self) -> Callable[[], times.Run | Error]:
+        if self.source.benchmarks[self.name].program:
+            from ptxlab.pipeline.programs.timing import ProgramJob  # which imports cuda-bindings
+
+            return ProgramJob.of(self.source, self.rows, self.settings).run
         return Job.of(self.source, self.rows, self.size, self.settings).run
 
     def finish(self, result: times.Run | Error) -> None:
@@ -193,6 +197,8 @@ def _pending(
         run = known.stored.get(name)
         l2 = options.l2 or (run.l2 if run else usual_l2)
         size = options.size or (run.size if run else source.benchmarks[name].time_size)
+        if source.benchmarks[name].program:
+            size = times.NO_SIZE
         entries = [entry for _, entry in pairs if entry]
         is_done = (
             len(entries) == len(pairs) and run and (run.l2, run.size, run.card.name) == (l2, size, model)

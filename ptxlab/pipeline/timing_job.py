@@ -50,9 +50,8 @@ class Job:
         except Error as error:
             return error
         run = times.record(self.rows, measurement, self.settings, self.size)
-        for entry in run.rows:
-            if doubt and entry.is_timed:
-                entry.columns.status, entry.columns.detail = Status.UNCHECKED, f"on the GPU: {doubt}"
+        for entry in run.rows if doubt else ():
+            entry.doubt(doubt)
         run.seconds = round(time.perf_counter() - start, 3)
         return run
 

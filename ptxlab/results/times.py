@@ -10,6 +10,7 @@ from __future__ import annotations
 import codecs
 import uuid
 import zlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
@@ -20,6 +21,7 @@ from urllib.parse import quote
 import msgspec
 import numpy as np
 from msgspec import Struct
+from numpy.typing import NDArray
 
 from ptxlab import statistics
 from ptxlab.errors import Error, Status
@@ -30,7 +32,7 @@ from ptxlab.gpu.rounds import Samples
 from ptxlab.results.folder import Folder
 from ptxlab.results.manifest import Cells
 from ptxlab.results.records import KEY, Row
-from ptxlab.statistics import Series
+from ptxlab.statistics import Estimate, Series
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -42,6 +44,8 @@ COLUMNS = (
     "clock_mhz", "l2", "time_size", "too_short", "settled", "noise_floor", "twin_ratio", "timing_id",
     "driver_registers", "driver_local_bytes", "driver_mismatch",
 )  # fmt: skip
+NO_SIZE = 0  # a program's size is in its arguments
+KERNEL_COLUMNS = ("time_us", "time_lo_us", "time_hi_us", "too_short")
 # An empty kernel takes about 2 µs, so below this a fifth of a time is the cost of any launch.
 SHORT_US = 10.0
 SHORT_TICKS = 50
@@ -79,6 +83,15 @@ class Findings(Struct, omit_defaults=True):
     twin_ratio: float | None = None
 
 
+class KernelTime(Struct):
+    """The time of all the launches of one kernel in one run of a program."""
+
+    time_us: float
+    time_lo_us: float
+    time_hi_us: float
+    too_short: bool
+
+
 class Entry(Struct, omit_defaults=True):
     """One row in a run. A timed one has the `place` by which the run's matrices know it."""
 
@@ -91,6 +104,7 @@ class Entry(Struct, omit_defaults=True):
     jit_log: str | None = None
     place: int | None = None
     freedom: float | None = None
+    kernels: dict[str, KernelTime] = {}
 
     @property
     def identity(self) -> tuple[str, ...]:
@@ -99,6 +113,11 @@ class Entry(Struct, omit_defaults=True):
     @property
     def is_timed(self) -> bool:
         return self.place is not None
+
+    def doubt(self, reason: str) -> None:
+        """Leave a timed row unchecked, since there was nothing to hold its output to."""
+        if self.is_timed:
+            self.columns.status, self.columns.detail = Status.UNCHECKED, f"on the GPU: {reason}"
 
 
 class _Header(Struct):
@@ -167,33 +186,47 @@ def record(rows: list[Row], measurement: Measurement, settings: Settings, size: 
 
 def _add_times(run: Run, timing: Timing) -> None:
     samples, series = timing.samples, timing.samples.series()
-    times, margins = np.exp(series.log_time), series.alone().margin(_TIME_MISS_RATE)
     twin = series[-1:].over(series[0])
-    floors = statistics.noise_floor(times, timing.tick_us, twin)
+    launches = np.maximum(sum((share.launches for share in timing.shares.values()), 0 * samples.readings), 1)
     for place, (index, (kept, _)) in enumerate(zip(timing.variants, samples.by_variant(), strict=False)):
-        time, spread = float(times[place]), float(np.exp(margins[place] + floors[place]))
         entry, own, upload = run.rows[index], samples.variants == place, timing.upload_us.get(index)
+        whole, floor = _estimate(series[place], launches[own].mean(), timing.tick_us, twin)
         entry.place, entry.freedom = place, float(series.freedom[place])
+        entry.kernels = dict(_kernel_times(timing, own & samples.kept, twin))
         entry.columns = msgspec.structs.replace(
             entry.columns,
             checked_on="gpu",
-            time_us=round(time, 4),
-            time_lo_us=round(time / spread, 4),
-            time_hi_us=round(time * spread, 4),
+            **msgspec.structs.asdict(whole),
             upload_us=upload and round(upload, 4),
             median_us=round(float(np.median(kept)), 4),
             samples=len(kept),
             throttled=int(own.sum()) - len(kept),
             clock_mhz=float(np.median(samples.clocks[own])),
-            too_short=time < max(SHORT_US, SHORT_TICKS * timing.tick_us),
             settled=timing.settled,
-            noise_floor=round(float(floors[place]), 5),
+            noise_floor=round(floor, 5),
             twin_ratio=round(float(np.exp(twin.value[0])), 5),
         )
     run.tick_us, run.overhead_us, run.min_clock_mhz = timing.tick_us, samples.overhead_us, samples.min_clock
     run.rounds, run.influence = len(samples.readings), _packed(series.influence.T, "<f4")
     run.places, run.readings_us = _packed(samples.variants, "<u2"), _packed(samples.readings, "<f4")
     run.clocks_mhz = _packed(samples.clocks, "<u2")
+
+
+def _estimate(series: Series, launches: float, tick_us: float, twin: Estimate) -> tuple[KernelTime, float]:
+    """The time of one series with its interval, and its noise floor. Each launch has the timer's error."""
+    time = float(np.exp(series.log_time))
+    floor = statistics.noise_floor(np.array([time / launches]), tick_us, twin).item()
+    spread = float(np.exp(series.alone().margin(_TIME_MISS_RATE) + floor))
+    is_short = bool(time / launches < max(SHORT_US, SHORT_TICKS * tick_us))
+    return KernelTime(round(time, 4), round(time / spread, 4), round(time * spread, 4), is_short), floor
+
+
+def _kernel_times(timing: Timing, own: NDArray[np.bool_], twin: Estimate) -> Iterator[tuple[str, KernelTime]]:
+    """For the kernels that ran in each of one row's samples."""
+    for name, share in timing.shares.items():
+        if share.launches[own].all():
+            series = Series.of([(share.times_us[own], np.nonzero(own)[0])], len(own))
+            yield name, _estimate(series[0], share.launches[own].mean(), timing.tick_us, twin)[0]
 
 
 def path_of(folder: Path, benchmark: str) -> Path:
@@ -235,6 +268,14 @@ class Times:
         """What each row gains: some of COLUMNS, and any new `status`, `detail` or `checked_on`."""
         return [
             _columns(row, entry.columns, self.stored[row.benchmark]) if entry else {}
+            for row, entry in zip(self.rows, self.entries, strict=True)
+        ]
+
+    @cached_property
+    def kernels(self) -> list[dict[str, Cells]]:
+        """For each row, the KERNEL_COLUMNS of those of its kernels that were timed by themselves."""
+        return [
+            _kernel_columns(row, entry) if entry and entry.is_timed else {}
             for row, entry in zip(self.rows, self.entries, strict=True)
         ]
 
@@ -310,6 +351,14 @@ def _columns(row: Row, found: Findings, run: Run) -> Cells:
     if found.time_us is not None:  # the GPU has checked it, so any reason for being unchecked no longer holds
         cells["detail"] = row.result.note
     return cells | msgspec.to_builtins(found) | {"driver_mismatch": _mismatch(row, found, run.card.arch)}
+
+
+def _kernel_columns(row: Row, entry: Entry) -> dict[str, Cells]:
+    """A case's launches are timed as one, which is a kernel's own time only where the row has no other."""
+    if entry.kernels or len(row.result.kernels) != 1:
+        return msgspec.to_builtins(entry.kernels)
+    (kernel,) = row.result.kernels
+    return {kernel: {name: getattr(entry.columns, name) for name in KERNEL_COLUMNS}}
 
 
 def _mismatch(row: Row, found: Findings, arch: str) -> str | None:

@@ -23,15 +23,15 @@ def case(n, rng):
 """
 
 
-def build(path, table, size=64, cases=None, arch="sm_90", registers=16, failure=None):
+def build(path, table, size=64, cases=None, arch="sm_90", registers=16, failure=None, **settings):
     """`table` gives each benchmark's PTX by toolchain, and `cases` any case.py other than the usual."""
     study, results = Study(), {}
     for name, variants in table.items():
         sources = Sources({"kernel.c": b"", "case.py": (cases or {}).get(name, CASE).encode()}, "kernel.c")
-        study.add(Benchmark(name, name, sources, time_size=size), list(map(Variant, variants)))
+        study.add(Benchmark(name, name, sources, time_size=size, **settings), list(map(Variant, variants)))
         for toolchain, text in variants.items():
             figures = Figures(
-                None, Resources(registers, 0, 0, 0, digest(text)), SassMetrics(len(text), *[0] * 8)
+                resources=Resources(registers, 0, 0, 0, digest(text)), sass=SassMetrics(len(text), *[0] * 8)
             )
             results[name, Variant(toolchain)] = Result(
                 failure, figures, {"k": figures}, (_SIGNATURE,), compiler=toolchain, ptx=text

@@ -19,6 +19,9 @@ import numpy as np
 from ptxlab import ptx
 from ptxlab.cpu import CpuDevice
 from ptxlab.errors import Error, Fault, Timeout
+from ptxlab.hosting.cards import card_for
+from ptxlab.toolchains.offload.image import DeviceImage
+from ptxlab.toolchains.offload.merging import merged
 
 KNOBS = {
     "name": "Stand-in",
@@ -152,7 +155,7 @@ def cuDeviceGetUuid(out, device):
 
 @api(c_void_p, c_int, c_int)
 def cuDeviceGetAttribute(out, attribute, device):
-    put(out, c_int, ATTRIBUTES[attribute])
+    put(out, c_int, ATTRIBUTES.get(attribute, card_for("sm_90").attribute(attribute)))
 
 
 @api(c_int, c_size_t)
@@ -243,9 +246,56 @@ def cuModuleLoadDataEx(out, image, count, options, values):
         message = b"SM version specified by .target is higher than default SM version assumed"
         ctypes.memmove(error_log, message, len(message))
         return INVALID_PTX
+    load(out, image, module)
+
+
+def load(out, image, module):
     loaded = device.load(module)
     variables = {v.name: region for v in module.variables if (region := loaded.variable(v.name))}
     new_handle(out, {"text": image, "module": module, "loaded": loaded, "variables": variables})
+
+
+@api(c_uint, c_void_p, c_void_p, c_void_p)
+def cuLinkCreate(count, options, values, out):
+    new_handle(out, [])
+
+
+@api(c_void_p, c_int, c_void_p, c_size_t, c_char_p, c_uint, c_void_p, c_void_p)
+def cuLinkAddData(link, kind, data, size, name, count, options, values):
+    text = bytes(view(data, size))
+    assert kind == 1 and text.endswith(b"\0") and text.count(b".version") == 1  # one module of PTX
+    handles[link].append(text)
+
+
+@api(c_void_p, c_void_p, c_void_p)
+def cuLinkComplete(link, out, size):
+    handles[link] = ctypes.create_string_buffer(
+        DeviceImage.split(b"".join(handles[link]).decode()).text.encode()
+    )
+    put(out, c_void_p, ctypes.addressof(handles[link]))
+    put(size, c_size_t, len(handles[link]))
+
+
+@api(c_void_p)
+def cuLinkDestroy(link):
+    handles[link][0] = b"?"  # the result belongs to the link
+
+
+@api(c_void_p, c_char_p)
+def cuModuleLoadData(out, image):
+    load(out, image, merged(DeviceImage.split(image.decode())))
+
+
+@api(c_void_p, c_int)
+def cuCtxGetLimit(out, limit):
+    put(out, c_size_t, [1 << 10, 1 << 20, 8 << 20][limit])
+
+
+@api(c_void_p, c_void_p, c_void_p, c_void_p, c_size_t, c_int)
+def cuOccupancyMaxPotentialBlockSize(grid, block, handle, shared_for, shared, most):
+    assert not shared_for
+    put(grid, c_int, 1)
+    put(block, c_int, most or 64)
 
 
 @api(c_void_p, c_void_p, c_void_p, c_char_p)

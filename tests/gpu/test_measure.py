@@ -271,3 +271,15 @@ def test_a_damaged_file_of_times_is_named(folder):
 def test_wrong_options_are_refused(folder, option):
     with pytest.raises(UsageError):
         ptxlab.measure(folder, **option)
+
+
+def test_rows_without_a_reference_are_held_to_one_another(standin, tmp_path):
+    standin()
+    table = {"agreed": PAIR | {"nvrtc": support.WRONG}, "split": {"clang": RIGHT, "gcc": support.WRONG}}
+    cases = dict.fromkeys(table, folders.CASE.replace(", expect=dict(y=2 * x)", ""))
+    failure = Failure.unchecked(Unchecked.NOT_ASKED, "not run")
+    path = folders.build(tmp_path / "results", table, cases=cases, failure=failure, lacks_reference=True)
+    rows = ptxlab.measure(path).variants
+    assert rows["status"].tolist() == ["ok", "ok", "wrong", "unchecked", "unchecked"]
+    assert rows["time_us"].notna().tolist() == [True, True, False, True, True]
+    assert "the compilers disagree" in rows["detail"].iloc[-1]

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from ptxlab.hosting.api import Api, Code, Int, Refused, Unsigned
+from ptxlab.hosting.api import Api, Int, Unsigned
+from ptxlab.hosting.codes import Code, Refused
 from ptxlab.hosting.session import Handles, Session
 
 CUDA_VERSION = 13000

@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from ptxlab.errors import Unsupported
-from ptxlab.hosting.api import Api, Code, Int, Refused
+from ptxlab.hosting.api import Api, Int
+from ptxlab.hosting.codes import Code, Refused
 
 # CUmemorytype, and the CUpointer_attribute that asks for it.
 _HOST, _DEVICE, _ARRAY = 1, 2, 3

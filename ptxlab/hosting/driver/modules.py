@@ -5,7 +5,8 @@ from __future__ import annotations
 from itertools import count
 
 from ptxlab.errors import Unsupported
-from ptxlab.hosting.api import Api, Code, Int, Refused, Unsigned
+from ptxlab.hosting.api import Api, Int, Unsigned
+from ptxlab.hosting.codes import Code, Refused
 from ptxlab.hosting.machine import Function, Module
 from ptxlab.hosting.session import Handles, Session
 from ptxlab.toolchains.offload.image import DeviceImage

@@ -5,8 +5,9 @@ from __future__ import annotations
 import time
 from dataclasses import dataclass
 
-from ptxlab.hosting.api import Api, Code, Refused, Unsigned
+from ptxlab.hosting.api import Api, Unsigned
 from ptxlab.hosting.channel import Callback
+from ptxlab.hosting.codes import Code, Refused
 from ptxlab.hosting.session import Handles, Session
 
 # The null stream, CU_STREAM_LEGACY and CU_STREAM_PER_THREAD.
