@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
+
+import numpy as np
 
 from ptxlab import cpu
 from ptxlab.benchmarks.agreement import Buffers, Output
@@ -25,11 +27,20 @@ MAX_THREADS = 1 << 24
 
 @dataclass(frozen=True)
 class Checked:
-    """`counts` adds up the launches of each kernel. `output` is there if nothing was expected of it."""
+    """`launches` has each launch's kernel and counts. `output` is there if nothing was expected of it."""
 
     failure: Failure | None = None
-    counts: dict[str, cpu.Counts] = field(default_factory=dict)
+    launches: tuple[tuple[str, cpu.Counts], ...] = ()
     output: Output | None = None
+    threads: tuple[tuple[int, ...], ...] = ()  # what each case asked for, before rounding up to blocks
+
+    @property
+    def counts(self) -> dict[str, cpu.Counts]:
+        """Summed over the launches of each kernel."""
+        sums: dict[str, cpu.Counts] = {}
+        for kernel, own in self.launches:
+            sums[kernel] = sums.get(kernel, cpu.Counts()) + own
+        return sums
 
 
 CACHE = Cache[Checked]("check", ("cpu/**/*.py", "benchmarks/*.py"))
@@ -64,22 +75,22 @@ class Checker:
         plans = plans_to_check(self._cases, signatures, module)
         if not self.run:
             return Checked(Failure.unchecked(Unchecked.NOT_ASKED, "not run: the check was turned off"))
-        if (threads := max(launch.threads for launch in plans[-1].launches)) > MAX_THREADS:
+        if (most := max(launch.threads for launch in plans[-1].launches)) > MAX_THREADS:
             raise BadCase(
-                f"case.py asks for {threads:,} threads at CHECK_SIZE; the limit on the CPU is {MAX_THREADS:,}"
+                f"case.py asks for {most:,} threads at CHECK_SIZE; the limit on the CPU is {MAX_THREADS:,}"
             )
-        counts: dict[str, cpu.Counts] = {}
+        threads = tuple(tuple(map(int, np.ravel(case.threads))) for case in self._cases)
         try:
             for plan in plans:
-                counts = {}
-                for launch, own in zip(plan.launches, cpu.run(module, plan.launches), strict=True):
-                    counts[launch.kernel] = counts.get(launch.kernel, cpu.Counts()) + own
+                launches: tuple[tuple[str, cpu.Counts], ...] = ()
+                counts = cpu.run(module, plan.launches)
+                launches = tuple(zip((launch.kernel for launch in plan.launches), counts, strict=True))
                 plan.check()
         except Unsupported as error:
             return Checked(Failure.unchecked(Unchecked.CANNOT_RUN, f"not run on the CPU: {error}"))
         except (Wrong, Fault) as error:
-            return Checked(Failure.of(Stage.CHECK, error), counts)
-        return Checked(None, counts, Buffers.observed(plan.watched) if plan.watched else None)
+            return Checked(Failure.of(Stage.CHECK, error), launches, None, threads)
+        return Checked(None, launches, Buffers.observed(plan.watched) if plan.watched else None, threads)
 
     @cached_property
     def _cases(self) -> list[Case]:
