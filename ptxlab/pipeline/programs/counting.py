@@ -91,7 +91,9 @@ def _linked(image: DeviceImage, entries: Mapping[str, str], users: Collection[st
     for name, entry in entries.items():
         split, taken = cubin.split(entry, users), linked.kernels[entry]
         spills = sum(linked.spills.get(function, 0) for function in split.functions)
-        resources = Resources(taken.registers, taken.stack_bytes, spills, taken.shared_bytes, split.own.hash)
+        # nvlink gives no stack where a call goes through a pointer, as those of libgomp do.
+        stack = taken.stack_bytes or split.stack_bytes
+        resources = Resources(taken.registers, stack, spills, taken.shared_bytes, split.own.hash)
         kernels[name], runtime[name] = Assembled(split.own, resources, command), split.runtime
         runtime[WHOLE] |= split.runtime
     return MachineCode(kernels, {name: sum(lengths.values()) for name, lengths in runtime.items()})

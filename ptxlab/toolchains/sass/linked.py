@@ -1,7 +1,8 @@
 """A kernel's machine code in a cubin that nvlink made, where each function has a section of its own."""
 
+import struct
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
 from elftools.elf.relocation import RelocationSection
@@ -13,6 +14,8 @@ from ptxlab.toolchains.sass.sections import OWN_ROUTINES
 
 # The low twelve bits of an instruction are its opcode, on every architecture since sm_70.
 _OPCODE, _NOP, _BRA = 0xFFF, 0x918, 0x947
+# .nv.info is a list of attributes. One of the format with a length gives a symbol's number and its frame.
+_WITH_LENGTH, _FRAME_SIZE = 4, 0x11
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,7 @@ class Split:
     own: KernelCode
     functions: tuple[str, ...]
     runtime: dict[int, int]  # instructions, by the number of the function's section
+    stack_bytes: int  # the frames along the deepest chain of the user's functions, without recursion
 
 
 class LinkedCubin:
@@ -32,6 +36,8 @@ class LinkedCubin:
         }
         self._code = {number: _without_padding(sections[number].data()) for number in self._names}
         self._data = [data for name, data in cubin.machine_code(binary).items() if not name.startswith(TEXT)]
+        frames = _frames(next(section.data() for section in sections if section.name == ".nv.info"))
+        self._frames = {self._symbols[symbol]["st_shndx"]: size for symbol, size in frames}
         self._relocations: dict[int, list[tuple[int, int]]] = defaultdict(list)
         for table in sections:
             if isinstance(table, RelocationSection) and "debug" not in table.name:
@@ -55,11 +61,15 @@ class LinkedCubin:
         others = {
             n: len(_without_last_loop(self._code[n])) // INSTRUCTION_BYTES for n in reached if n not in own
         }
-        return Split(
-            KernelCode(text, tuple(callees[1:]), hashed, tuple(calls)),
-            tuple(name for _, name in callees),
-            others,
-        )
+        code = KernelCode(text, tuple(callees[1:]), hashed, tuple(calls))
+        return Split(code, tuple(name for _, name in callees), others, self._deepest(start, own, {}))
+
+    def _deepest(self, function: int, allowed: Collection[int], known: dict[int, int]) -> int:
+        if function not in known:
+            known[function] = 0
+            below = (self._deepest(n, allowed, known) for n in self._named_by(function) if n in allowed)
+            known[function] = self._frames.get(function, 0) + max(below, default=0)
+        return known[function]
 
     def _reached(self, starts: Iterable[int], allowed: Collection[int]) -> list[int]:
         found = list(starts)
@@ -79,6 +89,15 @@ class LinkedCubin:
                 inside = (to for at, to in self._relocations[home] if start <= at < start + symbol["st_size"])
                 pending += [to for to in inside if to not in pending]
         return found
+
+
+def _frames(attributes: bytes) -> Iterator[tuple[int, int]]:
+    place = 0
+    while place < len(attributes):
+        form, kind, length = struct.unpack_from("<BBH", attributes, place)
+        if (form, kind) == (_WITH_LENGTH, _FRAME_SIZE):
+            yield struct.unpack_from("<II", attributes, place + 4)
+        place += 4 + (length if form == _WITH_LENGTH else 0)
 
 
 def _ends_with(text: bytes, opcode: int) -> bool:
