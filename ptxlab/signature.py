@@ -7,6 +7,9 @@ from typing import ClassVar
 
 import msgspec
 
+# The kinds of the numbers that CUDA declares as structs.
+SHORT_FLOATS = {"__half": "float", "__nv_bfloat16": "bfloat"}
+
 
 class CType(msgspec.Struct, frozen=True, omit_defaults=True):
     """`kind` is int, uint, bool, float, bfloat, complex, pointer, array, struct, union or opaque.
@@ -30,8 +33,10 @@ class CType(msgspec.Struct, frozen=True, omit_defaults=True):
 
     @property
     def is_compound(self) -> bool:
-        """Whether this is a vector or a 128-bit scalar, which GCC passes by address."""
-        return not self.is_aggregate and (self.kind == "array" or self.size == 16)
+        """Whether this is a vector, a 128-bit scalar or CUDA's half, which GCC passes by address."""
+        return not self.is_aggregate and (
+            self.kind == "array" or self.size == 16 or self.name in SHORT_FLOATS
+        )
 
 
 class PointerToConst(CType, frozen=True):

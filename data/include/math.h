@@ -37,79 +37,16 @@ extern "C++" {
 #define signbit(x) __builtin_signbit(x)
 #endif
 
-/* The library itself is this file compiled with another PTXLAB_ROUTINE. */
-#ifndef PTXLAB_ROUTINE
-#define PTXLAB_ROUTINE(result, name, parameters, arguments, attributes, target)  \
-  PTXLAB_C_LINKAGE result libm_##name parameters attributes;                     \
-  static inline __attribute__((always_inline)) result name parameters { return target arguments; }
-#endif
+#define PTXLAB_CALLED(name) libm_##name
 #ifdef __cplusplus
 #define PTXLAB_C_LINKAGE extern "C"
 #else
 #define PTXLAB_C_LINKAGE extern
 #endif
-
-#define PTXLAB_PURE __attribute__((const))
-#define PTXLAB_CALLED(name) libm_##name
-#define PTXLAB_ONE(T, name, how) PTXLAB_ROUTINE(T, name, (T x), (x), PTXLAB_PURE, how(name))
-#define PTXLAB_TWO(T, name, how) PTXLAB_ROUTINE(T, name, (T x, T y), (x, y), PTXLAB_PURE, how(name))
-#define PTXLAB_THREE(T, name, how) PTXLAB_ROUTINE(T, name, (T x, T y, T z), (x, y, z), PTXLAB_PURE, how(name))
-#define PTXLAB_SCALE(T, name, how) PTXLAB_ROUTINE(T, name, (T x, int n), (x, n), PTXLAB_PURE, how(name))
-#define PTXLAB_FREXP(T, name, how) PTXLAB_ROUTINE(T, name, (T x, int *n), (x, n), , how(name))
-#define PTXLAB_MODF(T, name, how) PTXLAB_ROUTINE(T, name, (T x, T *whole), (x, whole), , how(name))
-#define PTXLAB_SINCOS(T, name, how) PTXLAB_ROUTINE(void, name, (T x, T *s, T *c), (x, s, c), , how(name))
-#define PTXLAB_MATH(shape, name, how) \
-  PTXLAB_##shape(double, name, PTXLAB_##how) PTXLAB_##shape(float, name##f, PTXLAB_##how)
-
-PTXLAB_MATH(ONE, sqrt, NATIVE)
-PTXLAB_MATH(ONE, fabs, NATIVE)
-PTXLAB_MATH(ONE, floor, NATIVE)
-PTXLAB_MATH(ONE, ceil, NATIVE)
-PTXLAB_MATH(ONE, trunc, NATIVE)
-PTXLAB_MATH(ONE, rint, NATIVE)
-PTXLAB_MATH(ONE, nearbyint, NATIVE)
-PTXLAB_MATH(TWO, copysign, NATIVE)
-PTXLAB_MATH(TWO, fmin, NATIVE)
-PTXLAB_MATH(TWO, fmax, NATIVE)
-PTXLAB_MATH(THREE, fma, NATIVE)
-
-PTXLAB_MATH(ONE, exp, CALLED)
-PTXLAB_MATH(ONE, exp2, CALLED)
-PTXLAB_MATH(ONE, exp10, CALLED)
-PTXLAB_MATH(ONE, expm1, CALLED)
-PTXLAB_MATH(ONE, log, CALLED)
-PTXLAB_MATH(ONE, log2, CALLED)
-PTXLAB_MATH(ONE, log10, CALLED)
-PTXLAB_MATH(ONE, log1p, CALLED)
-PTXLAB_MATH(ONE, sin, CALLED)
-PTXLAB_MATH(ONE, cos, CALLED)
-PTXLAB_MATH(ONE, tan, CALLED)
-PTXLAB_MATH(ONE, asin, CALLED)
-PTXLAB_MATH(ONE, acos, CALLED)
-PTXLAB_MATH(ONE, atan, CALLED)
-PTXLAB_MATH(ONE, sinh, CALLED)
-PTXLAB_MATH(ONE, cosh, CALLED)
-PTXLAB_MATH(ONE, tanh, CALLED)
-PTXLAB_MATH(ONE, asinh, CALLED)
-PTXLAB_MATH(ONE, acosh, CALLED)
-PTXLAB_MATH(ONE, atanh, CALLED)
-PTXLAB_MATH(ONE, cbrt, CALLED)
-PTXLAB_MATH(ONE, erf, CALLED)
-PTXLAB_MATH(ONE, erfc, CALLED)
-PTXLAB_MATH(ONE, tgamma, CALLED)
-PTXLAB_MATH(ONE, lgamma, CALLED)
-PTXLAB_MATH(ONE, round, CALLED)
-PTXLAB_MATH(TWO, pow, CALLED)
-PTXLAB_MATH(TWO, atan2, CALLED)
-PTXLAB_MATH(TWO, hypot, CALLED)
-PTXLAB_MATH(TWO, fmod, CALLED)
-PTXLAB_MATH(TWO, remainder, CALLED)
-PTXLAB_MATH(TWO, fdim, CALLED)
-PTXLAB_MATH(SCALE, ldexp, CALLED)
-PTXLAB_MATH(SCALE, scalbn, CALLED)
-PTXLAB_MATH(FREXP, frexp, CALLED)
-PTXLAB_MATH(MODF, modf, CALLED)
-PTXLAB_MATH(SINCOS, sincos, CALLED)
+#define PTXLAB_ROUTINE(result, name, parameters, arguments, attributes, how) \
+  PTXLAB_C_LINKAGE result libm_##name parameters attributes;                 \
+  static inline __attribute__((always_inline)) result name parameters { return PTXLAB_##how(name) arguments; }
+#include "libm/common.h"
 
 #ifdef __CUDACC_RTC__
 }

@@ -11,7 +11,11 @@
 /* Each toolchain defines PTXLAB_KERNEL as its own way to mark an entry. */
 #define KERNEL PTXLAB_KERNEL
 #define NOINLINE __attribute__((noinline))
+#ifdef __CUDACC__
+#define INLINE static inline __device__ __attribute__((always_inline))
+#else
 #define INLINE static inline __attribute__((always_inline))
+#endif
 
 /* One name from two, after macros: PASTE(mix_, ABI) picks a function by a swept value. */
 #define PASTE(a, b) PTXLAB_PASTE(a, b)
@@ -73,6 +77,11 @@ INLINE int global_size(void) { return grid_size() * block_size(); }
 
 #ifdef __CUDACC_RTC__
 #define PTXLAB_TYPE(T) typename ptxlab_value<T>::type
+#define PTXLAB_SPACE __shared__
+#define PTXLAB_STATIC_SHARED __shared__
+#define PTXLAB_ANY_SIZE
+#elif defined __CUDA__ /* clang, on a CUDA source */
+#define PTXLAB_TYPE(T) __typeof__(T)
 #define PTXLAB_SPACE __shared__
 #define PTXLAB_STATIC_SHARED __shared__
 #define PTXLAB_ANY_SIZE

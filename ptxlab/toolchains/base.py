@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -18,8 +18,20 @@ from ptxlab.files import digest, stamp
 from ptxlab.modes import Aggregates, Level
 from ptxlab.ptx import Module
 from ptxlab.signature import CType, Parameter, Signature
-from ptxlab.toolchains import limits, targets, tools
+from ptxlab.toolchains import limits, names, targets, tools
+from ptxlab.toolchains.cxx import headers
+from ptxlab.toolchains.debuginfo import Entry, cxx_signature, takes_an_object
+from ptxlab.toolchains.languages import SUFFIXES, Language
 from ptxlab.toolchains.modes import Modes
+
+_DEVICE_FUNCTION = {Language.CXX: 'extern "C"', Language.CUDA: 'extern "C" __device__'}
+_MAKING_A_KERNEL = {
+    Language.C: "mark a function KERNEL",
+    Language.CXX: "mark a function KERNEL, and instantiate it if it is a template",
+    Language.CUDA: "mark a function __global__, and launch or instantiate it if it is a template",
+    Language.IR: "define a function as ptx_kernel",
+    Language.PTX: "define an .entry",
+}
 
 
 @dataclass(frozen=True)
@@ -30,6 +42,10 @@ class Source:
     defines: Mapping[str, object] = field(default_factory=dict)
     arch: str = "sm_90"  # what the code will be assembled for
     flags: tuple[str, ...] = ()  # the user's own, for every compiler, which runs in the folder of `path`
+
+    @property
+    def language(self) -> Language:
+        return SUFFIXES.get(self.path.suffix.lower(), Language.C)
 
 
 @dataclass(frozen=True)
@@ -71,8 +87,29 @@ class Description:
     """What a compiler's front end knows of a source's functions."""
 
     signatures: Mapping[str, Signature]
-    kernels: tuple[str, ...]  # in source order
+    kernels: tuple[str, ...]  # in source order; in C++, by name
     noinline: frozenset[str]
+    constructs: bool = False  # whether a variable has a constructor to run before the program starts
+
+    @classmethod
+    def of_cxx(
+        cls, functions: Mapping[str, Entry], kernels: Collection[str], constructs: bool
+    ) -> Description:
+        """From the debug information of functions, by symbol. `noreturn` stands for noinline."""
+        signatures = {
+            symbol: cxx_signature(function, symbol)
+            for symbol, function in functions.items()
+            if symbol in kernels or not (names.is_standard(symbol) or takes_an_object(function))
+        }
+        noinline = frozenset(symbol for symbol, function in functions.items() if function.noreturn)
+        return cls(signatures, tuple(sorted(kernels, key=names.demangled)), noinline, constructs)
+
+    def with_parameters(self, changed: Callable[[Parameter], Parameter]) -> Description:
+        signatures = {
+            name: Signature(name, tuple(map(changed, s.parameters)), s.result and changed(s.result))
+            for name, s in self.signatures.items()
+        }
+        return replace(self, signatures=signatures)
 
 
 @dataclass(frozen=True)
@@ -137,8 +174,9 @@ class Unit(ABC):
     def compile(self, opt: str, aggregates: str) -> Code:
         try:
             kernels = tuple(kernel.name for kernel in self.kernels)
-            if limits.may_hold_pragmas(self._own_text):
-                limits.check_pragmas(self.preprocess(), self.toolchain.flags)
+            # In CUDA these pragmas are the host code's.
+            if self.source.language != Language.CUDA and limits.may_hold_pragmas(self._own_text):
+                limits.check_pragmas(self.preprocess(), (*self.source.flags, *self.toolchain.flags))
             output, modes = self.build(Level(opt), Aggregates(aggregates))
         except CompileError as error:
             limits.check(f"{error}\n{self._own_text}", {**limits.EVERYWHERE, **self.known_limits})
@@ -147,8 +185,12 @@ class Unit(ABC):
         module = targets.versioned(output.module)
         if re.search(r"\b_*asm_*\b", self._own_text):
             module = targets.admitting_inline_ptx(module, self.source.arch)
+        signatures = self.description.signatures
+        if self.source.language.is_cxx:  # whose host code and headers are described too
+            present = {re.split(r"(?:_(?=\$_))?\$", function.name)[0] for function in module.functions}
+            signatures = {name: s for name, s in signatures.items() if name in present or name in kernels}
         return Code(
-            module, kernels, self.description.signatures, modes.effective, modes.detail, output.commands,
+            module, kernels, signatures, modes.effective, modes.detail, output.commands,
             output.libraries, self.description.noinline, tools.without_scratch(output.warnings).strip(),
         )  # fmt: skip
 
@@ -157,33 +199,41 @@ class Unit(ABC):
         """All that the user wrote: the source, its headers, its macros and the toolchain's flags."""
         read = {self.source.path, *(p for p in self._dependencies() if paths.INCLUDE not in p.parents)}
         texts = [path.read_text(errors="replace").replace("\\\n", "") for path in read if path.is_file()]
-        return "\n".join([*texts, *self.defines, *self.toolchain.flags])
+        return "\n".join([*texts, *self.user_flags, *self.toolchain.flags])
 
     @cached_property
     def description(self) -> Description:
         """With every alignment. Debug information does not say whether a struct is packed, so ask."""
-        first = self.describe()
-        uses = [p for s in first.signatures.values() for p in (*s.parameters, s.result) if p and not p.align]
-        names = sorted({t.name for t in map(_aligned, uses) if t.is_aggregate and t.name and t.size})
-        if not names:
+        first, is_cxx = self.describe(), self.source.language.is_cxx
+        if is_cxx and re.search(r"\b(?:_*packed_*|pack)\s*[(),\]]", self._own_text):
+            first = first.with_parameters(_without_alignment)
+        # Many of the types that C++ functions take cannot be named from outside them.
+        signatures = [first.signatures[name] for name in (first.kernels if is_cxx else first.signatures)]
+        uses = [p for s in signatures for p in (*s.parameters, s.result) if p and not p.align]
+        types = sorted({t.name for t in map(_aligned, uses) if t.is_aggregate and t.name and t.size})
+        if not types:
             return first
-        asked = ", ".join(f"char (*a{n})[__alignof__({name})]" for n, name in enumerate(names))
-        answers = self.describe(f"void ptxlab_alignments({asked}) {{}}\n").signatures["ptxlab_alignments"]
-        known = {name: _aligned(p).count for name, p in zip(names, answers.parameters, strict=True)}
+        asked = ", ".join(f"char (*a{n})[__alignof__({name})]" for n, name in enumerate(types))
+        head = _DEVICE_FUNCTION.get(self.source.language, "")
+        described = self.describe(f"{head} void ptxlab_alignments({asked}) {{}}\n")
+        answers = described.signatures["ptxlab_alignments"]
+        known = {name: _aligned(p).count for name, p in zip(types, answers.parameters, strict=True)}
 
         def complete(parameter: Parameter) -> Parameter:
             return structs.replace(parameter, align=parameter.align or known.get(_aligned(parameter).name, 0))
 
-        signatures = {
-            name: Signature(name, tuple(map(complete, s.parameters)), s.result and complete(s.result))
-            for name, s in first.signatures.items()
-        }
-        return replace(first, signatures=signatures)
+        return first.with_parameters(complete)
 
     @cached_property
     def kernels(self) -> list[Signature]:
         if not self.description.kernels:
-            raise CompileError(f"{self.source.path.name} has no kernel: mark a function KERNEL")
+            raise CompileError(
+                f"{self.source.path.name} has no kernel: {_MAKING_A_KERNEL[self.source.language]}"
+            )
+        if self.source.language == Language.CXX and self.description.constructs:
+            raise Unsupported(
+                "nothing runs the constructor of a global variable on the device: make it constexpr"
+            )
         return [self.description.signatures[name] for name in self.description.kernels]
 
     @property
@@ -192,23 +242,26 @@ class Unit(ABC):
         return f'#include "{self.source.path.name}"\n'
 
     @property
-    def defines(self) -> list[str]:
-        return [f"-D{name}={value}" for name, value in self.source.defines.items()]
+    def user_flags(self) -> list[str]:
+        """The benchmark's own. They come before the level, so that a row has the level that it is named for."""
+        return [*self.source.flags, *(f"-D{name}={value}" for name, value in self.source.defines.items())]
 
     @property
     def dependency_flags(self) -> list[str | Path]:
-        return ["-MD", "-MF", self.scratch / "includes.d"]
+        """C++ reads hundreds of the host's headers. The compiler that they came with stands for them."""
+        return ["-MMD" if self.source.language.is_cxx else "-MD", "-MF", self.scratch / "includes.d"]
 
     def includes(self) -> list[Path]:
         """The files that the code so far depends on."""
-        return [*self._dependencies(), *sorted(self.extra_includes)]
+        host = [headers.host_compiler()] if self.source.language.is_cxx else []
+        return [*self._dependencies(), *sorted(self.extra_includes), *host]
 
     def _dependencies(self) -> list[Path]:
         """The files that the commands with `dependency_flags` have read."""
         listing = self.scratch / "includes.d"
         text = listing.read_text().replace("\\\n", " ").partition(": ")[2] if listing.exists() else ""
-        names = (re.sub(r"\\([ #])", r"\1", word) for word in re.findall(r"(?:\\ |\S)+", text))
-        return [self.source.path.parent / name.replace("$$", "$") for name in names]
+        files = (re.sub(r"\\([ #])", r"\1", word) for word in re.findall(r"(?:\\ |\S)+", text))
+        return [self.source.path.parent / name.replace("$$", "$") for name in files]
 
     def run(self, command: tools.Command, stdin: str = "") -> tools.Finished:
         """Run a compiler beside the source, so that its messages and `__FILE__` are the same anywhere.
@@ -230,6 +283,11 @@ class Unit(ABC):
             return word.name if isinstance(word, Path) and word.parent == self.scratch else word
 
         return tools.shown([local(word) for word in command])
+
+
+def _without_alignment(parameter: Parameter) -> Parameter:
+    """What was worked out from the members of a C++ aggregate holds only where it is not packed."""
+    return structs.replace(parameter, align=0) if _aligned(parameter).is_aggregate else parameter
 
 
 def _aligned(parameter: Parameter) -> CType:

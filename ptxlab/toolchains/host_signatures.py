@@ -4,15 +4,18 @@ Another compiler describes the source. The compiler under study is then made to 
 alignment and offset that a launch relies on, so a difference costs the row and never gives a wrong argument.
 """
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
 
+from ptxlab.errors import Unsupported
 from ptxlab.signature import CType, Signature
-from ptxlab.toolchains import tools
+from ptxlab.toolchains import names, tools
 from ptxlab.toolchains.base import Description, Toolchain, Unit
-from ptxlab.toolchains.gcc.offload import OffloadGcc
+from ptxlab.toolchains.cxx import headers
+from ptxlab.toolchains.gcc.offload import CxxUnit, OffloadGcc
 from ptxlab.toolchains.limits import LAYOUT_ASSERTION
 from ptxlab.toolchains.llvm.clang import Clang
 
@@ -20,9 +23,9 @@ _PREPROCESSOR = ("-D", "-U", "-I")
 
 
 @cache
-def _describer(names: tuple[str, ...], flags: tuple[str, ...]) -> Toolchain:
+def _describer(choices: tuple[str, ...], flags: tuple[str, ...]) -> Toolchain:
     toolchains = {"clang": Clang("clang", flags=flags), "gcc": OffloadGcc("gcc", Path("gcc"), flags)}
-    for name in names:
+    for name in choices:
         with suppress(tools.MissingTool):
             tools.find(name)
             return toolchains[name]
@@ -32,18 +35,41 @@ def _describer(names: tuple[str, ...], flags: tuple[str, ...]) -> Toolchain:
 class HostDescribedUnit(Unit):
     """A unit whose source another compiler describes."""
 
-    describers: tuple[str, ...]  # the nearest in dialect first
+    describers: tuple[str, ...]  # of C, the nearest in dialect first. The host's g++ describes C++.
+    has_host_bit_fields = True
 
     @cached_property
     def _described(self) -> Unit:
         flags = tuple(flag for flag in self.toolchain.flags if flag.startswith(_PREPROCESSOR))
+        if self.source.language.is_cxx:
+            return CxxUnit(OffloadGcc("gcc", headers.host_compiler(), flags), self.source, self.scratch)
         return _describer(self.describers, flags).unit(self.source, self.scratch)
 
     def describe(self, epilogue: str = "") -> Description:
-        return self._described.describe(epilogue)
+        description = self._described.describe(epilogue)
+        if self.source.language.is_cxx:
+            for name in description.kernels:
+                self._check_cxx(description.signatures[name])
+        return description
+
+    def _check_cxx(self, kernel: Signature) -> None:
+        """C++ types cannot all be named in an assertion, so refuse those that may be laid out another way."""
+        if re.search(r"\{lambda|\{unnamed type|\)::", name := names.source_name(kernel.name)):
+            raise Unsupported(f"this compiler does not read host code, which alone can name {name}")
+        for type in (inner for parameter in kernel.parameters for inner in _within(parameter.type)):
+            if type.kind == "float" and type.size > 8:
+                raise Unsupported("this compiler's long double is not the host's")
+            if not self.has_host_bit_fields and any(member.bits for member in type.members):
+                raise Unsupported(f"this compiler packs the bit-fields of {type.name} unlike the host's")
 
     def preprocess(self) -> str:
         return self._described.preprocess()
+
+
+def _within(type: CType) -> Iterator[CType]:
+    yield type
+    for inner in filter(None, [type.element, *(member.type for member in type.members)]):
+        yield from _within(inner)
 
 
 def assertions(kernels: Iterable[Signature]) -> str:

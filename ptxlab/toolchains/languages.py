@@ -11,6 +11,10 @@ class Language(StrEnum):
     IR = "LLVM IR"
     PTX = "PTX"
 
+    @property
+    def is_cxx(self) -> bool:
+        return self in (Language.CXX, Language.CUDA)
+
 
 SUFFIXES = {
     ".c": Language.C, ".cpp": Language.CXX, ".cc": Language.CXX, ".cxx": Language.CXX, ".cu": Language.CUDA,

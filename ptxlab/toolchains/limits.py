@@ -42,6 +42,15 @@ GCC_OFFLOAD: Limits = {
         r"GCC's offload route makes the local constant \1 static and leaves it on the host: declare it static"
     ),
 }
+GCC_CXX: Limits = {
+    r"error: '(__nv\w+|__builtin_nv\w+)' was not declared": r"GCC has no \1",
+    r"alias definitions not supported": "this GCC has no aliases for nvptx, which a constructor here needs",
+}
+GCC_OFFLOAD_CXX: Limits = {**GCC_OFFLOAD, **GCC_CXX,
+    r"error: '(.+)' referenced in target region does not have a mappable type": (
+        r"this GCC offloads no class with virtual functions or static members other than integers, as \1 has"
+    ),
+}
 CLANG: Limits = {
     r"error in backend: (?:Undefined external symbol|unsupported library call)|\bcalls __atomic_": (
         "clang has no compiler-rt or libatomic for nvptx, and this code needs one of their routines"
@@ -54,6 +63,12 @@ NVRTC: Limits = {
     r"error: cannot open source file (.*)": r"NVRTC has no header \1",
     # The source has been described, so it is sound C. An error at one of its lines is C++'s.
     r"\A(?!ptxlab\(|stdin\.cu\()(.*\(\d+\): error.*)": r"NVRTC compiles C++, which this C is not: \1",
+}
+NVRTC_CXX: Limits = {
+    r"error.*NVRTC_has_no_vector_types": "NVRTC has no vector types",
+    r'error: namespace "std" has no member (?:class )?"(\w+)"': (
+        r"NVRTC cannot read the standard headers, and ptxlab's stand-in has no std::\1"
+    ),
 }
 _PRAGMA = re.compile(r"^\s*#\s*pragma\s+(omp|acc)\b.*", re.MULTILINE)
 _MODELS = {"omp": ("OpenMP", "-fopenmp"), "acc": ("OpenACC", "-fopenacc")}

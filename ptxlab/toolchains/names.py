@@ -2,8 +2,10 @@
 
 import ctypes
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from functools import cache
+
+from ptxlab.errors import Unsupported
 
 _ANONYMOUS = "(anonymous namespace)::"
 # The demangler gives a function that is a template's argument its parameters: `&(relu(float))`.
@@ -72,3 +74,29 @@ def _compact(name: str) -> str:
     """Without spaces and integers' suffixes, and with `unsigned` and `half` spelled one way."""
     name = re.sub(r"\b(\d+)[uUlL]+\b", r"\1", name).replace("unsigned int", "unsigned")
     return "".join(re.sub(r"\b__(?=half|nv_bfloat)", "", name).split())
+
+
+def template_instances(entries: Iterable[str]) -> list[str]:
+    """The names of the kernels that come from templates, which something must ask a compiler for."""
+    return [name for name in map(source_name, entries) if name.endswith(">")]
+
+
+def identifiers(entries: Iterable[str]) -> set[str]:
+    return {word for entry in entries for word in re.findall(r"\w+", demangled(entry))}
+
+
+def is_standard(symbol: str) -> bool:
+    """Whether a function is the standard library's."""
+    return bool(re.match(r"_ZZ?N?K?(?:S[tabsiod]|9__gnu_cxx)", symbol))
+
+
+def renamed_as(text: str, entries: Collection[str]) -> str:
+    """PTX in which each of `entries` has that very name, where its compiler mangled it another way."""
+    defined = set(re.findall(r"\.(?:entry|func)\s+(_Z[\w$]+)", text)) - set(entries)
+    for entry in (entry for entry in entries if not re.search(rf"\s{re.escape(entry)}\s*\(", text)):
+        alike = [name for name in defined if source_name(name) == source_name(entry)]
+        same = alike if len(alike) == 1 else [name for name in alike if demangled(name) == demangled(entry)]
+        if len(same) != 1:
+            raise Unsupported(f"this compiler's PTX has no one kernel that answers to {demangled(entry)}")
+        text = re.sub(rf"(?<![\w$]){re.escape(same[0])}(?=_param_\d|[^\w$])", entry, text)
+    return text

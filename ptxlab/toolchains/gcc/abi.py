@@ -15,7 +15,9 @@ from ptxlab.passes.driver.aggregates import lower, must_copy
 from ptxlab.ptx import Comment, Function, Instruction, Statement, isa
 from ptxlab.signature import CType, Parameter, Signature
 from ptxlab.toolchains.base import Output, Source, Toolchain, Unit
-from ptxlab.toolchains.gcc.shared import in_shared_memory
+from ptxlab.toolchains.cxx import headers
+from ptxlab.toolchains.cxx.declarations import KERNEL_MARK
+from ptxlab.toolchains.gcc.marks import in_their_spaces, with_bounds, with_untyped_halves
 from ptxlab.toolchains.link import libm, runtime
 from ptxlab.toolchains.link.archives import Archive
 from ptxlab.toolchains.link.library import Library
@@ -23,10 +25,14 @@ from ptxlab.toolchains.link.linker import SYSTEM_CALLS, link
 from ptxlab.toolchains.modes import Modes, choose_modes
 from ptxlab.toolchains.tools import MissingTool
 
-LANGUAGE_FLAGS = (
-    "-std=gnu17", "-ffreestanding", "-fbuiltin", "-fsigned-char", "-ffp-contract=fast", "-fno-math-errno",
-    "-Wno-psabi",
-)  # fmt: skip
+_CODE_FLAGS = ("-fsigned-char", "-ffp-contract=fast", "-fno-math-errno", "-Wno-psabi")
+C_FLAGS = ("-std=gnu17", "-ffreestanding", "-fbuiltin", *_CODE_FLAGS)
+CXX_FLAGS = (headers.STANDARD, "-fno-threadsafe-statics", *_CODE_FLAGS)
+# The first keeps a system header's macro in the user's line that it is used in.
+PREPROCESS_FLAGS = ("-ftrack-macro-expansion=0", f"-DPTXLAB_KERNEL={KERNEL_MARK}", "-U_FORTIFY_SOURCE", "-E")
+PREPROCESSED = ("-x", "c++-cpp-output", "-")
+FRONT_ENDS = ("cc1", "cc1plus")
+REWRITES = "# ptxlab rewrites CUDA's syntax and marks the kernels"
 _PLACE = re.compile(r'// \d+ "')
 
 
@@ -59,11 +65,17 @@ class GccUnit(Unit):
         commands = (*output.commands, *modes.notes("rewrites the PTX"))
         return replace(output, module=module, commands=commands), modes
 
+    def constants(self) -> Collection[str]:
+        """The variables that belong in constant memory, though GCC does not know it."""
+        return ()
+
     def _link(self, opt: Level) -> Output:
         output = self.translate(opt)
-        module = in_shared_memory(output.module.replacing(map(_without_places, output.module.functions)))
+        functions = (with_untyped_halves(_without_places(function)) for function in output.module.functions)
+        module = output.module.replacing(functions)
+        module = in_their_spaces(module, self.constants())
         for signature in self.kernels:
-            kernel = module.function(signature.name)
+            kernel = with_bounds(module.function(signature.name))
             if any(parameter.type.kind == "complex" for parameter in signature.parameters):
                 raise Unsupported("GCC passes a complex number as two parameters: wrap it in a struct")
             if kernel.results or len(kernel.params) != len(signature.parameters):

@@ -1,17 +1,34 @@
 """A distribution's GCC: the host compiler parses the C, and its OpenMP offload compiler writes the PTX."""
 
 import re
+from collections.abc import Collection
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 from ptxlab import paths, ptx
+from ptxlab.errors import CompileError
 from ptxlab.files import digest, stamp
 from ptxlab.modes import Level
 from ptxlab.toolchains import limits, tools
 from ptxlab.toolchains.base import Description, Identity, Output, Source, Unit
+from ptxlab.toolchains.cxx import headers
+from ptxlab.toolchains.cxx.device import DevicePart
+from ptxlab.toolchains.cxx.text import Text
 from ptxlab.toolchains.gcc import signatures
-from ptxlab.toolchains.gcc.abi import LANGUAGE_FLAGS, Gcc, GccUnit
+from ptxlab.toolchains.gcc.abi import (
+    C_FLAGS,
+    CXX_FLAGS,
+    FRONT_ENDS,
+    PREPROCESS_FLAGS,
+    PREPROCESSED,
+    REWRITES,
+    Gcc,
+    GccUnit,
+)
+from ptxlab.toolchains.gcc.dialect import Dialect
 from ptxlab.toolchains.gcc.repairs import repaired
+from ptxlab.toolchains.languages import Language
 from ptxlab.toolchains.link.archives import FILES, Archive
 
 _INSTALLED = "lib*/gcc/*/*/accel/nvptx-none/lto1"
@@ -24,7 +41,10 @@ _NO_HOST_FLAGS = (
     "-fno-reorder-blocks-and-partition", "--param=logical-op-non-short-circuit=0",
 )  # fmt: skip
 # -flto keeps the host from assembling inline PTX.
-_OFFLOAD_FLAGS = ("-flto", "-fopenmp", "-foffload=nvptx-none", "-DPTXLAB_KERNEL=__attribute__((noipa))")
+_OFFLOAD_FLAGS = ("-flto", "-fopenmp", "-foffload=nvptx-none")
+_KERNEL = "noipa"
+# GCC 12 says this of a parameter whose class has a static member, even a constant one.
+_UNMAPPABLE = "does not have a mappable type"
 # The target's flags, and those that do not travel with the code.
 _FOR_LTO1 = ("-m", "-fdisable-", "-fenable-", "-fdump-passes", "-fsanitize")
 # From GCC 13, lto1 insists on a file in which to leave OpenMP's requirements for its usual caller.
@@ -69,16 +89,18 @@ class OffloadGcc(Gcc):
 
     def identify(self) -> Identity:
         version = self._ask("-dumpfullversion")
-        stamps = stamp(self.host), stamp(self._ask("-print-prog-name=cc1")), stamp(self.lto1)
+        front_ends = [stamp(self._ask(f"-print-prog-name={name}")) for name in FRONT_ENDS]
+        stamps = stamp(self.host), *front_ends, stamp(self.lto1)
         return Identity(f"GCC {version} offload", digest(version, stamps))
 
     def unit(self, source: Source, scratch: Path) -> Unit:
-        return _OffloadUnit(self, source, scratch)
+        return (CxxUnit if source.language.is_cxx else _OffloadUnit)(self, source, scratch)
 
 
 class _OffloadUnit(GccUnit):
     toolchain: OffloadGcc
     known_limits = limits.GCC_OFFLOAD
+    _marking: tuple[str, ...] = (f"-DPTXLAB_KERNEL=__attribute__(({_KERNEL}))",)
 
     def preprocess(self) -> str:
         return self.run([*self._host, *self._flags[0], "-E"], self.included).stdout
@@ -89,16 +111,34 @@ class _OffloadUnit(GccUnit):
 
     def translate(self, opt: Level) -> Output:
         built, text = self.scratch / f"kernel.{opt}.o", self.scratch / f"kernel.{opt}.ptx"
-        wrapper = f"#pragma omp declare target\n{self.included}#pragma omp end declare target\n"
         host_flags, target_flags = self._flags
-        front = [*self._host, *_NO_HOST_FLAGS, *_OFFLOAD_FLAGS, f"-{opt}", *host_flags, "-c", "-o", built]
+        front = [
+            *self._host,
+            *_NO_HOST_FLAGS,
+            *_OFFLOAD_FLAGS,
+            *self._marking,
+            f"-{opt}",
+            *host_flags,
+            "-c",
+            "-o",
+            built,
+        ]
         options = ["-quiet", "-m64", f"-misa={self.target}", "-fopenmp", f"-{opt}", *target_flags]
         back: tools.Command = [*_LTO1_SETTING, self.toolchain.lto1, *options, built, "-o", text]
-        said = self.run(front, wrapper).stderr + self.run(back).stderr
-        feed = tools.shown(["printf", r"%s\n", *wrapper.splitlines()])
+        said = self.run(front, self._wrapped).stderr + self.run(back).stderr
         module, repairs = repaired(ptx.read(text))
-        commands = (f"{feed} | {self.shown(front)}", self.shown(back), *repairs)
+        commands = (f"{self._feed}{self.shown(front)}", self.shown(back), *repairs)
         return Output(module, commands, re.sub(r"(?m)^.* from <stdin>:\d+:\n", "", said))
+
+    @property
+    def _wrapped(self) -> str:
+        """What the host compiler reads: the source, with its device code marked as such."""
+        return f"#pragma omp declare target\n{self.included}#pragma omp end declare target\n"
+
+    @property
+    def _feed(self) -> str:
+        """The start of a pipe that gives `_wrapped`."""
+        return tools.shown(["printf", r"%s\n", *self._wrapped.splitlines()]) + " | "
 
     @property
     def _flags(self) -> tuple[list[str], list[str]]:
@@ -109,6 +149,66 @@ class _OffloadUnit(GccUnit):
     @property
     def _host(self) -> tools.Command:
         # _LIBC_LIMITS_H_ keeps GCC's limits.h from looking for the C library's.
-        headers: tools.Command = ["-nostdinc", "-isystem", paths.INCLUDE, "-isystem", self.toolchain.headers]
-        macros = ["-D_LIBC_LIMITS_H_", *self.defines]
-        return [self.toolchain.host, *LANGUAGE_FLAGS, *headers, *macros, "-x", "c", "-"]
+        includes: tools.Command = ["-nostdinc", "-isystem", paths.INCLUDE, "-isystem", self.toolchain.headers]
+        macros = ["-D_LIBC_LIMITS_H_", *self.user_flags]
+        return [self.toolchain.host, *C_FLAGS, *includes, *macros, "-x", "c", "-"]
+
+
+class CxxUnit(_OffloadUnit):
+    """The host compiler reads the whole source, host code too, once it is preprocessed and rewritten."""
+
+    known_limits = limits.GCC_OFFLOAD_CXX
+    _marking = ()
+
+    def preprocess(self) -> str:
+        return self.run(self.preprocessor()).stdout
+
+    def preprocessor(self, *flags: str) -> tools.Command:
+        includes = headers.own(self.source.language, self.target)
+        return [
+            self.toolchain.host, *CXX_FLAGS, *includes, *self.user_flags, *self._flags[0], *flags,
+            *PREPROCESS_FLAGS, *self.dependency_flags, "-x", "c++", self.source.path.name,
+        ]  # fmt: skip
+
+    def describe(self, epilogue: str = "") -> Description:
+        text = Dialect(self._part, signatures.KERNEL_ATTRIBUTE, probe=True).rewritten()
+        command = [*self._host, *self._flags[0], *signatures.CXX_PROBE_FLAGS, "-o", "-"]
+        return signatures.describe_cxx(self.run(command, text + epilogue.replace("__device__", "")).stdout)
+
+    def translate(self, opt: Level) -> Output:
+        try:
+            output = super().translate(opt)
+        except CompileError as error:
+            if _UNMAPPABLE not in str(error):
+                raise
+            self._wrapped = self._offloaded(with_enumerators=True)
+            try:
+                output = super().translate(opt)
+            except CompileError:
+                raise error from None
+        said = [self.run(self.preprocessor()).stderr, output.warnings, *Dialect(self._part, _KERNEL).notes()]
+        return replace(output, warnings="\n".join(filter(None, map(str.strip, said))))
+
+    def constants(self) -> Collection[str]:
+        return Dialect(self._part, _KERNEL).constants()
+
+    @cached_property
+    def _part(self) -> DevicePart:
+        headers.host_compiler()  # without which the driver's message would not name the cure
+        return DevicePart(Text(self.preprocess()), self.source.language == Language.CUDA)
+
+    @cached_property
+    def _wrapped(self) -> str:
+        return self._offloaded(with_enumerators=False)
+
+    def _offloaded(self, with_enumerators: bool) -> str:
+        dialect = Dialect(self._part, _KERNEL)
+        return dialect.rewritten(*dialect.as_offloaded(), *(dialect.as_enumerators() if with_enumerators else ()))
+
+    @property
+    def _feed(self) -> str:
+        return f"{self.shown(self.preprocessor())} |\n{REWRITES}\n"
+
+    @property
+    def _host(self) -> tools.Command:
+        return [self.toolchain.host, *CXX_FLAGS, *self.source.flags, *PREPROCESSED]

@@ -1,5 +1,6 @@
 """A GCC configured for nvptx-none: installed, in its build tree, or built by `make gcc`."""
 
+from collections.abc import Collection
 from functools import cached_property
 from pathlib import Path
 
@@ -8,11 +9,25 @@ from ptxlab.errors import Unsupported
 from ptxlab.files import digest, stamp
 from ptxlab.modes import Level
 from ptxlab.signature import CType, Signature
-from ptxlab.toolchains import limits, tools
+from ptxlab.toolchains import limits, names, tools
 from ptxlab.toolchains.base import Identity, Output, Source, Unit
-from ptxlab.toolchains.gcc.abi import LANGUAGE_FLAGS, Gcc, GccUnit
+from ptxlab.toolchains.cxx import headers
+from ptxlab.toolchains.cxx.device import DevicePart
+from ptxlab.toolchains.cxx.text import Text
+from ptxlab.toolchains.gcc.abi import (
+    C_FLAGS,
+    CXX_FLAGS,
+    FRONT_ENDS,
+    PREPROCESS_FLAGS,
+    PREPROCESSED,
+    REWRITES,
+    Gcc,
+    GccUnit,
+)
+from ptxlab.toolchains.gcc.dialect import Dialect
 from ptxlab.toolchains.gcc.offload import OffloadGcc
 from ptxlab.toolchains.host_signatures import HostDescribedUnit, assertions
+from ptxlab.toolchains.languages import Language
 from ptxlab.toolchains.link.archives import FILES, Archive
 
 PROGRAM = "nvptx-none-gcc"
@@ -49,11 +64,15 @@ class StandaloneGcc(Gcc):
         if not (machine := self._ask("-dumpmachine")).startswith("nvptx"):
             raise tools.MissingTool(f"{self.driver[0]} compiles for {machine}, not {MACHINE}: {_CURE}")
         version = self._ask("-dumpfullversion")
-        stamps = stamp(self.driver[0]), stamp(self._ask("-print-prog-name=cc1"))
+        stamps = stamp(self.driver[0]), *(stamp(self._ask(f"-print-prog-name={name}")) for name in FRONT_ENDS)
         return Identity(f"GCC {version} standalone", digest(version, stamps))
 
     def unit(self, source: Source, scratch: Path) -> Unit:
-        return _StandaloneUnit(self, source, scratch)
+        if not source.language.is_cxx:
+            return _StandaloneUnit(self, source, scratch)
+        if not Path(self._ask("-print-prog-name=cc1plus")).is_absolute():
+            raise tools.MissingTool(f"{self.driver[0]} has no C++ compiler: {_CURE}")
+        return _CxxUnit(self, source, scratch)
 
 
 class _StandaloneUnit(HostDescribedUnit, GccUnit):
@@ -85,9 +104,54 @@ class _StandaloneUnit(HostDescribedUnit, GccUnit):
     @property
     def _compiler(self) -> tools.Command:
         return [
-            *self.toolchain.driver, *LANGUAGE_FLAGS, f"-misa={self.target}", "-isystem", paths.INCLUDE,
-            "-DPTXLAB_KERNEL=__attribute__((kernel))", *self.defines,
+            *self.toolchain.driver, *C_FLAGS, f"-misa={self.target}", "-isystem", paths.INCLUDE,
+            "-DPTXLAB_KERNEL=__attribute__((kernel))", *self.user_flags,
         ]  # fmt: skip
+
+
+class _CxxUnit(HostDescribedUnit, GccUnit):
+    """nvptx cannot take host code, so this compiles the device's part, and asks for the templates' kernels."""
+
+    toolchain: StandaloneGcc
+    known_limits = limits.GCC_CXX
+    has_host_bit_fields = False
+
+    def translate(self, opt: Level) -> Output:
+        entries = self.description.kernels
+        wanted = enumerate(names.template_instances(entries))
+        requests = "".join(f"auto ptxlab_request_{number} = &{name};\n" for number, name in wanted)
+        text = self._dialect.rewritten(*self._dialect.part.without_host())
+        command = [*self._compiler, f"-{opt}", *self.toolchain.flags, "-S", *PREPROCESSED, "-o", "-"]
+        done = self.run(command, f'{text}\n# 1 "ptxlab"\n{requests}')
+        commands = f"{self.shown(self._preprocessor)} |", f"{REWRITES}, and drops the host's code"
+        module = ptx.parse(names.renamed_as(done.stdout, entries))
+        warnings = "\n".join(filter(None, [done.stderr.strip(), *self._dialect.notes()]))
+        return Output(module, (*commands, self.shown(command)), warnings)
+
+    def constants(self) -> Collection[str]:
+        return self._dialect.constants()
+
+    @cached_property
+    def _dialect(self) -> Dialect:
+        text, is_cuda = Text(self.run(self._preprocessor).stdout), self.source.language == Language.CUDA
+        return Dialect(DevicePart(text, is_cuda, names.identifiers(self.description.kernels)), "kernel")
+
+    @property
+    def _preprocessor(self) -> tools.Command:
+        includes = [*headers.borrowed(for_nvptx=True), *headers.own(self.source.language, self.target)]
+        source = ["-x", "c++", self.source.path.name]
+        return [
+            *self._compiler,
+            *includes,
+            *self.user_flags,
+            *self.toolchain.flags,
+            *PREPROCESS_FLAGS,
+            *source,
+        ]
+
+    @property
+    def _compiler(self) -> tools.Command:
+        return [*self.toolchain.driver, *CXX_FLAGS, f"-misa={self.target}", *self.source.flags]
 
 
 def loose_bit_field(type: CType) -> str | None:

@@ -10,6 +10,7 @@ from ptxlab.ptx.flow import symbols
 from ptxlab.toolchains.base import Output, Unit
 from ptxlab.toolchains.link import libm, runtime
 from ptxlab.toolchains.link.library import Library, declarations, definitions
+from ptxlab.toolchains.names import demangled, source_name
 from ptxlab.toolchains.numba.functions import device_functions
 from ptxlab.toolchains.nvidia.libraries import NVRTC
 
@@ -42,7 +43,8 @@ def link(unit: Unit, output: Output, own_libraries: Supplier = lambda wanted: ()
         origins += [library.origins[name] for name in found]
     if missing := sorted(external.keys() - SYSTEM_CALLS):
         verb = "calls" if isinstance(external[missing[0]], Function) else "uses"
-        raise CompileError(f"{' or '.join(kernels)} {verb} {', '.join(missing)}, which nothing defines")
+        users, wanted = " or ".join(map(source_name, kernels)), ", ".join(map(demangled, missing))
+        raise CompileError(f"{users} {verb} {wanted}, which nothing defines")
     functions = [function for function in module.functions if function.name in used]
     # GCC declares variables and library functions after their use, which ptxas rejects.
     prototypes = [replace(f, body=None) for f in functions if not f.is_kernel]
@@ -60,9 +62,10 @@ def _libraries(unit: Unit, wanted: Collection[str], own_libraries: Supplier) -> 
     if wanted:
         yield from device_functions(unit, set(wanted))
         yield from own_libraries(wanted)
-    if libm.names().intersection(wanted):
-        unit.extra_includes.add(NVRTC.find())
-        yield libm.library(unit.target)
+    for listed in libm.LISTS:
+        if libm.names((listed,)).intersection(wanted):
+            unit.extra_includes.add(NVRTC.find())
+            yield libm.library(unit.target, listed)
     if wanted:
         yield runtime.strings()
 

@@ -1,5 +1,6 @@
 """clang with LLVM's NVPTX back end, from release 12 on."""
 
+import platform
 import re
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
@@ -13,6 +14,8 @@ from ptxlab.passes.driver.aggregates import must_copy
 from ptxlab.signature import Signature
 from ptxlab.toolchains import conda, limits, tools
 from ptxlab.toolchains.base import Description, Identity, Output, Source, Toolchain, Unit
+from ptxlab.toolchains.cxx import headers
+from ptxlab.toolchains.languages import Language
 from ptxlab.toolchains.link.linker import link
 from ptxlab.toolchains.link.runtime import complex_arithmetic
 from ptxlab.toolchains.llvm import signatures
@@ -23,21 +26,16 @@ OLDEST, NEWEST = 12, 22
 RELEASES = tuple(f"clang@{major}" for major in range(OLDEST, NEWEST + 1))
 # The first release with each of these.
 _PTX_78, _KERNEL_ATTRIBUTE, _GRID_CONSTANT, _VARIADICS, _GRID_CONSTANT_ATTRIBUTE = 16, 17, 19, 19, 22
+_NEW_MANGLING = 18  # of some templates' arguments, which GCC and NVRTC do not follow
 
-_TARGET_FLAGS = (
-    "--target=nvptx64-nvidia-cuda",
-    "--cuda-path=/nonexistent",
-    "-ffp-contract=fast",
-    "-fno-math-errno",
-)
+_CODE_FLAGS = ("--cuda-path=/nonexistent", "-ffp-contract=fast", "-fno-math-errno")
+_CUDA_FLAGS = (
+    f"--target={platform.machine()}-linux-gnu", "--cuda-device-only", "-nocudainc", "-nocudalib",
+    "-Wno-unknown-cuda-version", "-DPTXLAB_KERNEL=__global__",
+)  # fmt: skip
+_DIALECTS = {Language.C: "c", Language.CXX: "c++", Language.CUDA: "cuda"}
 # Calls and inline PTX may hold a barrier, so they are convergent. Only recent releases assume that for C.
-_SOURCE_FLAGS = (
-    "-std=gnu17",
-    "-nostdlibinc",
-    "-fno-discard-value-names",
-    "-Xclang",
-    "-fconvergent-functions",
-)
+_SOURCE_FLAGS = ("-nostdlibinc", "-fno-discard-value-names", "-Xclang", "-fconvergent-functions")
 
 
 @dataclass(frozen=True)
@@ -85,6 +83,13 @@ class ClangUnit(Unit):
         self.known_limits = limits.CLANG if clang.major >= _VARIADICS else {**limits.CLANG, **limits.VARIADIC}
 
     def build(self, opt: Level, aggregates: Aggregates) -> tuple[Output, Modes]:
+        ir, modes, notes = self._edited(opt, aggregates)
+        back = self._linked(opt, ir)
+        commands = (f"{self.shown([*self._front_end(opt), *self._input])} |", *notes, *back.commands)
+        return replace(back, commands=commands, warnings=self._optimised(opt).stderr + back.warnings), modes
+
+    def _edited(self, opt: Level, aggregates: Aggregates) -> tuple[str, Modes, list[str]]:
+        """The optimised IR in a mode, the modes that its aggregates got, and a comment on each edit."""
         front, major = self._optimised(opt), self.toolchain.major
         analysis = partial(self._must_copy, opt) if aggregates == Aggregates.BYREF else None
         modes, ir = choose_modes(self.kernels, aggregates, analysis), front.stdout
@@ -97,12 +102,10 @@ class ClangUnit(Unit):
             kernel.read_in_place(in_place, annotate=major < _GRID_CONSTANT_ATTRIBUTE)
             for index in sorted(changed.keys() - in_place):
                 kernel.copy_on_entry(index, signature.parameters[index].type.size)
-            if major < _KERNEL_ATTRIBUTE:
+            if major < _KERNEL_ATTRIBUTE and self.source.language != Language.CUDA:
                 notes.append(f"# ptxlab edits the IR: {signature.name} becomes a ptx_kernel")
             ir = kernel.edited()
-        back = self._linked(opt, ir)
-        commands = (f"{self.shown([*self._front_end(opt), self.source.path.name])} |", *notes, *back.commands)
-        return replace(back, commands=commands, warnings=front.stderr + back.warnings), modes
+        return ir, modes, notes
 
     def translate(self, opt: Level) -> Output:
         return self._back_end(opt, self._optimised(opt).stdout)
@@ -112,31 +115,68 @@ class ClangUnit(Unit):
         return self.run(command, ir)
 
     def preprocess(self) -> str:
-        return self.run([*self._front_end(Level.O2), "-E", self.source.path.name]).stdout
+        return self.run([*self._front_end(Level.O2), "-E", *self._input]).stdout
 
     def describe(self, epilogue: str = "") -> Description:
         # The driver gives types only at -O0, where the front end would mark every function noinline.
         unoptimised = ["-O0", "-g", "-w", "-Xclang", "-O1", "-Xclang", "-disable-llvm-passes"]
-        command = [*self._front_end(Level.O0), *unoptimised, *self.dependency_flags, "-x", "c", "-"]
-        return signatures.describe(self.run(command, self.included + epilogue).stdout)
+        language = self.source.language
+        whole = ["-fstandalone-debug"] if language.is_cxx else []
+        stdin = ["-x", _DIALECTS[language], "-"]
+        command = [*self._front_end(Level.O0), *unoptimised, *whole, *self.dependency_flags, *stdin]
+        ir = self.run(command, self.included + epilogue).stdout
+        return signatures.describe_cxx(ir) if language.is_cxx else signatures.describe(ir)
+
+    @property
+    def _input(self) -> list[str]:
+        named = [] if self.source.path.suffix == ".c" else ["-x", _DIALECTS[self.source.language]]
+        return [*named, self.source.path.name]
+
+    @property
+    def _ptx_version(self) -> list[str]:
+        # `cvta.param` needs PTX 7.7, and clang 22 crashes unless the version is pinned.
+        version = "+ptx78" if self.toolchain.major >= _PTX_78 else "+ptx70"
+        return ["-Xclang", "-target-feature", "-Xclang", version]
 
     @property
     def _compiler(self) -> tools.Command:
-        # `cvta.param` needs PTX 7.7, and clang 22 crashes unless the version is pinned.
-        version = "+ptx78" if self.toolchain.major >= _PTX_78 else "+ptx70"
-        target = [f"-march={self.target}", "-Xclang", "-target-feature", "-Xclang", version]
-        return [self.toolchain.program, *_TARGET_FLAGS, *target]
+        target = [f"-march={self.target}", *self._ptx_version]
+        return [self.toolchain.program, "--target=nvptx64-nvidia-cuda", *_CODE_FLAGS, *target]
+
+    @property
+    def _reader(self) -> tools.Command:
+        """The compiler, with the language and the headers."""
+        language, major = self.source.language, self.toolchain.major
+        mark = "nvptx_kernel" if major >= _KERNEL_ATTRIBUTE else f'section("{KERNEL_SECTION}")'
+        if language == Language.C:
+            kernel = f"-DPTXLAB_KERNEL=__attribute__(({mark}))"
+            return [*self._compiler, "-std=gnu17", *_SOURCE_FLAGS, kernel, "-isystem", paths.INCLUDE]
+        if language == Language.CXX:
+            start = [*self._compiler, "-fignore-exceptions", f"-DPTXLAB_KERNEL=__attribute__(({mark}, used))"]
+        else:
+            target = [f"--cuda-gpu-arch={self.target}", *self._ptx_version]
+            start = [self.toolchain.program, *_CUDA_FLAGS, *_CODE_FLAGS, *target]
+        mangling = [f"-fclang-abi-compat={_NEW_MANGLING - 1}"] if major >= _NEW_MANGLING else []
+        includes = [
+            *headers.borrowed(for_nvptx=language == Language.CXX),
+            *headers.own(language, self.target),
+        ]
+        return [*start, headers.STANDARD, *_SOURCE_FLAGS, "-fno-threadsafe-statics", *mangling, *includes]
 
     def _front_end(self, opt: Level) -> tools.Command:
-        mark = "nvptx_kernel" if self.toolchain.major >= _KERNEL_ATTRIBUTE else f'section("{KERNEL_SECTION}")'
         return [
-            *self._compiler, *_SOURCE_FLAGS, f"-DPTXLAB_KERNEL=__attribute__(({mark}))",
-            "-isystem", paths.INCLUDE, *self.defines, f"-{opt}", *self.toolchain.flags,
-            "-S", "-emit-llvm", "-o", "-",
-        ]  # fmt: skip
+            *self._reader,
+            *self.user_flags,
+            f"-{opt}",
+            *self.toolchain.flags,
+            "-S",
+            "-emit-llvm",
+            "-o",
+            "-",
+        ]
 
     def _optimised(self, opt: Level) -> tools.Finished:
-        return self.run([*self._front_end(opt), self.source.path.name])
+        return self.run([*self._front_end(opt), *self._input])
 
     def _back_end(self, opt: Level, ir: str) -> Output:
         command = [

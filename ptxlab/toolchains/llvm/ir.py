@@ -9,7 +9,7 @@ KERNEL_SECTION = "ptxlab.kernel"
 _DEFINE = re.compile(r'^define [^@\n]*@("[^"]+"|[\w.$]+)\((.*)\)([^()\n]*)\{\n(?:[\w.]+:\n)?', re.MULTILINE)
 # Commas also stand inside an attribute, as in `initializes((0, 4), (8, 12))`.
 _PARAMETER = re.compile(r"(?:[^,(<{]|\((?:[^()]|\([^()]*\))*\)|<[^>]*>|\{[^}]*\})+")
-_BYVAL = re.compile(r" byval\(([^)]*)\)")
+_BYVAL = re.compile(r' byval\((%"[^"]*"|[^)]*)\)')
 _WIDEST_WORD = 8
 
 
@@ -98,6 +98,8 @@ class Definition:
     def copy_on_entry(self, index: int, size: int) -> None:
         """Copy an aggregate to the stack in words: a load of its own type would drop a union's padding."""
         parameter = self.parameters[index]
+        if parameter.name.isdecimal():  # it has no name in the source either, so nothing reads it
+            return
         copy, stem, align = parameter.value, f"%ptxlab.{index}", parameter.align
         type = _BYVAL.findall(parameter.head)[0]
         word = min(align, _WIDEST_WORD)
