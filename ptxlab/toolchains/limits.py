@@ -46,7 +46,9 @@ GCC_CXX: Limits = {
     r"error: '(__nv\w+|__builtin_nv\w+)' was not declared": r"GCC has no \1",
     r"alias definitions not supported": "this GCC has no aliases for nvptx, which a constructor here needs",
 }
-GCC_OFFLOAD_CXX: Limits = {**GCC_OFFLOAD, **GCC_CXX,
+GCC_OFFLOAD_CXX: Limits = {
+    **GCC_OFFLOAD,
+    **GCC_CXX,
     r"error: '(.+)' referenced in target region does not have a mappable type": (
         r"this GCC offloads no class with virtual functions or static members other than integers, as \1 has"
     ),

@@ -7,7 +7,8 @@ from functools import cache
 
 from ptxlab.errors import Unsupported
 
-_ANONYMOUS = "(anonymous namespace)::"
+# The namespaces that no source names. NVRTC makes up the second for static functions.
+_UNNAMED = re.compile(r"\(anonymous namespace\)::|\b_INTERNAL_\w+::")
 # The demangler gives a function that is a template's argument its parameters: `&(relu(float))`.
 _FUNCTION_ARGUMENT = re.compile(r"&\(([\w:]+)\([^()]*\)\)")
 
@@ -24,7 +25,7 @@ def demangled(symbol: str) -> str:
         return symbol
     text = ctypes.string_at(found).decode()
     library.free(found)
-    return _FUNCTION_ARGUMENT.sub(r"&\1", text.replace(_ANONYMOUS, ""))
+    return _FUNCTION_ARGUMENT.sub(r"&\1", _UNNAMED.sub("", text))
 
 
 def source_name(entry: str) -> str:

@@ -54,7 +54,9 @@ class Dialect:
         text, words = self.text, self.words
         for found in (found for found in self.part.kept if found.members is not None):
             for member in found.inner():
-                qualifiers = [i for i in member.outline if words[i] in ("static", "const", "constexpr", "inline")]
+                qualifiers = [
+                    i for i in member.outline if words[i] in ("static", "const", "constexpr", "inline")
+                ]
                 single = member.kind == Kind.VARIABLE and len(member.declarators) == 1
                 if single and "static" in member.specifiers and member.specifiers & {"const", "constexpr"}:
                     yield from (text.replacing(index, index) for index in qualifiers)

@@ -203,7 +203,9 @@ class CxxUnit(_OffloadUnit):
 
     def _offloaded(self, with_enumerators: bool) -> str:
         dialect = Dialect(self._part, _KERNEL)
-        return dialect.rewritten(*dialect.as_offloaded(), *(dialect.as_enumerators() if with_enumerators else ()))
+        return dialect.rewritten(
+            *dialect.as_offloaded(), *(dialect.as_enumerators() if with_enumerators else ())
+        )
 
     @property
     def _feed(self) -> str:

@@ -1,5 +1,6 @@
 """Making a compiler's PTX a whole program that ptxas accepts."""
 
+import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
@@ -8,6 +9,7 @@ from ptxlab.errors import CompileError, Unsupported
 from ptxlab.ptx import Comment, Function, Module, Statement, Variable
 from ptxlab.ptx.flow import symbols
 from ptxlab.toolchains.base import Output, Unit
+from ptxlab.toolchains.languages import Language
 from ptxlab.toolchains.link import libm, runtime
 from ptxlab.toolchains.link.library import Library, declarations, definitions
 from ptxlab.toolchains.names import demangled, source_name
@@ -16,6 +18,8 @@ from ptxlab.toolchains.nvidia.libraries import NVRTC
 
 # The driver supplies these.
 SYSTEM_CALLS = frozenset({"vprintf", "malloc", "free", "__assertfail"})
+# Variables of compilers and of ptxlab's headers, and those that are local to a function.
+_MADE_UP = re.compile(r"ptxlab|\$|^_Z[ZTG]|^__|threadIdx|blockIdx|blockDim|gridDim|warpSize|^_ZL?St")
 # A compiler's own libraries. The collection holds what is still undefined, and changes as they are linked.
 Supplier = Callable[[Collection[str]], Iterable[Library]]
 
@@ -24,7 +28,7 @@ def link(unit: Unit, output: Output, own_libraries: Supplier = lambda wanted: ()
     """What the kernels can reach, declared before use, with all that they need from libraries."""
     module, kernels = output.module, [kernel.name for kernel in unit.kernels]
     graph = symbols.references(module)
-    used = symbols.reachable(graph, [*kernels, *symbols.aliases(module)])
+    used = symbols.reachable(graph, [*kernels, *symbols.aliases(module), *_host_symbols(unit, module)])
     defined = {item.name for item in definitions(module)} | symbols.aliases(module).keys()
     external = {item.name: item for item in declarations(module) if item.name in used - defined}
     origins = []
@@ -55,6 +59,14 @@ def link(unit: Unit, output: Output, own_libraries: Supplier = lambda wanted: ()
     tail = [item for item in module.items[start:] if not isinstance(item, Function | Variable | Comment)]
     linked = Module([*head, *external.values(), *prototypes, *variables, *functions, *tail])
     return replace(output, module=linked, libraries=tuple(dict.fromkeys(origins)))
+
+
+def _host_symbols(unit: Unit, module: Module) -> list[str]:
+    """CUDA's host code may copy to and from a variable that no kernel uses."""
+    if unit.source.language != Language.CUDA:
+        return []
+    stored = (v.name for v in module.variables if v.space in ("global", "const") and v.linkage != "extern")
+    return [name for name in stored if not _MADE_UP.search(name)]
 
 
 def _libraries(unit: Unit, wanted: Collection[str], own_libraries: Supplier) -> Iterator[Library]:
