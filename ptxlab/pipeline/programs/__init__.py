@@ -3,26 +3,25 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 
-from ptxlab import cpu
-from ptxlab.benchmarks.programs import Model, ProgramSettings
+from ptxlab.benchmarks.programs import ProgramSettings
 from ptxlab.benchmarks.programs.output import Printed
 from ptxlab.errors import CompileError, Unsupported
-from ptxlab.hosting import Launched, shim
+from ptxlab.hosting import shim
 from ptxlab.modes import Aggregates
 from ptxlab.pipeline.cache import Once
 from ptxlab.pipeline.programs import checking, compiling, counting
 from ptxlab.pipeline.programs.compiling import Compiler
 from ptxlab.pipeline.programs.counting import WHOLE, Counted
 from ptxlab.pipeline.programs.running import CLOCK, Reference, Runnable
+from ptxlab.pipeline.programs.totals import add_counts
 from ptxlab.pipeline.stages import assembling
 from ptxlab.pipeline.task import Draft, Task, identified
 from ptxlab.results.records import Failure, Figures, Stage, Unchecked, Variant
 from ptxlab.toolchains.offload import preloads
-from ptxlab.toolchains.offload.figures import Linkage, Totals
+from ptxlab.toolchains.offload.figures import Linkage
 from ptxlab.toolchains.sass import assembler
 
 
@@ -81,9 +80,8 @@ class _Stages:
         )
         built = self._once(("build", variant.opt), lambda: compiler.build(variant.opt))
         attachments = {"binary": built.binary, "libcuda.so.1": shim.binary(), **self._libraries}
-        if self._has_reference:
-            with suppress(CompileError):  # the check says so
-                attachments["reference"] = self._once("host", compiler.build_for_host)
+        with suppress(CompileError):  # the check says so
+            attachments["reference"] = self._once("host", compiler.build_for_host)
         draft.update(
             ptx=built.image,
             entries=built.entries,
@@ -100,7 +98,7 @@ class _Stages:
         if rewritten.reports:
             draft.update(commands=f"{draft.result.commands}\n# ptxlab's passes: {chain}")
         entries = draft.result.entries
-        counted = counting.count(rewritten.text, entries, self._compiler.builder.is_runtime)
+        counted = counting.count(rewritten.text, entries)
         draft.update(libraries=", ".join(counted.libraries))
         draft.add_figures(
             "ptx", counted.kernels[WHOLE].own, {name: counted.kernels[name].own for name in entries}
@@ -129,19 +127,14 @@ class _Stages:
                 failure=Failure.unchecked(Unchecked.NOT_ASKED, "not run: the check was turned off")
             )
         program = self._runnable(result.attachments["binary"])
-        expected = (lambda: self._once("reference", self._reference)) if self._has_reference else None
+        expected = partial(self._once, "reference", self._reference)
         checked = self._once(
             ("check", program.binary, result.ptx),
             lambda: checking.check(program, result.ptx, settings.arch, expected),
         )
         draft.update(failure=checked.failure, printed=checked.printed)
-        draft.output = checked.output
         if checked.launches:
-            _add_counts(draft, checked.launches)
-
-    @property
-    def _has_reference(self) -> bool:
-        return self._program.model is not Model.CUDA
+            add_counts(draft, checked.launches)
 
     def _runnable(self, binary: bytes) -> Runnable:
         folders = self._compiler.builder.runtime.folders
@@ -154,17 +147,3 @@ class _Stages:
             idle = f"it does not build for the host alone; use --expect exit\n{error}"
             return Reference(0, Printed("", self._program, idle))
         return checking.reference(self._runnable(binary))
-
-
-def _add_counts(draft: Draft, launches: Sequence[Launched[cpu.Counts]]) -> None:
-    by_kernel = {
-        name: own
-        for name, entry in draft.result.entries.items()
-        if (own := [launch for launch in launches if launch.kernel == entry])
-    }
-    groups = {WHOLE: launches, **by_kernel}
-    sums = {name: sum((launch.counts for launch in own), cpu.Counts()) for name, own in groups.items()}
-    executed = {name: counts.per_thread() for name, counts in sums.items()}
-    draft.add_figures("executed", executed.pop(WHOLE), executed)
-    totals = {name: Totals(len(groups[name]), own.threads, own.instructions) for name, own in sums.items()}
-    draft.add_figures("totals", totals.pop(WHOLE), totals)

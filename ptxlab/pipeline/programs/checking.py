@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import os
-import time
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field
 
 from ptxlab import cpu, hosting
 from ptxlab.benchmarks.programs import Expect, output
@@ -28,12 +27,9 @@ _SETTINGS = ("OMP_", "GOMP_", "ACC_", "KMP_", "LIBOMPTARGET_", LIMIT_VARIABLE)
 
 @dataclass(frozen=True)
 class Checked:
-    """`output` is there where the row is still to be held to the others."""
-
     failure: Failure | None = None
     launches: list[Launched[cpu.Counts]] = field(default_factory=list)
     printed: str = ""
-    output: Printed | None = None
 
 
 _OWN_CODE = ("pipeline/programs/*.py", "benchmarks/programs/*.py", "hosting/**/*.py")
@@ -42,15 +38,18 @@ CHECKS = Cache[Checked]("run-program", (*_OWN_CODE, "cpu/**/*.py", "toolchains/o
 
 
 def reference(host_only: Runnable) -> Reference:
+    """One that proves nothing is not kept, since a busy machine may have cut one of its runs short."""
+    if found := REFERENCES.get(_key(host_only)):
+        return found
     settings = host_only.settings
-    seconds = settings.seconds * running.HOST_SHARE
-    return REFERENCES.made(_key(host_only), lambda: running.reference(host_only, settings.args, seconds))
+    made = running.reference(host_only, settings.args, settings.seconds * running.HOST_SHARE)
+    return made if made.printed.idle else REFERENCES.put(_key(host_only), made)
 
 
-def check(program: Runnable, text: str, arch: str, expected: Callable[[], Reference] | None) -> Checked:
-    """Without `expected`, rows are held to one another. A timeout is not kept: a busy machine causes one."""
+def check(program: Runnable, text: str, arch: str, expected: Callable[[], Reference]) -> Checked:
+    """A timeout is not kept, since a busy machine can cause one."""
     # The host is quick to show that a program hangs or floods by itself.
-    known = expected() if expected and program.settings.expect is Expect.OUTPUT else None
+    known = expected() if program.settings.expect is Expect.OUTPUT else None
     key = *_key(program), text, arch, known
     if found := CHECKS.get(key):
         return found
@@ -64,37 +63,18 @@ def _key(program: Runnable) -> tuple[object, ...]:
     return program.sources.digest, program.settings, program.binary, *program.libraries.values(), variables
 
 
-def _checked(
-    program: Runnable, image: DeviceImage, arch: str, expected: Callable[[], Reference] | None
-) -> Checked:
+def _checked(program: Runnable, image: DeviceImage, arch: str, expected: Callable[[], Reference]) -> Checked:
     settings = program.settings
-
-    def run(environment: Mapping[str, str], seconds: float) -> Outcome[cpu.Counts]:
-        with program.installed(settings.args, {**running.ON_DEVICE, **environment}) as (command, conditions):
-            conditions = replace(conditions, seconds=min(seconds, settings.seconds))
-            return hosting.run(command, Hosting(**vars(conditions), arch=arch, image=image))
-
-    start = time.monotonic()
-    outcome = run({}, settings.seconds)
-    ran = Checked(None, outcome.launches, outcome.stdout[:_KEPT_CHARACTERS])
+    with program.installed(settings.args, running.ON_DEVICE) as (command, conditions):
+        outcome = hosting.run(command, Hosting(**vars(conditions), arch=arch, image=image))
     if isinstance(outcome.failure, Unsupported):
         return Checked(Failure.unchecked(Unchecked.CANNOT_RUN, f"not run on the CPU: {outcome.failure}"))
+    failure, printed = None, outcome.stdout
     if error := failure_of(outcome, expected):
-        return replace(ran, failure=Failure.of(Stage.CHECK, error))
-    if settings.expect is Expect.EXIT:
-        return ran
-    if not expected:
-        own = running.steady(outcome.stdout, time.monotonic() - start, run, settings)
-        own = (
-            own
-            if own.text or own.idle
-            else replace(own, idle="the program prints nothing; use --expect exit")
-        )
-        return replace(ran, printed=own.text[:_KEPT_CHARACTERS], output=own)
-    wanted = expected().printed
-    failure = held_to(wanted, outcome.stdout)
-    steady = outcome.stdout if failure else output.masked(outcome.stdout, [wanted.text], settings)
-    return replace(ran, failure=failure, printed=steady[:_KEPT_CHARACTERS])
+        failure = Failure.of(Stage.CHECK, error)
+    elif settings.expect is Expect.OUTPUT and not (failure := held_to(expected().printed, printed)):
+        printed = output.masked(printed, [expected().printed.text], settings)
+    return Checked(failure, outcome.launches, printed[:_KEPT_CHARACTERS])
 
 
 def failure_of(outcome: Outcome[object], expected: Callable[[], Reference] | None) -> RowError | None:

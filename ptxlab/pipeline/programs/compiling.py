@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from ptxlab import passes
@@ -22,8 +21,7 @@ from ptxlab.toolchains.offload.image import DeviceImage
 _REFERENCE_LEVEL = "O1"
 
 _OWN_CODE = ("toolchains/**/*.py", "pipeline/programs/compiling.py")
-BUILDS = Cache[Built]("build-program", _OWN_CODE, ("include/**/*", "support/**/*"))
-REFERENCES = Cache[bytes]("build-reference", _OWN_CODE)
+BUILDS = Cache[Built]("build-program", _OWN_CODE, ("support/file_ids.c",))
 REWRITES = Cache[Rewritten]("rewrite-program", (*_OWN_CODE, "passes/**/*.py"))
 
 
@@ -46,40 +44,24 @@ class Compiler:
     arch: str
 
     def build(self, opt: str) -> Built:
-        def built() -> Built:
-            with self._job(opt) as job:
-                return self.builder.build(job)
-
-        found = BUILDS.made((*self._key, opt, self.arch), built)
-        if not found.entries:
-            raise RowError("the program has no target region or kernel; do the flags turn them on?")
-        return found
+        built = self._built(self.builder.build, opt)
+        if not built.entries:
+            raise RowError("the program has no target region; do the flags turn them on?")
+        return built
 
     def build_for_host(self) -> bytes:
-        def built() -> bytes:
-            with self._job(_REFERENCE_LEVEL) as job:
-                return self.builder.build_for_host(job)
+        return self._built(self.builder.build_for_host, _REFERENCE_LEVEL).binary
 
-        return REFERENCES.made(self._key, built)
-
-    @property
-    def _key(self) -> tuple[object, ...]:
-        settings = self.settings
-        source = (
-            self.benchmark.sources.digest,
-            self.benchmark.flags,
-            settings.units,
-            settings.model,
-            settings.folder,
-        )
-        return *source, self.toolchain, self.builder.identity.fingerprint
-
-    @contextmanager
-    def _job(self, opt: str) -> Iterator[Job]:
-        settings = self.settings
-        with self.benchmark.sources.unpacked() as root:
+    def _built(self, make: Callable[[Job], Built], opt: str) -> Built:
+        benchmark, settings = self.benchmark, self.settings
+        source = benchmark.sources.digest, benchmark.flags, settings.units, settings.model, settings.folder
+        key = *source, self.toolchain, self.builder.identity.fingerprint, make.__name__, opt, self.arch
+        if (found := BUILDS.get(key)) and found.is_current:
+            return found
+        with benchmark.sources.unpacked() as root:
             (folder := root / settings.folder).mkdir(parents=True, exist_ok=True)
-            yield Job(root, folder, settings.units, settings.model, self.benchmark.flags, opt, self.arch)
+            job = Job(root, folder, settings.units, settings.model, benchmark.flags, opt, self.arch)
+            return BUILDS.put(key, make(job))
 
 
 def rewrite(text: str, chain: str, sites: int | None) -> Rewritten:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
-from ptxlab import ptx
 from ptxlab.passes.analyses.soft_stack import soft_stack_bytes
 from ptxlab.pipeline.cache import Cache
 from ptxlab.ptx import Function, Instruction, Module, ModuleMetrics
 from ptxlab.ptx.flow import symbols
+from ptxlab.ptx.images import runtime_names
 from ptxlab.ptx.merging import merged
 from ptxlab.ptx.metrics import PtxMetrics
 from ptxlab.toolchains.offload import linking
@@ -49,14 +49,15 @@ COUNTS = Cache[Counted]("count-program", (*_OWN_CODE, "passes/analyses/soft_stac
 LINKS = Cache[MachineCode]("link", (*_OWN_CODE, "toolchains/sass/*.py"))
 
 
-def count(text: str, entries: Mapping[str, str], is_runtime: Callable[[str], bool]) -> Counted:
-    return COUNTS.made((text, entries), lambda: _counted(DeviceImage.split(text), entries, is_runtime))
+def count(text: str, entries: Mapping[str, str]) -> Counted:
+    return COUNTS.made((text, entries), lambda: _counted(DeviceImage.split(text), entries))
 
 
-def _counted(image: DeviceImage, entries: Mapping[str, str], is_runtime: Callable[[str], bool]) -> Counted:
+def _counted(image: DeviceImage, entries: Mapping[str, str]) -> Counted:
     module = merged(image.modules)
     graph, defined = symbols.references(module), {function.name: function for function in module.functions}
-    users = {f.name: f for f in ptx.parse(image.own).functions if not is_runtime(f.name)}
+    runtime = runtime_names(module)
+    users = {name: function for name, function in defined.items() if name not in runtime}
     metrics = ModuleMetrics(Module(list(users.values())))
 
     def of(*kernels: str) -> Counts:

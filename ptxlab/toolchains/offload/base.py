@@ -9,12 +9,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
+from ptxlab.files import stamp
 from ptxlab.toolchains import tools
 from ptxlab.toolchains.base import Identity
 from ptxlab.toolchains.languages import Language
 from ptxlab.toolchains.offload.languages import Model, TranslationUnit
 
 BINARY = "ptxlab-program"
+_ABSOLUTE_PATH = re.compile(r"(?<=\s)/(?:\\ |\S)+")
 _LINKED_SUFFIXES = (".o", ".a", ".so")
 _STANDARDS = {Language.CXX: ("c++", "gnu++"), Language.FORTRAN: ("f", "legacy")}
 
@@ -46,13 +48,21 @@ class Runtime:
 
 @dataclass(frozen=True)
 class Built:
-    """`image` is the text of a DeviceImage. `entries` has each kernel's entry, by the name in a row."""
+    """`image` is the text of a DeviceImage. `entries` has each kernel's entry, by the name in a row.
+
+    `outside` holds the stamp of each header that was read from outside the program's files.
+    """
 
     binary: bytes
     image: str
     entries: dict[str, str]
     commands: tuple[str, ...]
     warnings: str = ""
+    outside: dict[str, tuple[int, ...]] = field(default_factory=dict)
+
+    @property
+    def is_current(self) -> bool:
+        return all(stamp(path) == known for path, known in self.outside.items())
 
 
 class Builder(Protocol):
@@ -68,11 +78,8 @@ class Builder(Protocol):
     def build(self, job: Job) -> Built:
         """The same job must give the same bytes, since times are kept under a hash of them."""
 
-    def build_for_host(self, job: Job) -> bytes:
-        """The reference. It is not asked for where rows are held to one another."""
-
-    def is_runtime(self, function: str) -> bool:
-        """Whether a function in the first module of the image is not the user's."""
+    def build_for_host(self, job: Job) -> Built:
+        """The reference, which has no image."""
 
 
 class Session:
@@ -101,7 +108,7 @@ class Session:
         flags = [flag for flag in job.flags if flag not in for_linker]
         for number, unit in enumerate(job.units):
             objects.append(f"ptxlab-{number}.o")
-            language = {Language.C: ["-x", "c"], Language.CXX: ["-x", "c++"]}.get(unit.language, [])
+            language = [] if unit.language is Language.FORTRAN else ["-MD", "-x", unit.language.lower()]
             own = [flag for flag in flags if _suits(flag, unit.language)]
             self.run([drivers[unit.language], *options, *own, *language, "-c", unit.path, "-o", objects[-1]])
         last = next(each for each in (Language.FORTRAN, Language.CXX, Language.C) if each in job.languages)
@@ -112,7 +119,10 @@ class Session:
         return (job.folder / BINARY).read_bytes()
 
     def built(self, binary: bytes, image: str, entries: dict[str, str]) -> Built:
-        return Built(binary, image, entries, tuple(self.commands), "\n".join(self.warnings).strip())
+        listings = (os.fsdecode(path.read_bytes()) for path in self._job.folder.glob("ptxlab-*.d"))
+        read = {name.replace("\\ ", " ") for text in listings for name in _ABSOLUTE_PATH.findall(text)}
+        outside = {name: stamp(name) for name in read if not Path(name).is_relative_to(self._job.root)}
+        return Built(binary, image, entries, tuple(self.commands), "\n".join(self.warnings).strip(), outside)
 
 
 def _is_linked(flag: str) -> bool:

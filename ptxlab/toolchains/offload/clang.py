@@ -7,7 +7,6 @@ from pathlib import Path
 
 from ptxlab.errors import Unsupported
 from ptxlab.files import digest, stamp
-from ptxlab.ptx.images import CLANG_RUNTIME
 from ptxlab.toolchains import tools
 from ptxlab.toolchains.base import Identity
 from ptxlab.toolchains.languages import Language
@@ -85,11 +84,11 @@ class ClangBuilder:
         found = {entry: region for entry in image.kernels if (region := regions.of_clang(entry))}
         return session.built(binary, image.text, regions.named(found))
 
-    def build_for_host(self, job: Job) -> bytes:
+    def build_for_host(self, job: Job) -> Built:
         offloading = ("--offload-", "-fopenmp-targets", "-foffload", "-fopenmp-offload-mandatory")
         flags = (flag for flag in (*job.flags, *self.toolchain.flags) if not flag.startswith(offloading))
         session = Session(replace(job, flags=tuple(flags)), {"LD_LIBRARY_PATH": self._search_path})
-        return self._linked(session, [f"-{job.opt}"], "-lomptarget")
+        return session.built(self._linked(session, [f"-{job.opt}"], "-lomptarget"), "", {})
 
     def _linked(self, session: Session, options: list[str], *libraries: str) -> bytes:
         drivers = {Language.C: self._program, Language.CXX: self._program.with_name("clang++")}
@@ -98,9 +97,6 @@ class ClangBuilder:
         return session.compile_and_link(
             drivers, ["-fopenmp", *options, "-Qunused-arguments"], [*search, *libraries]
         )
-
-    def is_runtime(self, function: str) -> bool:
-        return bool(CLANG_RUNTIME.match(function))
 
 
 def _cuda_in(folder: Path) -> str:

@@ -86,14 +86,13 @@ class GccBuilder:
             return session.built(binary, "", {})
         return session.built(binary, image.text, regions.named(_regions(image, job.folder)))
 
-    def build_for_host(self, job: Job) -> bytes:
+    def build_for_host(self, job: Job) -> Built:
         job = self._with_own_flags(job)
         flags = (*(flag for flag in job.flags if not flag.startswith("-foffload")), "-foffload=disable")
         session = Session(replace(job, flags=flags))
-        return session.compile_and_link(self._drivers, self._options(job), self._static(job))
-
-    def is_runtime(self, function: str) -> bool:
-        return False
+        return session.built(
+            session.compile_and_link(self._drivers, self._options(job), self._static(job)), "", {}
+        )
 
     def _with_own_flags(self, job: Job) -> Job:
         """As for kernels, a toolchain's -m flags are for the offload compiler."""
