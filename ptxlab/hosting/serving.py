@@ -25,8 +25,9 @@ Result = TypeVar("Result", covariant=True)
 Counted = TypeVar("Counted")
 
 OUTPUT_BYTES = 1 << 20
-# A runtime that cannot offload a region must say so, and not run it on the host.
-_DEFAULT_ENVIRONMENT = {"OMP_TARGET_OFFLOAD": "mandatory"}
+# A runtime that cannot offload a region must say so, and not run it on the host. With that setting alone,
+# GCC 14 leaves threads that start before the first region without a default device.
+_DEFAULT_ENVIRONMENT = {"OMP_TARGET_OFFLOAD": "mandatory", "OMP_DEFAULT_DEVICE": "0"}
 
 
 class NoLaunch(Wrong):
