@@ -10,7 +10,7 @@ Sound unless the function calls itself or has variables that outlive a call. A s
 from dataclasses import replace
 from functools import partial
 
-from ptxlab.passes.analyses.control import tidy
+from ptxlab.passes.analyses.control import tidy_up
 from ptxlab.passes.driver import calling, emit
 from ptxlab.passes.driver.program import Program, draft
 from ptxlab.passes.driver.report import Report
@@ -94,7 +94,7 @@ def _inline(program: Program, body: Body, calls: dict[int, isa.Call]) -> None:
     if blocks := {name for name in actuals if body.variables[name].space == "param"}:
         body.variables |= {name: replace(body.variables[name], space="local") for name in blocks}
         body.edit({at: [_to_local(i)] for at, i in body.numbered() if not blocks.isdisjoint(isa.mentions(i))})
-    body.code = tidy(body.code)
+    tidy_up(body)
 
 
 def _to_local(instruction: Instruction) -> Instruction:

@@ -12,11 +12,12 @@ A site is a conditional branch that closes no loop.
 
 from dataclasses import replace
 
-from ptxlab.passes.analyses.control import is_branch, tidy
+from ptxlab.passes.analyses.control import is_branch, tidy_up
 from ptxlab.passes.driver import emit
 from ptxlab.passes.driver.deadcode import pinned
 from ptxlab.passes.driver.program import Program
-from ptxlab.passes.driver.report import Report, Site
+from ptxlab.passes.driver.report import Report
+from ptxlab.passes.driver.rewrite import Matches, rewrite_sites
 from ptxlab.ptx import Body, Instruction, Label, Statement, isa
 from ptxlab.ptx.flow.blocks import BasicBlock, basic_blocks, reverse_postorder
 
@@ -24,20 +25,12 @@ LONGEST = 12  # instructions on one side; every thread then pays for both sides
 
 
 def run(program: Program, report: Report) -> None:
-    for body in program:
-        edits, skipped = _round(body, report)
-        while edits:
-            program.edit(body, edits)
-            body.code = tidy(body.code)
-            edits, skipped = _round(body, report)
-        report.skipped += skipped
+    rewrite_sites(program, report, _branches, after=tidy_up, repeat=True)
 
 
-def _round(body: Body, report: Report) -> tuple[dict[int, list[Statement]], list[Site]]:
+def _branches(body: Body) -> Matches:
     blocks, fixed = basic_blocks(body), pinned(body.code)
     rank = {number: position for position, number in enumerate(reverse_postorder(blocks))}
-    edits: dict[int, list[Statement]] = {}
-    skipped = []
     for number in rank:
         block = blocks[number]
         if len(block.successors) != 2 or not is_branch(branch := block.instructions[-1]):
@@ -47,11 +40,10 @@ def _round(body: Body, report: Report) -> tuple[dict[int, list[Statement]], list
         region = _region(blocks, number)
         reason = _obstacle(blocks, region[0], branch, fixed) if region else "it leads to no simple region"
         if reason or not region:
-            skipped.append(Site(reason, body.header.name, branch.line))
+            yield block.stop - 1, reason
             continue
-        if not report.take():
-            break
         sides, join = region
+        edits: dict[int, list[Statement]] = {}
         code: list[Statement] = []
         for side in sides:
             negated = branch.negated == (side == block.successors[0])
@@ -62,8 +54,7 @@ def _round(body: Body, report: Report) -> tuple[dict[int, list[Statement]], list
             label = body.code[blocks[join].start]
             assert isinstance(label, Label)
             code.append(emit.op("bra", label.name))
-        edits[block.stop - 1] = code
-    return edits, skipped
+        yield block.stop - 1, edits | {block.stop - 1: code}
 
 
 def _region(blocks: list[BasicBlock], number: int) -> tuple[list[int], int] | None:

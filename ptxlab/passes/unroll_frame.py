@@ -50,8 +50,8 @@ def run(program: Program, report: Report) -> None:
 
 def _indexed(effects: Effects) -> dict[str, list[int]]:
     """For each frame that nothing else holds in memory, the places of its accesses with a run-time index."""
-    found = {}
-    for name, origin in effects.pointers.named.items():
+    found, soft = {}, {frame.register: origin for frame, origin in effects.pointers.soft_frames.items()}
+    for name, origin in (effects.pointers.named | soft).items():
         places = [access.at for access in effects.touching(origin) if access.address.step]
         if places and name in effects.body.variables and origin not in effects.escapes:
             found[name] = places

@@ -88,6 +88,7 @@ def function_metrics(function: Function) -> Metrics:
 class ModuleMetrics:
     """The counts of a module's functions, each computed once. `runtime` names the runtime's."""
 
+    @collector.paused()
     def __init__(self, module: Module) -> None:
         self.functions = {function.name: function_metrics(function) for function in module.functions}
         self.runtime = images.runtime_names(module)

@@ -1,10 +1,14 @@
 """Finding branches, and tidying them away."""
 
-from ptxlab.ptx import Comment, Directive, Function, Instruction, Label, Statement, Targets, isa
+from ptxlab.ptx import Body, Comment, Directive, Function, Instruction, Label, Statement, Targets, isa
 
 
 def is_branch(statement: Statement | None) -> bool:
     return isinstance(statement, Instruction) and statement.opcode == "bra"
+
+
+def tidy_up(body: Body) -> None:
+    body.code = tidy(body.code)
 
 
 def tidy(code: list[Statement]) -> list[Statement]:

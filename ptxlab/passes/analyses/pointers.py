@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 
-from ptxlab.passes.analyses import transfer, values
+from ptxlab.passes.analyses import soft_stack, transfer, values
 from ptxlab.passes.analyses.values import FIRST_OBJECT, GLOBAL, LARGE, LOADED, NUMBER, SPACE_BITS, Value
 from ptxlab.passes.driver.program import CLONE_MARK, Program
 from ptxlab.ptx import Address, Body, Instruction, Name, Number, Operand, Operation, Variable, isa
@@ -27,7 +27,10 @@ MEMORY_ROUTINES = ("memcpy", "memmove", "memset")
 
 @dataclass(frozen=True)
 class Object:
-    """A variable, or what an argument points to: then the name starts with `*` and the space is not known."""
+    """A variable, or what an argument points to: then the name starts with `*` and the space is not known.
+
+    Nor is that of a frame on the soft stack, which is local within a simd loop and global elsewhere.
+    """
 
     name: str
     space: str
@@ -76,6 +79,7 @@ class Pointers:
         self.values: dict[str, Value] = {}
         self.objects: dict[int, Object] = {}
         self.named: dict[str, int] = {}  # the origin of each variable whose address is used
+        self.soft_frames: dict[soft_stack.Frame, int] = {}  # and of each frame on GCC's soft stack
         self.pointees: dict[int, Slot] = {}  # the origins that stand for what an argument points to
         self.dismantled = 0  # the origins of the addresses that go into arithmetic which is not followed
         self._sealed = sealed
@@ -89,10 +93,11 @@ class Pointers:
             if parameter.name in self.wide:
                 self._receive(parameter.name, parameter.name, 0)
         calls = program.calls(body)
+        prologues = self._soft_frames() if soft_stack.POINTERS in program.variables else set()
         for at, instruction in body.numbered():
             if at in calls:
                 self._call(calls[at])
-            else:
+            elif at not in prologues:
                 self._instruction(instruction)
         self._solve()
         self._rules.clear()  # they refer back to this object, which could then only go in a collection
@@ -186,6 +191,15 @@ class Pointers:
         bit = FIRST_OBJECT << len(self.objects)
         self.objects[bit] = described
         return bit
+
+    def _soft_frames(self) -> set[int]:
+        """Make an object of each, and return the places of their prologues. The new top lies outside."""
+        for frame in soft_stack.intact_frames(self.body):
+            origin = self.soft_frames[frame] = self._object(Object(frame.register, "", soft_stack.ALIGNMENT))
+            self._rule(frame.register, [], partial(Value, origin, 0, 0))
+            if (last := self.body.instruction(frame.steps[-1])).opcode == "sub" and frame.steps[1:]:
+                self._assign(str(last.operands[0]), None)
+        return {at for frame in self.soft_frames for at in frame.steps}
 
     def _symbol(self, variable: Variable) -> Value:
         if variable.space not in ("local", "param") or variable.name not in self.declared:

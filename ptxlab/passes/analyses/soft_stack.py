@@ -21,18 +21,18 @@ _CALLERS_TOP = "%sspprev"
 
 @dataclass(frozen=True)
 class Frame:
-    """One prologue. `steps` has the places of the subtraction that makes the frame and of those after it."""
+    """One prologue. `load` is the place of its load, and `steps` has those of the arithmetic after that."""
 
     register: str
     size: int
     callers_top: str
     slot: str  # the register with the address of the warp's word of `POINTERS`
+    load: int
     steps: tuple[int, ...]
     outgoing: int
 
-
-def loads_top(instruction: Instruction) -> bool:
-    return instruction.mnemonic == "ld.shared.u64" and str(instruction.operands[0]).startswith(_CALLERS_TOP)
+    def sets_top(self, instruction: Instruction) -> bool:
+        return instruction.mnemonic == "st.shared.u64" and str(instruction.operands[0]) == f"[{self.slot}]"
 
 
 def makes_frame(instruction: Instruction) -> bool:
@@ -47,11 +47,11 @@ def frames(body: Body) -> list[Frame]:
     """A function's own frame, and one for each callee that was inlined. Register names play no part."""
     code, found = body.numbered(), []
     slots: set[str] = set()
-    for position, (_, instruction) in enumerate(code):
+    for position, (at, instruction) in enumerate(code):
         address = isa.address(instruction)
         if instruction.mnemonic == "ld.shared.u64" and address and str(address.base) in slots:
             top = str(instruction.operands[0])
-            found += _frame(top, str(address.base), code[position + 1 : position + 4])
+            found += _frame(top, str(address.base), at, code[position + 1 : position + 4])
         sources = isa.reads(instruction) if instruction.opcode in ("mov", "add", "mad") else []
         if POINTERS in sources or not slots.isdisjoint(sources):
             slots.update(isa.writes(instruction))
@@ -60,7 +60,20 @@ def frames(body: Body) -> list[Frame]:
     return found
 
 
-def _frame(top: str, slot: str, following: list[tuple[int, Instruction]]) -> list[Frame]:
+def intact_frames(body: Body) -> list[Frame]:
+    """Those that nothing can address but through their `register`, as is true of all that GCC writes."""
+    return [
+        frame
+        for frame in frames(body)
+        if all(
+            at in (frame.load, frame.steps[0]) or frame.sets_top(instruction)
+            for at, instruction in body.numbered()
+            if frame.callers_top in isa.mentions(instruction)
+        )
+    ]
+
+
+def _frame(top: str, slot: str, load: int, following: list[tuple[int, Instruction]]) -> list[Frame]:
     if not following or (size := _lowered(following[0][1], top)) is None:
         return []
     register, steps, outgoing = str(following[0][1].operands[0]), [following[0][0]], 0
@@ -72,7 +85,7 @@ def _frame(top: str, slot: str, following: list[tuple[int, Instruction]]) -> lis
             steps.append(at)
             outgoing = below
         break
-    return [Frame(register, size, top, slot, tuple(steps), outgoing)]
+    return [Frame(register, size, top, slot, load, tuple(steps), outgoing)]
 
 
 def _lowered(instruction: Instruction, source: str) -> int | None:

@@ -81,6 +81,18 @@ class Program:
             self._changed = True
             self._facts[body.header.name] = {}
 
+    def require(self, arch: int, version: tuple[int, int]) -> None:
+        """Raise the module's `.target` and `.version` to these, where they are older."""
+        items = self.outline.requiring(version).items
+        if self.outline.arch < arch:
+            items = [
+                replace(item, text=re.sub(r"sm_\d+", f"sm_{arch}", item.text))
+                if isinstance(item, Directive) and item.name == ".target"
+                else item
+                for item in items
+            ]
+        self.outline = Module(items)
+
     def adopt(self, body: Body, new: Body) -> None:
         """Give a function the contents of a `draft` of it."""
         body.code, body.variables, body.taken = new.code, new.variables, new.taken
@@ -168,7 +180,7 @@ class Program:
     def _addressed_in(self, body: Body) -> set[str]:
         named = {str(argument) for call in self.calls(body).values() for argument in call.arguments}
         for statement in (*body.variables.values(), *body.code):
-            if not isinstance(statement, Instruction) or statement.opcode in ("mov", "cvta"):
+            if not isinstance(statement, Instruction) or statement.opcode != "call":
                 named |= symbols.referenced(statement)
         return named & self.bodies.keys()
 

@@ -36,6 +36,8 @@ BUILT_IN = (
     "divide-by-constant",
     "plain-adds",
     "simplify",
+    "promote-soft-stack",
+    "native-atomics",
 )
 ALL = (
     "inline",
@@ -44,10 +46,12 @@ ALL = (
     "param-byref",
     "unroll-frame",
     "promote-frame",
+    "promote-soft-stack",
     "address-spaces",
     "read-only",
     "plain-adds",
     "simplify",
+    "native-atomics",
     "mul-wide",
     "divide-by-constant",
 )

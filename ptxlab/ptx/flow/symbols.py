@@ -10,12 +10,16 @@ from ptxlab.ptx.syntax.tree import Directive, Function, Instruction, Module, Sta
 def referenced(item: Statement) -> set[str]:
     """The names that a function, variable or statement mentions, its own registers among them."""
     if isinstance(item, Function):
-        return set().union(*map(referenced, item.statements()))
+        return {name for statement in item.statements() for name in _named(statement)}
+    return set(_named(item))
+
+
+def _named(item: Statement) -> Iterable[str]:
     if isinstance(item, Instruction):
-        return set(isa.mentions(item))
+        return isa.mentions(item)
     if isinstance(item, Variable) and item.initialiser:
-        return {name.name for name in names(item.initialiser)}
-    return set(item.names) if isinstance(item, Targets) else set()
+        return [name.name for name in names(item.initialiser)]
+    return item.names if isinstance(item, Targets) else ()
 
 
 def aliases(module: Module) -> dict[str, str]:
@@ -29,7 +33,8 @@ def references(module: Module) -> dict[str, set[str]]:
     items = [item for item in module.items if isinstance(item, Function | Variable)]
     graph: dict[str, set[str]] = {item.name: set() for item in items}
     for item in items:
-        graph[item.name] |= referenced(item) & graph.keys()
+        statements = item.statements() if isinstance(item, Function) else [item]
+        graph[item.name].update(name for s in statements for name in _named(s) if name in graph)
     for alias, function in aliases(module).items():
         graph.setdefault(alias, set()).add(function)
     return graph
