@@ -50,7 +50,7 @@ def difference(
     got, want = np.atleast_1d(got, want)
     differing = got != want if only is None else (got != want) & only
     if differing.any() and got.dtype.kind in "fc":
-        atol = rtol * _typical(want) if atol is None else atol
+        atol = rtol * typical(want) if atol is None else atol
         with np.errstate(all="ignore"):
             differing &= ~(np.abs(np.subtract(got, want)) <= rtol * np.abs(want) + atol) | np.isinf(want)
         if differing.any():
@@ -63,7 +63,7 @@ def difference(
     return f"{path.format(*index)} {found}, expected {wanted} ({count:,} of {got.size:,} differ)"
 
 
-def _typical(want: Array) -> float:
+def typical(want: Array) -> float:
     # An odd step, so that the sample does not keep to one column of a table.
     sizes = np.abs(want.flat[:: want.size // _SAMPLE | 1])
     sizes = sizes[np.isfinite(sizes) & (sizes > 0)]

@@ -30,7 +30,7 @@ class Api:
     """One process's view of a library. `files` are the library's names, its soname first."""
 
     files: ClassVar[tuple[str, ...]]
-    prefix: ClassVar[str]
+    prefix: ClassVar[str | tuple[str, ...]]
 
     def __init__(self, session: Session) -> None:
         self.session, self.host = session, session.host
@@ -48,7 +48,7 @@ class Api:
     def serve(self, request: Request) -> None:
         self.thread = request.thread
         try:
-            result = self._call(request)
+            result = self.call(request)
         except Refused as refusal:
             result = refusal.code
         except Gone:
@@ -64,7 +64,7 @@ class Api:
         else:
             self.host.reply(result or Code.SUCCESS)
 
-    def _call(self, request: Request) -> int | Callback | None:
+    def call(self, request: Request) -> int | Callback | None:
         method = getattr(type(self), request.name, None) if request.name.startswith(self.prefix) else None
         if method is None:
             raise Unsupported(f"the program calls {request.name}, which ptxlab's stand-in for CUDA lacks")

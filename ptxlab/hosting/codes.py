@@ -27,6 +27,6 @@ class Code(IntEnum):
 class Refused(Exception):
     """A call ends with this status. That is the program's business, and no failure of the run."""
 
-    def __init__(self, code: Code) -> None:
+    def __init__(self, code: int) -> None:
         super().__init__(code)
         self.code = code

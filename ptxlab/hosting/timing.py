@@ -41,13 +41,15 @@ class Program:
     """One row. Its functions go to the worker, so they must be picklable.
 
     `installed` gives the command and its conditions for one run. `judge` says what is wrong with a run, if
-    anything is. `names` has the name in the results of each entry in the image.
+    anything is. `names` has the name in the results of each entry in the image. With `is_whole`, the image is
+    one module that needs no linking, and is compiled as the kernels of a case are.
     """
 
     installed: Callable[[], AbstractContextManager[tuple[list[str], Conditions]]]
     judge: Callable[[Outcome[object]], RowError | None]
     image: DeviceImage
     names: dict[str, str]
+    is_whole: bool = False
 
 
 @dataclass(frozen=True)
@@ -107,7 +109,8 @@ class _Bench:
     def load(self, index: int) -> _Row:
         program = self._programs.rows[index]
         self._announce("linking the device code", culprit=index)
-        module = self._device.link(program.image.modules)
+        image = program.image
+        module = self._device.load(image.own) if program.is_whole else self._device.link(image.modules)
         kernels = [module.kernel(name) for name in program.image.kernels]
         figures = (
             max((k.attribute(n) for k in kernels), default=0) for n in ("NUM_REGS", "LOCAL_SIZE_BYTES")

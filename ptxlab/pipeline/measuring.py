@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ptxlab import gpu
+from ptxlab.benchmarks.programs import Model
 from ptxlab.errors import Error, Status, UsageError, choose
 from ptxlab.gpu.measurement import Settings
 from ptxlab.gpu.records import LAUNCH_TIMEOUT, MIN_CLOCK, Card, GpuError
@@ -149,10 +150,13 @@ class _Work:
         return self.rows[0].benchmark
 
     def task(self) -> Callable[[], times.Run | Error]:
-        if self.source.benchmarks[self.name].program:
-            from ptxlab.pipeline.programs.timing import ProgramJob  # which imports cuda-bindings
+        if program := self.source.benchmarks[self.name].program:
+            # These import cuda-bindings.
+            from ptxlab.pipeline.programs.cuda.timing import CudaJob
+            from ptxlab.pipeline.programs.timing import ProgramJob
 
-            return ProgramJob.of(self.source, self.rows, self.settings).run
+            job = CudaJob if program.model is Model.CUDA else ProgramJob
+            return job.of(self.source, self.rows, self.settings).run
         return Job.of(self.source, self.rows, self.size, self.settings).run
 
     def finish(self, result: times.Run | Error) -> None:

@@ -200,14 +200,14 @@ cudaError_t cudaThreadGetLimit(size_t *value, cudaLimit which);
 cudaError_t cudaThreadSetLimit(cudaLimit which, size_t value);
 cudaError_t cudaThreadGetCacheConfig(cudaFuncCache *config);
 cudaError_t cudaThreadSetCacheConfig(cudaFuncCache config);
-cudaError_t __cudaDescribeDevice(char *name, int size, size_t *bytes, int device);
+cudaError_t cudaPtxlabDescribeDevice(char *name, int size, size_t *bytes, int device);
 
 #define PTXLAB_ASKED(type, member, attribute) \
     if (!cudaDeviceGetAttribute(&value, cudaDevAttr##attribute, device)) properties->member = (type)value;
 static __inline__ cudaError_t cudaGetDeviceProperties(cudaDeviceProp *properties, int device)
 {
     int value, axis;
-    cudaError_t error = __cudaDescribeDevice(properties->name, 256, &properties->totalGlobalMem, device);
+    cudaError_t error = cudaPtxlabDescribeDevice(properties->name, 256, &properties->totalGlobalMem, device);
     if (error) return error;
     for (axis = 0; axis < 3; axis++) {
         cudaDeviceGetAttribute(&properties->maxThreadsDim[axis], (cudaDeviceAttr)(cudaDevAttrMaxBlockDimX + axis), device);

@@ -6,13 +6,13 @@ import shlex
 from contextlib import suppress
 from functools import cached_property, partial
 
-from ptxlab.benchmarks.programs import ProgramSettings
+from ptxlab.benchmarks.programs import Model, ProgramSettings
 from ptxlab.benchmarks.programs.output import Printed
 from ptxlab.errors import CompileError, Unsupported
 from ptxlab.hosting import shim
 from ptxlab.modes import Aggregates
 from ptxlab.pipeline.cache import Once
-from ptxlab.pipeline.programs import checking, compiling, counting
+from ptxlab.pipeline.programs import checking, compiling, counting, cuda
 from ptxlab.pipeline.programs.compiling import Compiler
 from ptxlab.pipeline.programs.counting import WHOLE, Counted
 from ptxlab.pipeline.programs.running import CLOCK, Reference, Runnable
@@ -27,6 +27,8 @@ from ptxlab.toolchains.sass import assembler
 
 def run(task: Task) -> list[Draft]:
     assert task.benchmark.program
+    if task.benchmark.program.model is Model.CUDA:
+        return cuda.run(task, task.benchmark.program)
     stages = _Stages(task, task.benchmark.program)
     return [stages.build(variant) for variant in task.variants]
 

@@ -20,7 +20,7 @@ from ptxlab.results.records import Failure, Stage, Unchecked
 from ptxlab.toolchains.offload.image import DeviceImage
 
 # A row keeps this much of what it printed, and a failure's message the last lines of it.
-_KEPT_CHARACTERS, _QUOTED_LINES, _QUOTED_WIDTH = 1 << 16, 5, 200
+KEPT_CHARACTERS, _QUOTED_LINES, _QUOTED_WIDTH = 1 << 16, 5, 200
 # The variables that steer the two runtimes.
 _SETTINGS = ("OMP_", "GOMP_", "ACC_", "KMP_", "LIBOMPTARGET_", LIMIT_VARIABLE)
 
@@ -74,7 +74,7 @@ def _checked(program: Runnable, image: DeviceImage, arch: str, expected: Callabl
         failure = Failure.of(Stage.CHECK, error)
     elif settings.expect is Expect.OUTPUT and not (failure := held_to(expected().printed, printed)):
         printed = output.masked(printed, [expected().printed.text], settings)
-    return Checked(failure, outcome.launches, printed[:_KEPT_CHARACTERS])
+    return Checked(failure, outcome.launches, printed[:KEPT_CHARACTERS])
 
 
 def failure_of(outcome: Outcome[object], expected: Callable[[], Reference] | None) -> RowError | None:

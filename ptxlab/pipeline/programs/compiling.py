@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from ptxlab import passes
 from ptxlab.benchmarks.benchmark import Benchmark
-from ptxlab.benchmarks.programs import Model, ProgramSettings
-from ptxlab.errors import RowError, Unsupported
+from ptxlab.benchmarks.programs import ProgramSettings
+from ptxlab.errors import RowError
 from ptxlab.pipeline.cache import Cache
 from ptxlab.pipeline.stages.rewriting import Rewritten
 from ptxlab.results.records import PassReport
@@ -26,8 +26,6 @@ REWRITES = Cache[Rewritten]("rewrite-program", (*_OWN_CODE, "passes/**/*.py"))
 
 
 def builder_for(toolchain: Toolchain, settings: ProgramSettings) -> Builder:
-    if settings.model is Model.CUDA:
-        raise Unsupported("whole CUDA programs cannot be built; give the file of their kernels")
     return builders.for_directives(
         toolchain, settings.model, frozenset(unit.language for unit in settings.units)
     )

@@ -4,15 +4,12 @@ from __future__ import annotations
 
 import re
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 
-import msgspec
-
 from ptxlab import gpu
-from ptxlab.benchmarks.agreement import Witness, agreement
 from ptxlab.benchmarks.programs import Expect
 from ptxlab.benchmarks.programs.output import Printed
 from ptxlab.errors import Error, RowError, Status, Unsupported, Wrong
@@ -20,10 +17,9 @@ from ptxlab.gpu.measurement import Settings
 from ptxlab.gpu.timing import persevere
 from ptxlab.gpu.worker import WORKER
 from ptxlab.hosting import Conditions, Outcome, shim
-from ptxlab.hosting.api import Api
 from ptxlab.hosting.driver import Driver
 from ptxlab.hosting.serving import NoLaunch
-from ptxlab.hosting.timing import Program, Programs, attempt, run_once
+from ptxlab.hosting.timing import Program, Programs, attempt
 from ptxlab.pipeline.programs import checking, running
 from ptxlab.pipeline.programs.running import Runnable
 from ptxlab.results import times
@@ -39,27 +35,26 @@ _CLANGS_LIBRARIES = ("libomp", "libLLVM")
 
 @dataclass(frozen=True)
 class _Stored:
-    """What a row has of its build. `library` is its stand-in for `api`."""
+    """What a row has of its build. `library` is its stand-in for the driver."""
 
     row: Row
     text: str
     program: Runnable
     reference: bytes | None
-    api: type[Api]
     library: bytes
 
     @classmethod
     def of(cls, folder: Folder, row: Row) -> _Stored:
-        benchmark, api = folder.benchmark(row.benchmark), Driver
+        benchmark = folder.benchmark(row.benchmark)
         assert benchmark.program
         files = {name: folder.attachment(row, name) for name in row.attachment_files or {}}
         binary, reference, library = (
             files.pop("binary"),
             files.pop("reference", None),
-            files.pop(api.files[0]),
+            files.pop(Driver.files[0]),
         )
         program = Runnable(benchmark.sources, benchmark.program, binary, files)
-        return cls(row, folder.ptx(row), program, reference, api, library)
+        return cls(row, folder.ptx(row), program, reference, library)
 
     def here(self) -> Runnable:
         """clang's runtime is too large to travel with a row, so it is this machine's."""
@@ -67,17 +62,17 @@ class _Stored:
         return replace(self.program, folders=tuple(clang_runtime.library_folders()) if is_there else ())
 
     @contextmanager
-    def installed(self, environment: Mapping[str, str]) -> Iterator[tuple[list[str], Conditions]]:
-        args, environment = self.program.settings.time_args, {**running.ON_DEVICE, **environment}
+    def installed(self) -> Iterator[tuple[list[str], Conditions]]:
+        args, environment = self.program.settings.time_args, running.ON_DEVICE
         with self.here().installed(args, environment) as (command, conditions), tools.scratch() as place:
-            shim.install(self.library, place, self.api)
-            yield command, replace(conditions, api=self.api, shim=place)
+            shim.install(self.library, place)
+            yield command, replace(conditions, shim=place)
 
     def judge(self, arch: str, expected: Printed | None, outcome: Outcome[object]) -> RowError | None:
         """`arch` is the card's."""
         error = checking.failure_of(outcome, None)
         if isinstance(outcome.failure, NoLaunch):  # no device code has run, so none is to blame
-            if missing := _missing_library(outcome.stderr):
+            if missing := missing_library(outcome.stderr):
                 return missing
             if self.row.arch.rstrip("af") != arch:
                 return Unsupported(f"{error}\nit was built for {self.row.arch}; build with --arch {arch}")
@@ -86,7 +81,7 @@ class _Stored:
         return Wrong(failure.message) if failure and failure.status is Status.WRONG else error
 
 
-def _missing_library(said: str) -> RowError | None:
+def missing_library(said: str) -> RowError | None:
     if not (found := _NOT_LOADED.search(said)):
         return None
     if found[2]:
@@ -102,74 +97,59 @@ def _missing_library(said: str) -> RowError | None:
 
 
 @dataclass(frozen=True)
+class Prepared:
+    """A row that is ready for the card. `doubt` says why its runs cannot be known to be right."""
+
+    row: Row
+    program: Program
+    binary: bytes
+    doubt: str
+
+
+def timed(prepare: Callable[[], list[Prepared]], settings: Settings) -> times.Run | Error:
+    """What a program's file of times is to hold, or why the GPU could not time it."""
+    start = time.perf_counter()
+    try:
+        with _own_worker():
+            rows = prepare()
+            code = [(each.program.image.text, each.binary) for each in rows]
+            measurement = persevere(attempt, Programs([each.program for each in rows], settings), code)
+    except Error as error:
+        return error
+    run = times.record([each.row for each in rows], measurement, settings, times.NO_SIZE)
+    for entry, each in zip(run.rows, rows, strict=True):
+        if each.doubt:
+            entry.doubt(each.doubt)
+    run.seconds = round(time.perf_counter() - start, 3)
+    return run
+
+
+@dataclass(frozen=True)
 class ProgramJob:
     rows: list[_Stored]
-    lacks_reference: bool
     settings: Settings
 
     @classmethod
     def of(cls, folder: Folder, rows: list[Row], settings: Settings) -> ProgramJob:
-        lacks_reference = folder.benchmark(rows[0].benchmark).lacks_reference
-        return cls([_Stored.of(folder, row) for row in rows], lacks_reference, settings)
+        return cls([_Stored.of(folder, row) for row in rows], settings)
 
     def run(self) -> times.Run | Error:
-        """What the program's file of times is to hold, or why the GPU could not time it."""
-        start = time.perf_counter()
-        try:
-            with _own_worker():
-                expected = self._expected()
-                programs = [_program(row, own) for row, own in zip(self.rows, expected, strict=True)]
-                code = [(row.text, row.program.binary) for row in self.rows]
-                measurement = persevere(attempt, Programs(programs, self.settings), code)
-        except Error as error:
-            return error
-        run = times.record([stored.row for stored in self.rows], measurement, self.settings, times.NO_SIZE)
-        for entry, own in zip(run.rows, expected, strict=True):
-            if own and own.idle:
-                entry.doubt(own.idle)
-        run.seconds = round(time.perf_counter() - start, 3)
-        return run
+        return timed(lambda: list(map(_prepared, self.rows, self._expected())), self.settings)
 
     def _expected(self) -> list[Printed | None]:
         """What each row should print with the arguments for timing."""
         if self.rows[0].program.settings.expect is Expect.EXIT:
             return [None for _ in self.rows]
-        if self.lacks_reference:
-            agreed = self._agreed()
-            return [agreed for _ in self.rows]
         by_binary = {row.reference: row for row in self.rows}
         printed = {binary: _printed_on_host(row) for binary, row in by_binary.items()}
         return [printed[row.reference] for row in self.rows]
 
-    def _agreed(self) -> Printed:
-        settings, witnesses = self.rows[0].program.settings, []
-        for stored in self.rows:
-            with suppress(RowError):  # timing it will fail in the same way, and say so
-                start, rerun = time.monotonic(), partial(self._run_once, stored)
-                if not (first := rerun({}, settings.seconds)).failure:
-                    printed = running.steady(first.stdout, time.monotonic() - start, rerun, settings)
-                    idle = printed.idle or ("" if printed.text else "the program prints nothing")
-                    witnesses.append(
-                        Witness(stored.row.name, stored.row.result.compiler, replace(printed, idle=idle))
-                    )
-        if not witnesses:
-            return Printed("", settings, "no row ran")
-        found = agreement(witnesses)
-        return found.reference or Printed("", settings, found.verdicts[0][1])
 
-    def _run_once(self, stored: _Stored, environment: Mapping[str, str], seconds: float) -> Outcome[object]:
-        limits = msgspec.structs.replace(stored.program.settings, seconds=seconds)
-        limited = replace(stored, program=replace(stored.program, settings=limits))
-        try:
-            return WORKER.call(run_once, _program(limited, None, environment), self.settings)
-        except RowError as error:
-            return Outcome(0, "", "", [], error)
-
-
-def _program(stored: _Stored, expected: Printed | None, environment: Mapping[str, str] = {}) -> Program:
+def _prepared(stored: _Stored, expected: Printed | None) -> Prepared:
     names = {entry: name for name, entry in stored.row.result.entries.items()}
     judge = partial(stored.judge, gpu.card().arch, expected)
-    return Program(partial(stored.installed, environment), judge, DeviceImage.split(stored.text), names)
+    program = Program(stored.installed, judge, DeviceImage.split(stored.text), names)
+    return Prepared(stored.row, program, stored.program.binary, expected.idle if expected else "")
 
 
 def _printed_on_host(stored: _Stored) -> Printed:

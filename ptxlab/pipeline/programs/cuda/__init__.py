@@ -1,0 +1,57 @@
+"""Taking a whole CUDA program through the stages. Up to the check, it is treated as kernels are."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+
+from ptxlab.benchmarks.programs import ProgramSettings
+from ptxlab.pipeline import kernels
+from ptxlab.pipeline.programs.cuda.checking import Checker
+from ptxlab.pipeline.programs.cuda.compiling import Compiler
+from ptxlab.pipeline.programs.totals import add_counts
+from ptxlab.pipeline.task import Draft, Task, identified
+from ptxlab.results.records import Variant
+from ptxlab.toolchains.cuda_programs.joining import original
+from ptxlab.toolchains.names import demangled, source_name
+
+
+def run(task: Task, program: ProgramSettings) -> list[Draft]:
+    settings = task.settings
+    with ExitStack() as scratch:
+        toolchain = identified(task.toolchain, settings.build_id)
+        compiler = Compiler(task.benchmark, program, toolchain, settings.arch, scratch)
+        checker = Checker(compiler, settings.check)
+        builder = kernels.Builder(compiler, checker, settings)
+        return [_as_program(builder, compiler, checker, variant) for variant in task.variants]
+
+
+def _as_program(builder: kernels.Builder, compiler: Compiler, checker: Checker, variant: Variant) -> Draft:
+    draft = builder.build(variant)
+    names = _source_names(list(draft.result.kernels), compiler.files)
+    draft.assembled = {names[entry]: own for entry, own in draft.assembled.items()}
+    draft.update(
+        kernels={names[entry]: figures for entry, figures in draft.result.kernels.items()},
+        entries={name: entry for entry, name in names.items()},
+    )
+    if ran := checker.runs.get(draft.result.ptx):
+        note = "\n".join(filter(None, [draft.result.note, ran.note]))
+        draft.update(attachments=checker.attachments(ran), printed=ran.printed, note=note)
+        if ran.launches:
+            add_counts(draft, ran.launches)
+        if ran.hazard:
+            draft.update(hazards=(ran.hazard, *(draft.result.hazards or ())))
+    return draft
+
+
+def _source_names(entries: Sequence[str], files: Mapping[str, str]) -> dict[str, str]:
+    """Overloads get their parameters too, and kernels that are still alike then, their files."""
+    names = {entry: source_name(original(entry)) for entry in entries}
+    spellings = Counter(name for name, _ in {(names[entry], original(entry)) for entry in entries})
+    for entry, name in names.items():
+        if spellings[name] > 1:
+            whole = demangled(original(entry))
+            names[entry] = whole[whole.find(name) :]
+    uses = Counter(names.values())
+    return {entry: f"{files[entry]}:{name}" if uses[name] > 1 else name for entry, name in names.items()}
