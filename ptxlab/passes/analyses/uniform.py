@@ -13,6 +13,7 @@ from ptxlab.ptx.flow.blocks import basic_blocks
 from ptxlab.ptx.syntax.operands import constant
 
 MASKS = "__nvptx_uni"
+_LANES = ("%laneid", "%tid.x")
 
 
 class Predicates(NamedTuple):
@@ -66,9 +67,20 @@ def switches(body: Body) -> dict[int, bool]:
     return found
 
 
+def _asks_for_the_lane(instruction: Instruction) -> bool:
+    """Other than to work out who is the master, which GCC does in registers of one name."""
+    reads = any(str(operand) in _LANES for operand in instruction.operands)
+    return reads and not str(instruction.operands[0]).startswith("%ustmp")
+
+
 def in_simd(body: Body) -> set[int]:
-    """The places that a simd loop which starts in this function may reach."""
-    if not (found := switches(body)):
+    """The places that a simd loop which starts in this function may reach.
+
+    A function without calls or atomics leaves the mode alone. There a loop shows only by asking for the lane,
+    and is taken never to end.
+    """
+    found = switches(body) | {at: True for at, i in body.numbered() if _asks_for_the_lane(i)}
+    if not found:
         return set()
     blocks = basic_blocks(body)
     places: set[int] = set()
