@@ -1,13 +1,34 @@
 """`ptxlab exec`: run an offload binary with its kernels on the CPU."""
 
+import gc
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+import ptxlab
+from ptxlab.errors import RowError, UsageError
+from ptxlab.ptx import collector
+
 # As for `env` and `timeout`, this status means that the failure is not the program's own.
 DEVICE_FAILED = 125
 _SIGNALLED = 128
+_THREADS = "OPENBLAS_NUM_THREADS"
+
+
+@contextmanager
+def _quick_start() -> Iterator[None]:
+    """Importing is half of a short run. It needs no collection of cycles, nor NumPy's pool of threads."""
+    usual = os.environ.get(_THREADS)
+    os.environ[_THREADS] = usual or "1"
+    with collector.paused():
+        yield
+        gc.freeze()
+    if usual is None:  # the program may use OpenBLAS itself
+        del os.environ[_THREADS]
 
 
 def command(
@@ -31,15 +52,14 @@ def command(
     verbose: Annotated[bool, typer.Option("--verbose", "-v", help="List the launches at the end.")] = False,
 ) -> None:
     """Run an OpenMP or OpenACC binary with no GPU. Exits as the program does, or with 125."""
-    from ptxlab import passes
-    from ptxlab.errors import RowError, UsageError
-    from ptxlab.hosting import Hosting, run
-    from ptxlab.toolchains.offload.image import DeviceImage
+    with _quick_start():
+        from ptxlab.hosting import Hosting, run
+        from ptxlab.toolchains.offload.image import DeviceImage
 
     if timeout is not None and not 0 < timeout < float("inf"):
         raise UsageError(f"the timeout must be more than zero, not {timeout}")
     for path in load or ():
-        passes.load(path)
+        ptxlab.passes.load(path)
     try:
         image = DeviceImage.split(ptx.read_text(encoding="utf-8", errors="replace")) if ptx else None
     except OSError as error:

@@ -32,7 +32,7 @@ class CpuMachine:
     """`replacement` is loaded in place of the program's own code. `poll` may end a launch by raising."""
 
     def __init__(
-        self, arch: str, chain: str, replacement: DeviceImage | None, poll: Callable[[], None]
+        self, arch: str, chain: str | None, replacement: DeviceImage | None, poll: Callable[[], None]
     ) -> None:
         self._arch, self._chain, self._replacement = arch, chain, replacement
         self._card, self._limits = card_for(arch), dict(_DEFAULT_LIMITS)
@@ -65,7 +65,8 @@ class CpuMachine:
                 "keep the PTX from its build with -save-temps, and give it with --ptx"
             )
         try:
-            image, _ = image.rewritten(self._chain)
+            if self._chain:
+                image, _ = image.rewritten(self._chain)
             with ThreadPoolExecutor(1) as pool:  # ptxas works while the text is parsed
                 linking = pool.submit(link, image, self._arch)
                 try:

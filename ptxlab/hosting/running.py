@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ptxlab import passes
 from ptxlab.cpu import Counts
 from ptxlab.hosting.cards import card_for
 from ptxlab.hosting.channel import Gone
@@ -28,7 +27,11 @@ class Hosting(Conditions):
 def run(command: Sequence[str | Path], hosting: Hosting | None = None) -> Outcome[Counts]:
     """Whatever the program does is in the outcome. Only a wrong call or a missing tool raises."""
     hosting = hosting or Hosting()
-    chain = passes.canonical(hosting.passes)
+    chain = None
+    if hosting.passes != "none":
+        from ptxlab import passes
+
+        chain = passes.canonical(hosting.passes)
     card_for(hosting.arch)
 
     def machine_for(process: Process) -> CpuMachine:

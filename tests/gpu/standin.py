@@ -21,7 +21,6 @@ from ptxlab.cpu import CpuDevice
 from ptxlab.errors import Error, Fault, Timeout
 from ptxlab.hosting.cards import card_for
 from ptxlab.toolchains.offload.image import DeviceImage
-from ptxlab.toolchains.offload.merging import merged
 
 KNOBS = {
     "name": "Stand-in",
@@ -283,7 +282,7 @@ def cuLinkDestroy(link):
 
 @api(c_void_p, c_char_p)
 def cuModuleLoadData(out, image):
-    load(out, image, merged(DeviceImage.split(image.decode())))
+    load(out, image, ptx.parse(image.decode()))
 
 
 @api(c_void_p, c_int)

@@ -5,10 +5,14 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
-from ptxlab import passes, ptx
+from ptxlab import ptx
 from ptxlab.errors import UsageError
 from ptxlab.ptx import images, merging
+
+if TYPE_CHECKING:
+    from ptxlab import passes
 
 _FUNCTION = re.compile(r"^[^/\n]*\.(?:entry|func)\s+(?:\([^)]*\)\s*)?([\w$%]+)", re.MULTILINE)
 _FILE = re.compile(r'^\s*\.file\s+(\d+)\s+"([^"]*)"', re.MULTILINE)
@@ -74,6 +78,8 @@ class DeviceImage:
         self, chain: str, context: passes.Context | None = None, limit: int | None = None
     ) -> tuple[DeviceImage, tuple[passes.Report, ...]]:
         """The image after a chain of passes on the user's module, and what each pass did."""
+        from ptxlab import passes  # which most runs of a program do without
+
         if not passes.expand(chain):
             return self, ()
         result = passes.apply(ptx.parse(self.own), chain, context, limit)
