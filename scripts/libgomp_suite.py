@@ -139,12 +139,12 @@ def build(test, gcc, suite, binary):
     return binary.exists() or not subprocess.run(command, cwd=binary.parent, capture_output=True).returncode
 
 
-def judge(test, binary, seconds):
+def judge(test, binary, seconds, passes):
     """The verdict, what was said, and the CPU time of ptxlab with all that it started."""
-    command = [sys.executable, "-m", "ptxlab", "exec", "--timeout", str(seconds), "--", binary]
+    command = [sys.executable, "-m", "ptxlab", "exec", "--timeout", str(seconds), "--passes", passes]
     before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
     done = subprocess.run(
-        command, cwd=binary.parent, env=os.environ | test.environment, stdin=subprocess.DEVNULL,
+        [*command, "--", binary], cwd=binary.parent, env=os.environ | test.environment, stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace",
     )  # fmt: skip
     spent = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
@@ -183,6 +183,7 @@ def main():
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--only", default="", help="a pattern for the names, within the sample")
     parser.add_argument("--timeout", type=float, default=60, help="seconds for each test")
+    parser.add_argument("--passes", default="none", help="a chain that rewrites the device code first")
     parser.add_argument("--keep", type=Path, help="a folder that keeps the binaries for the next run")
     options = parser.parse_args()
     suite = options.suite.resolve()
@@ -200,7 +201,7 @@ def main():
                 continue
             verdict, said, spent = "does not build", "", 0
             if build(test, options.gcc, suite, binary := folder / name.replace("/", "_").replace(".", "_")):
-                verdict, said, spent = judge(test, binary, options.timeout)
+                verdict, said, spent = judge(test, binary, options.timeout, options.passes)
             verdicts[verdict] += 1
             if verdict not in ("does not build", "launches no kernel"):
                 times.append(spent)

@@ -47,11 +47,11 @@ ALL = (
     "unroll-frame",
     "promote-frame",
     "promote-soft-stack",
+    "native-atomics",
     "address-spaces",
     "read-only",
     "plain-adds",
     "simplify",
-    "native-atomics",
     "mul-wide",
     "divide-by-constant",
 )
