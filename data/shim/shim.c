@@ -43,7 +43,7 @@ static void transfer(void *bytes, size_t size, int outwards) {
 
 /* As under CUDA, the child of a process that has used the device cannot use it. */
 static void after_fork(void) {
-  close(channel);
+  if (!is_forked) close(channel);
   is_forked = 1;
 }
 

@@ -85,6 +85,3 @@ class Machine(Protocol[Result]):
 
     def load(self, image: DeviceImage | None) -> Module[Result]:
         """`image` is what the program gave, or None where that was machine code."""
-
-    def printed(self) -> bytes:
-        """What kernels have printed since this was last asked."""

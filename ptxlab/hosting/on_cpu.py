@@ -29,14 +29,21 @@ _LINE = re.compile(r"PTX line (\d+)")
 
 
 class CpuMachine:
-    """`replacement` is loaded in place of the program's own code. `poll` may end a launch by raising."""
+    """`replacement` is loaded in place of the program's own code.
+
+    `output` gets what kernels print, and `poll` may end a launch by raising.
+    """
 
     def __init__(
-        self, arch: str, chain: str | None, replacement: DeviceImage | None, poll: Callable[[], None]
+        self,
+        arch: str,
+        chain: str | None,
+        replacement: DeviceImage | None,
+        output: Callable[[bytes], None],
+        poll: Callable[[], None],
     ) -> None:
         self._arch, self._chain, self._replacement = arch, chain, replacement
         self._card, self._limits = card_for(arch), dict(_DEFAULT_LIMITS)
-        self._printed: list[bytes] = []
         self.device = CpuDevice()
         self.name, self.memory_bytes = f"{self._card.name} (on the CPU)", self._card.memory_gb << 30
 
@@ -50,11 +57,6 @@ class CpuMachine:
 
     def set_limit(self, which: int, value: int) -> None:
         self._limits[which] = value
-
-    def printed(self) -> bytes:
-        text = b"".join(self._printed)
-        self._printed.clear()
-        return text
 
     def load(self, image: DeviceImage | None) -> _Module:
         if self._replacement and (image is None or set(image.kernels) <= set(self._replacement.kernels)):

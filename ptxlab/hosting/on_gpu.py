@@ -35,12 +35,11 @@ _HIDDEN = (
 
 @dataclass(frozen=True)
 class GpuMachine:
-    """Whatever code the program loads, it gets `module`. `output` is the file from `kernels_output`."""
+    """Whatever code the program loads, it gets `module`."""
 
     device: GpuDevice
     module: GpuModule
     launcher: Launcher
-    output: IO[bytes]
 
     @property
     def name(self) -> str:
@@ -76,14 +75,6 @@ class GpuMachine:
     def variable(self, name: str) -> Extent | None:
         return self.module.variable(name)
 
-    def printed(self) -> bytes:
-        ctypes.CDLL(None).fflush(None)
-        self.output.seek(0)
-        text = self.output.read()
-        self.output.seek(0)
-        self.output.truncate()
-        return text
-
 
 @contextmanager
 def kernels_output() -> Iterator[IO[bytes]]:
@@ -96,6 +87,16 @@ def kernels_output() -> Iterator[IO[bytes]]:
     finally:
         os.dup2(usual, 1)
         os.close(usual)
+
+
+def printed_to(output: IO[bytes]) -> bytes:
+    """Empty the file from `kernels_output`."""
+    ctypes.CDLL(None).fflush(None)
+    output.seek(0)
+    text = output.read()
+    output.seek(0)
+    output.truncate()
+    return text
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ptxlab.cpu import Counts
 from ptxlab.hosting.cards import card_for
-from ptxlab.hosting.channel import Gone
+from ptxlab.hosting.channel import Gone, Host
 from ptxlab.hosting.on_cpu import CpuMachine
 from ptxlab.hosting.process import Process
 from ptxlab.hosting.serving import Conditions, Outcome, serve
@@ -34,11 +34,11 @@ def run(command: Sequence[str | Path], hosting: Hosting | None = None) -> Outcom
         chain = passes.canonical(hosting.passes)
     card_for(hosting.arch)
 
-    def machine_for(process: Process) -> CpuMachine:
+    def machine_for(process: Process, host: Host) -> CpuMachine:
         def poll() -> None:
             if process.has_ended:
                 raise Gone
 
-        return CpuMachine(hosting.arch, chain, hosting.image, poll)
+        return CpuMachine(hosting.arch, chain, hosting.image, host.print, poll)
 
     return serve(command, hosting, machine_for)

@@ -75,7 +75,9 @@ class Outcome(Generic[Result]):
 
 
 def serve(
-    command: Sequence[str | Path], conditions: Conditions, machine_for: Callable[[Process], Machine[Counted]]
+    command: Sequence[str | Path],
+    conditions: Conditions,
+    machine_for: Callable[[Process, Host], Machine[Counted]],
 ) -> Outcome[Counted]:
     """Raises only where the program cannot be started."""
     library = conditions.shim or shim.folder(conditions.api)
@@ -87,7 +89,9 @@ def serve(
         environment["LD_LIBRARY_PATH"] = os.pathsep.join(searched)
         environment["PTXLAB_DOOR"] = f"{theirs.fileno()}:{os.fstat(theirs.fileno()).st_ino}"
         with _started(command, conditions, environment, theirs.fileno()) as process:
-            _answer(process, door, lambda host: conditions.api(Session(host, machine_for(process), log)))
+            _answer(
+                process, door, lambda host: conditions.api(Session(host, machine_for(process, host), log))
+            )
     outcome = _outcome(process, log)
     if outcome.failure or outcome.launches:
         return outcome

@@ -204,8 +204,6 @@ class Session:
             self._log.launches.append(Launched(function.name, grid, block, shared, counts))  # type: ignore[arg-type]
             for mirror in self._mirrors.values():
                 self._copy(mirror.start, mirror.start, mirror.size, writes=False, reads=True)
-        if text := self.machine.printed():
-            self.host.print(text)
 
     def _on_device(self, address: int, size: int) -> bool:
         """Whether the bytes of a range of device addresses are on the device now, and not in a mirror."""

@@ -25,7 +25,8 @@ from ptxlab.gpu.measurement import Loaded, Measurement, Settings, Share, Timing
 from ptxlab.gpu.records import Announce, DeviceLost, GpuError
 from ptxlab.gpu.rounds import Rounds, net
 from ptxlab.gpu.stopwatch import ATTEMPTS, NOT_QUEUED, Stopwatch, Timed, tick
-from ptxlab.hosting.on_gpu import GpuMachine, Reading, kernels_output
+from ptxlab.hosting.channel import Host
+from ptxlab.hosting.on_gpu import GpuMachine, Reading, kernels_output, printed_to
 from ptxlab.hosting.serving import Conditions, Outcome, serve
 from ptxlab.statistics import Floats
 from ptxlab.toolchains.offload.image import DeviceImage
@@ -154,7 +155,7 @@ class _Bench:
             self._announce, "running the program", seconds and seconds + _GRACE_SECONDS, row.index
         )
 
-        def launcher(name: str, queue: Callable[[], None]) -> Reading:
+        def launcher(host: Host, name: str, queue: Callable[[], None]) -> Reading:
             self._announce(
                 f"running {program.names.get(name, name)}", self._programs.settings.timeout, row.index
             )
@@ -168,13 +169,16 @@ class _Bench:
                 raise DeviceLost(f"in kernel {program.names.get(name, name)}: {error}") from None
             finally:
                 running()
+                if text := printed_to(self._output):
+                    host.print(text)
 
         running()
         for address, value in row.initial.items():
             device.write(address, value)
-        machine = GpuMachine(device, row.module, launcher, self._output)
         try:
-            return serve(command, conditions, lambda _: machine)
+            return serve(
+                command, conditions, lambda _, host: GpuMachine(device, row.module, partial(launcher, host))
+            )
         finally:
             device.free_all()
 
