@@ -144,8 +144,8 @@ def judge(test, binary, seconds, passes):
     command = [sys.executable, "-m", "ptxlab", "exec", "--timeout", str(seconds), "--passes", passes]
     before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
     done = subprocess.run(
-        [*command, "--", binary], cwd=binary.parent, env=os.environ | test.environment, stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace",
+        [*command, "--", binary], cwd=binary.parent, env=os.environ | test.environment,
+        stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace",
     )  # fmt: skip
     spent = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
     said = next(reversed(done.stdout.strip().splitlines()), "")
