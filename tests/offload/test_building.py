@@ -116,6 +116,22 @@ def test_gcc_builds_the_corpus_right(name):
     assert found.sass_instructions > 0 and found.launches > 0
 
 
+def test_regions_in_two_languages_and_in_functions_of_one_name(tmp_path):
+    step = "static void step(int *n) {\n#pragma omp target map(n[0:1])\n*n *= %d;\n}\n"
+    (folder := tmp_path / "mixed bag").mkdir()
+    (folder / "é.c").write_text(step % 2 + "void doubled(int *n) { step(n); }")
+    (folder / "b.c").write_text("\n\n" + step % 3 + "void tripled(int *n) { step(n); }")
+    calls = "".join(f"      CALL {name}(N)\r\n" for name in ("DOUBLED", "TRIPLED"))
+    (folder / "MAIN.F").write_text(
+        f"      N = 6\r\nC$OMP TARGET MAP(N)\r\n      N = N + 1\r\nC$OMP END TARGET\r\n{calls}"
+        "      CALL CPU_TIME(T)\r\n      PRINT *, N, T\r\n      END\r\n"
+    )
+    lab = ptxlab.build(folder, flags="-fno-underscoring -std=gnu11", jobs=1, out=tmp_path / "out")
+    assert lab.kernels.kernel.tolist() == ["main:2", "step:2", "step:4"]
+    (stored,) = Folder.open(tmp_path / "out").rows
+    assert (stored.result.status, stored.result.printed.split()) == ("ok", ["42", "<clock>"])
+
+
 def test_both_compilers_side_by_side(capsys, tmp_path):
     """One test, since it installs clang's runtime into a fresh cache."""
     (source := tmp_path / "boxes.cpp").write_text(TEMPLATES)

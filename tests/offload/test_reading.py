@@ -150,6 +150,7 @@ def test_the_settings_file_overrides_guesses_and_the_user_overrides_it(tmp_path)
         ('model = "sycl"', "unknown model"),
         ('sources = "gone.c"', "no file matches 'gone.c'"),
         ('sources = "*.toml"', "is not C, C\\+\\+"),
+        ('flags = "-O3 -o app"', "leave -o out"),
         ("args = ", "program.toml"),
         ("args = ''\nARGS = ''", "twice"),
     ],

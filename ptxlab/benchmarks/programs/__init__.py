@@ -20,6 +20,7 @@ from ptxlab.toolchains.offload.languages import Model, TranslationUnit
 
 __all__ = ["Expect", "Model", "Program", "ProgramSettings", "members", "read"]
 
+_OWN_FLAGS = "-o", "-c", "-S", "-E"
 _TUNED = "rtol", "atol", "seconds", "output_bytes"
 
 
@@ -118,6 +119,8 @@ class _Reader:
 
     def program(self, main: Path) -> Program:
         written, guesser, gatherer = self._written, self._guesser, self._gatherer
+        if taken := next((flag for flag in self._flags if flag in _OWN_FLAGS), None):
+            raise UsageError(f"leave {taken} out of the flags: ptxlab compiles and links the program itself")
         loose = [word for word in self._flags if isinstance(word, tuple) and not word[0]]
         given = [path for _, path in loose if is_source(path)]
         units = guesser.ordered(

@@ -79,7 +79,7 @@ class ClangBuilder:
         # nvlink notes its options in the cubin, and one is a path of this machine.
         home = os.fsencode(self._program.parents[1])
         binary = binary.replace(b"-L " + home, b"-L " + b"." * len(home))
-        written = sorted(job.folder.glob(f"{BINARY}.nvptx64.*.s"))
+        written = sorted(job.folder.glob(f"{BINARY}.nvptx64.{job.arch}.s"))
         image = DeviceImage.split(written[0].read_text(errors="replace") if written else "")
         found = {entry: region for entry in image.kernels if (region := regions.of_clang(entry))}
         return session.built(binary, image.text, regions.named(found))

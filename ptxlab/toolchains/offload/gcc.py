@@ -21,6 +21,7 @@ from ptxlab.toolchains.offload.regions import Region
 _DRIVERS = {Language.C: "gcc", Language.CXX: "g++", Language.FORTRAN: "gfortran"}
 _MODEL_FLAGS = {Model.OPENMP: "-fopenmp", Model.OPENACC: "-fopenacc"}
 _LIBGOMP = ("libgomp.so.1", "libgomp-plugin-nvptx.so.1")
+_QUADMATH = "libquadmath.so.0"  # which libgfortran needs on some processors
 # -fcallgraph-info writes such a line for each function, and an outlined one lies at its directive.
 _OUTLINED = re.compile(r'title: "(?:[^"]*:)?([^":]*\._omp_fn\.\d+)" label: "[^"]*\\n([^"]*):(\d+):\d+"')
 
@@ -43,12 +44,9 @@ class GccBuilder:
             raise tools.MissingTool(
                 f"{self.toolchain.host} has no {missing[0]}: install libgomp-plugin-nvptx1"
             )
-        if (
-            Language.FORTRAN in self.languages
-            and (quadmath := self._library("libquadmath.so.0")).is_absolute()
-        ):
-            found[quadmath.name] = quadmath
-        return Runtime(found)
+        if Language.FORTRAN in self.languages:
+            found[_QUADMATH] = self._library(_QUADMATH)
+        return Runtime({name: path for name, path in found.items() if path.is_absolute()})
 
     def _library(self, name: str) -> Path:
         return Path(tools.run([self.toolchain.host, f"-print-file-name={name}"]).stdout.strip())
@@ -74,9 +72,9 @@ class GccBuilder:
         # -g1 puts source lines into the PTX, and changes no instruction.
         options = [*self._options(job), "-g1", "-fcallgraph-info"]
         options += ["-foffload=nvptx-none", _for_device(*device, "-Wa,--no-verify")]
-        libraries = (
-            ["-lgfortran", "-lm", "-latomic"] if Language.FORTRAN in job.languages else ["-lm", "-latomic"]
-        )
+        libraries = ["-lm", "-latomic"]
+        if Language.FORTRAN in job.languages:
+            libraries.insert(0, "-lgfortran")
         binary = session.compile_and_link(
             self._drivers, options, [_for_device(*libraries), *self._static(job)]
         )
@@ -126,13 +124,18 @@ def _regions(image: DeviceImage, folder: Path) -> dict[str, Region]:
         # Static functions of one name in two files have the same symbol there.
         candidates = places[symbol] or [("", 0)]
         own = _source_file(image, entry) if len(candidates) > 1 else ""
-        file, line = next((place for place in candidates if place[0] == own), candidates[0])
+        file, line = next((place for place in candidates if _plain(place[0]) == _plain(own)), candidates[0])
         function = symbol.partition("$")[0]
         is_fortran = Path(file).suffix.lower().startswith(".f")
         found[entry] = Region(
             regions.fortran_name(function) if is_fortran else regions.function_name(function), line
         )
     return found
+
+
+def _plain(file: str) -> str:
+    """Without the characters beyond ASCII, which PTX spells in octal."""
+    return re.sub(r"\\+\d{3}|[^ -~]", "", file)
 
 
 def _source_file(image: DeviceImage, entry: str) -> str:
