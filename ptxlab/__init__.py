@@ -25,6 +25,7 @@ _HOMES = {
     "load_ipython_extension": "ptxlab.diagnose.magic",
     "measure": "ptxlab.pipeline.measuring",
     "new": "ptxlab.benchmarks.scaffold",
+    "reduce": "ptxlab.diagnose.reduce",
     "report": "ptxlab.analysis.report",
     "run": "ptxlab.pipeline.api",
 }

@@ -19,8 +19,8 @@ def command(
         str,
         Argument(
             metavar="releases|passes|sites|commit",
-            help="Releases of clang, the compiler's own passes, the sites of ptxlab's passes, or one commit of "
-            "your compiler's tree, as the command of `git bisect run`.",
+            help="Releases of clang, the compiler's own passes, the sites of ptxlab's passes, or one commit "
+            "of your compiler's tree, as the command of `git bisect run`.",
         ),
     ],
     results: Annotated[Path, Argument(metavar="DIR", help="A results folder.")],
@@ -30,7 +30,7 @@ def command(
         Option(help="status, or a column of figures.", show_default="the status, or sass_instructions"),
     ] = None,
     least: Annotated[
-        float | None, Option(help="The smallest change that counts.", show_default="a fifth of the range")
+        float | None, Option(help="The smallest change that counts.", show_default="a tenth of the range")
     ] = None,
     study: Annotated[str | None, Option(help="The study that defines the row's toolchain or passes.")] = None,
     first: Annotated[str | None, Option("--from", show_default="12", rich_help_panel=_RELEASES)] = None,

@@ -56,7 +56,7 @@ class Subject:
         """The row that `row` names, as for `diff`. `study` defines toolchains and passes of its own."""
         folder = Folder.open(results) if isinstance(results, str | os.PathLike) else results.folder
         keys = [_key(own) for own in folder.rows]
-        found = folder.rows[keys.index(dict(select(keys, row, like and _key(like.row))))]
+        found = folder.rows[keys.index(dict(select(keys, row, _key(like.row) if like else None)))]
         named = studies.load(study, {}).toolchains if study else {}
         try:
             toolchain = _toolchain(found, named)
@@ -114,7 +114,7 @@ def shown(value: float | str) -> str:
 
 @contextmanager
 def passing_cache() -> Iterator[None]:
-    """Build into an empty cache that goes with the block, with the compilers and libraries of the real one."""
+    """Build into an empty cache that goes with the block, with the real one's compilers and libraries."""
     real, before = paths.cache(), os.environ.get("PTXLAB_CACHE")
     with suppress(OSError):
         paths.compilers().mkdir(parents=True, exist_ok=True)

@@ -68,8 +68,8 @@ def bisect(
 def _passes(subject: Subject) -> Line:
     if subject.benchmark.program:
         raise UsageError(
-            f"{subject.name} is a whole program, whose compiler's passes also work on the host's code and the "
-            "runtime's; bisect its releases or sites, or move the region into a kernel"
+            f"{subject.name} is a whole program, whose compiler's passes also work on the host's code; "
+            "bisect its releases or sites, or move the region into a kernel"
         )
     if isinstance(subject.toolchain, Clang):
         return llvm.passes(subject, subject.toolchain)

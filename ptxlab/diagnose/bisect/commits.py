@@ -56,7 +56,8 @@ def judge(
     toolchain = replace(subject.toolchain, path=compiler.absolute()) if compiler else subject.toolchain
     if not toolchain.path:
         raise UsageError(
-            f"{subject.name} uses an installed compiler, which no commit changes; give your tree's with --compiler"
+            f"{subject.name} uses an installed compiler, which no commit changes; "
+            "give your tree's with --compiler"
         )
     if build and (status := subprocess.run(build, shell=True).returncode):
         return Verdict.SKIP, f"the build failed with exit status {status}"

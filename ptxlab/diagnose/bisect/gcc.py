@@ -7,14 +7,15 @@ import re
 from ptxlab.diagnose.bisect.steps import Line, Step
 from ptxlab.diagnose.subject import Subject
 from ptxlab.errors import UsageError
+from ptxlab.toolchains import Toolchain
 
 # GCC does not say which passes it can do without. These only optimise; a number may follow a name.
 _OPTIONAL = {
-    "tree": """backprop bswap ccp cdce cddce ch ch_vect copyprop crc cselim cunroll cunrolli dce dom dse einline
-        esra ethread evrp fnsplit forwprop fre ifcombine iftoswitch isolate-paths ivcanon ivopts laddress ldist
-        lim linterchange local-pure-const lsplit lversion mergephi modref nrv pcom phiopt phiprop pow pre reassoc
-        retslot sccopy sccp sincos sink slp slsr split-paths sra store-merging strlen switchconv tailc tailr
-        thread threadfull tracer uncprop unrolljam unswitch vect vrp widening_mul""",
+    "tree": """backprop bswap ccp cdce cddce ch ch_vect copyprop crc cselim cunroll cunrolli dce dom dse
+        einline esra ethread evrp fnsplit forwprop fre ifcombine iftoswitch isolate-paths ivcanon ivopts
+        laddress ldist lim linterchange local-pure-const lsplit lversion mergephi modref nrv pcom phiopt
+        phiprop pow pre reassoc retslot sccopy sccp sincos sink slp slsr split-paths sra store-merging strlen
+        switchconv tailc tailr thread threadfull tracer uncprop unrolljam unswitch vect vrp widening_mul""",
     "ipa": "cp icf inline modref pure-const sra static-var",
     "rtl": """bbro ce combine cprop cse dse ext_dce fwprop hoist late_combine loop2_invariant loop2_unroll
         peephole rtl_dce store_motion subreg ud_dce web""",
@@ -23,6 +24,8 @@ _NAME = re.compile(
     "|".join(rf"{kind}-(?:{'|'.join(names.split())})\d*" for kind, names in _OPTIONAL.items())
     + "|rtl-rtl pre"
 )
+# If-conversion leaves calls that only the vectoriser removes.
+_PREPARED_BY = {"tree-vect": "tree-ifcvt"}
 _LISTED = re.compile(r"^ *(\S.*?) *: +(ON|OFF)\b", re.MULTILINE)
 
 
@@ -30,11 +33,15 @@ def passes(subject: Subject) -> Line:
     names = _optional_passes(subject.transcript(subject.with_flags("-fdump-passes")).said)
     if not names:
         raise UsageError(f"GCC lists no optional passes for {subject.name}")
-    off = [f"-fdisable-{name}" for name in names]
-    steps = [Step("no optional pass", subject.with_flags(*off))]
+
+    def without(left: list[str]) -> Toolchain:
+        off = [*left, *(_PREPARED_BY[name] for name in left if name in _PREPARED_BY)]
+        return subject.with_flags(*(f"-fdisable-{name}" for name in off))
+
+    steps = [Step("no optional pass", without(names))]
     for count, name in enumerate(names, 1):
-        steps.append(Step(name, subject.with_flags(*off[count:]), how=off[count - 1]))
-    return Line("GCC's passes", steps)
+        steps.append(Step(name, without(names[count:]), how=f"-fdisable-{name} turns it off"))
+    return Line("GCC's passes", steps, "Each build runs the optional passes up to the step's.")
 
 
 def _optional_passes(said: str) -> list[str]:

@@ -1,8 +1,8 @@
 """LLVM's passes as steps, within one release and from one release to another.
 
 clang runs twice for a row: the optimiser makes IR, and the code generator PTX. -opt-bisect-limit counts the
-optional passes of each, and cannot skip the others, such as nvptx-lower-args. To find one of those, one release
-starts the compilation and hands its IR to a later one, which can read it.
+optional passes of each, and cannot skip the others, such as nvptx-lower-args. To find one of those, one
+release starts the compilation and hands its IR to a later one, which can read it.
 """
 
 from __future__ import annotations
@@ -24,6 +24,8 @@ _LIMIT = "-opt-bisect-limit="
 _ALL = -1
 _RUNNING = re.compile(r"^BISECT: running pass \(\d+\) (.*)", re.MULTILINE)
 _DUMPED = re.compile(r"^(?:; )?\*\*\* IR Dump After .*\(([\w-]+)\) \*\*\*", re.MULTILINE)
+# -stop-after does not know this pass, which has nothing to do outside Objective-C.
+_ADDED_BY_CLANG = "objc-arc-contract"
 _NO_OPTIMISER = ["-Xclang", "-disable-llvm-passes"]
 
 
@@ -93,7 +95,7 @@ def passes(subject: Subject, clang: Clang) -> Line:
         steps.append(Step(name, limited(count, 0), how=f"the optimiser's {_LIMIT}{count}"))
     for count, name in enumerate(generator, 1):
         steps.append(Step(name, limited(_ALL, count), how=f"the code generator's {_LIMIT}{count}"))
-    return Line("LLVM's passes", steps)
+    return Line("LLVM's passes", steps, "Each build runs the optional passes up to the step's.")
 
 
 def relay(subject: Subject, old: Clang, new: Clang) -> Line:
@@ -105,7 +107,7 @@ def relay(subject: Subject, old: Clang, new: Clang) -> Line:
     steps = [Step(f"{old.identity.label} alone", old)]
     name = "instruction selection or a later pass"
     for after, earlier in reversed(_meeting_points(subject, old, new)):
-        how = f"from {old.name} -stop-after={after[0]} to {new.name} -start-after={after[1]}"
+        how = f"-stop-after={after[0]}, then -start-after={after[1]}"
         steps.append(Step(name, replace(start, after=after), how=how))
         name = earlier
     steps.append(Step(name if len(steps) > 1 else "the code generator", start))
@@ -117,7 +119,8 @@ def relay(subject: Subject, old: Clang, new: Clang) -> Line:
         how = f"{new.name} on the IR of {old.name} with {_LIMIT}{count}"
         steps.append(Step(f"{name}, as {old.name} ran it", replace(both, flags=_flags(old, count)), how=how))
     steps.append(Step("the front end", new))
-    return Line(f"the passes from {old.name} to {new.name}", steps)
+    remark = f"{old.name} starts each build, and {new.name} takes over at the step's pass."
+    return Line(f"the passes from {old.name} to {new.name}", steps, remark)
 
 
 def _flags(clang: Clang, limit: int) -> tuple[str, ...]:
@@ -150,8 +153,9 @@ def _meeting_points(subject: Subject, old: Clang, new: Clang) -> list[tuple[tupl
 
 
 def _generator_passes(clang: Clang, opt: str) -> list[str]:
-    command = [
+    command: tools.Command = [
         clang.program, "--target=nvptx64-nvidia-cuda", "--cuda-path=/nonexistent", f"-{opt}", *_NO_OPTIMISER,
         "-mllvm", "-print-after-all", "-S", "-x", "ir", "-", "-o", "-",
     ]  # fmt: skip
-    return _DUMPED.findall(tools.run(command, stdin="define void @f() { ret void }").stderr)
+    dumped = _DUMPED.findall(tools.run(command, stdin="define void @f() { ret void }").stderr)
+    return [name for name in dumped if name != _ADDED_BY_CLANG]

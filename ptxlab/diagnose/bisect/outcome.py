@@ -66,6 +66,8 @@ class Bisection(Document):
         yield Heading(f"{self.row}: {self.metric} across {self.line.across}")
         yield Notes(list(self._findings()))
         yield Grid("<><", [self._cells(step) for step in self._telling_steps()], ["step", self.metric, ""])
+        if self.line.remark:
+            yield Paragraph(self.line.remark)
         for change in self.changes:
             if change.within:
                 yield from change.within.parts()
@@ -82,20 +84,22 @@ class Bisection(Document):
         if len(read) < 2:
             yield f"{'Only one' if read else 'No'} step has a {self.metric}, so there is nothing to compare."
             return
+        first, last = (shown(self.values[step] or 0) for step in (read[0], read[-1]))
+        ends = f"{first} at {names[read[0]]}, and {last} at {names[read[-1]]}"
+        if first == last:
+            yield f"The ends do not differ: {ends}."
+        else:
+            yield f"It is {ends}{'' if self.changes else ', which is less of a change than was asked for'}."
         if len(self.changes) > 1:
             yield f"It is not a single step: it changes {counted(len(self.changes), 'time')}."
         yield from (f"It goes {change}." for change in self.changes)
-        if not self.changes:
-            first, last = (shown(self.values[step] or 0) for step in (read[0], read[-1]))
-            alike = "do not differ" if first == last else "differ by less than was asked for"
-            yield f"The ends {alike}: {first} at {names[read[0]]}, and {last} at {names[read[-1]]}."
         if unread := len(self.values) - len(read):
             yield f"{counted(unread, 'step')} could not be built and read, and had to be passed over."
 
     def _telling_steps(self) -> list[int]:
-        """All that were built where they are few, and else the ends and the two sides of each change."""
+        """Each release that was built; of passes and sites, the ends and the two sides of each change."""
         built = sorted(self.values)
-        if len(built) <= 12 and not self.line.steps[-1].how and not self.line.steps[1].how:
+        if not any(step.how for step in self.line.steps):
             return built
         read = [step for step in built if self.values[step] is not None]
         unread = [step for step in built if self.values[step] is None]

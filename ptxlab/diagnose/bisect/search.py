@@ -9,7 +9,7 @@ from itertools import pairwise
 Value = float | str
 
 # A figure wobbles from step to step. A change counts if it is this share of the range at the first readings.
-SHARE_OF_RANGE = 0.2
+SHARE_OF_RANGE = 0.1
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,7 @@ class Step:
 class Line:
     across: str
     steps: Sequence[Step]
+    remark: str = ""  # how to read the steps
     shows_code: bool = False  # whether neighbours differ so little that their diff is worth showing
 
 
