@@ -5,12 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from ptxlab.arguments import Launch
-from ptxlab.cpu.counts import COLUMNS, Counts, Executed
-from ptxlab.cpu.device import CpuDevice
+from ptxlab.cpu.counts import COLUMNS, Counters, Counts, Executed, Footprint, Profile
+from ptxlab.cpu.device import FROM_ENVIRONMENT, CpuDevice
+from ptxlab.cpu.hazards import Access, Hazard, HazardFault, HazardKind, Site, Stopped
 from ptxlab.devices import Placement
 from ptxlab.ptx import Module
 
-__all__ = ["COLUMNS", "Counts", "CpuDevice", "Executed", "run"]
+__all__ = [
+    "COLUMNS", "FROM_ENVIRONMENT", "Access", "Counters", "Counts", "CpuDevice", "Executed", "Footprint",
+    "Hazard", "HazardFault", "HazardKind", "Profile", "Site", "Stopped", "run",
+]  # fmt: skip
 
 
 def run(module: Module | str, launches: Sequence[Launch]) -> list[Counts]:

@@ -2,48 +2,69 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import count
 from math import prod
 
 import numpy as np
 
 from ptxlab.arguments import Bytes, Dimensions, check_sizes, dimensions
+from ptxlab.cpu import watchdog
 from ptxlab.cpu.counts import Counts
 from ptxlab.cpu.image import MAX_SHARED, Image
+from ptxlab.cpu.launching import Host, Running
 from ptxlab.cpu.memory import Memory, Region
 from ptxlab.cpu.program import Program
-from ptxlab.cpu.scheduler import Scheduler
 from ptxlab.cpu.semantics.forms import Refusal
-from ptxlab.cpu.semantics.warps import WARP
-from ptxlab.cpu.threads import Batch, RunningLaunch
-from ptxlab.cpu.watchdog import step_limit
 from ptxlab.devices import holding
 from ptxlab.errors import Unsupported, UsageError
 from ptxlab.ptx import Function, Module, Variable, parse
 
-# Blocks run in batches: large enough to spread Python's cost per step, small enough to stay in the caches,
-# and smaller still where their stacks and shared memory would be large.
-_BATCH_THREADS = 16384
-_BATCH_BYTES = 64 << 20
+FROM_ENVIRONMENT = -1
 
 
 class CpuDevice:
-    """After a launch that raises, memory holds whatever its threads had stored by then."""
+    """After a launch that raises, memory holds whatever its threads had stored by then.
 
-    def __init__(self) -> None:
-        self._memory = Memory()
+    `output` takes what kernels print. `poll` is called now and then during a launch, and may raise to end it.
+    `step_limit` may be None for no limit. A `lazy` device decodes a function when it is first called, and
+    refuses an instruction only when a thread comes to it.
+    """
+
+    def __init__(
+        self,
+        output: Callable[[bytes], None] | None = None,
+        poll: Callable[[], None] | None = None,
+        step_limit: int | None = FROM_ENVIRONMENT,
+        lazy: bool = False,
+    ) -> None:
+        self._host = Host(
+            output, poll, watchdog.step_limit if step_limit == FROM_ENVIRONMENT else lambda: step_limit
+        )
+        self._lazy, self._memory = lazy, Memory()
         self._allocations: dict[int, Region] = {}
         self._numbers = count()
 
+    @property
+    def heap_limit(self) -> int:
+        """The bytes that kernels may hold from `malloc`."""
+        return self._memory.heap_limit
+
+    @heap_limit.setter
+    def heap_limit(self, size: int) -> None:
+        self._memory.heap_limit = size
+
     def load(self, ptx: str | Module) -> CpuModule:
         module = parse(ptx) if isinstance(ptx, str) else ptx
-        return CpuModule(Program(Image(module, self._memory, next(self._numbers))))
+        return CpuModule(self._host, Program(Image(module, self._memory, next(self._numbers))), self._lazy)
+
+    def unload(self, module: CpuModule) -> None:
+        """Free a module's variables."""
+        module.program.image.unload()
 
     def allocate(self, size: int, name: str = "an allocation", read_only: bool = False) -> int:
-        region = self._memory.allocate(name, "global", size)
-        if read_only:
-            region.read_only = "the device copy of a parameter, which all threads share"
+        reason = "the device copy of a parameter, which all threads share" if read_only else ""
+        region = self._memory.allocate(name, "global", size, read_only=reason)
         self._allocations[region.start] = region
         return region.start
 
@@ -64,24 +85,24 @@ class CpuDevice:
 
 
 class CpuModule:
-    def __init__(self, program: Program) -> None:
-        self._program = program
+    def __init__(self, host: Host, program: Program, lazy: bool) -> None:
+        self.program, self._host, self._lazy = program, host, lazy
         self._kernels: dict[str, CpuKernel] = {}
 
     def kernel(self, name: str) -> CpuKernel:
-        """Raises Unsupported if the kernel can reach PTX that the executor does not implement."""
+        """Unless the device is lazy, raises Unsupported if the kernel can reach what is not implemented."""
         if name not in self._kernels:
-            function = self._program.image.declared.get(name)
+            function = self.program.image.declared.get(name)
             if not isinstance(function, Function) or function.body is None:
                 raise UsageError(f"the PTX has no kernel named {name!r}")
             if not function.is_kernel:
                 raise UsageError(f"{name} is a .func; only an .entry can be launched")
             with np.errstate(all="ignore"):
-                self._kernels[name] = CpuKernel(self._program, function)
+                self._kernels[name] = CpuKernel(self._host, self.program, function, self._lazy)
         return self._kernels[name]
 
     def variable(self, name: str) -> Region | None:
-        found = self._program.image.declared.get(name)
+        found = self.program.image.declared.get(name)
         if (
             not isinstance(found, Variable)
             or found.space not in ("global", "const")
@@ -90,59 +111,44 @@ class CpuModule:
             return None
         try:
             with np.errstate(all="ignore"):
-                region = self._program.image.variable(found, name)
-                self._program.update()  # its initialiser may hold the addresses of functions
+                return self.program.image.variable(found, name)
         except Refusal as refusal:
             raise Unsupported(f"the CPU executor cannot lay out {name}: {refusal}") from None
-        return region
 
 
 class CpuKernel:
-    def __init__(self, program: Program, function: Function) -> None:
-        self._program, self._function = program, function
-        self._stack_bytes = sum(routine.size for routine in program.reached_from(function.name))
-        self._parameters = list(program.scopes[function.name].kernel_parameters.values())
-        self.parameter_sizes = [region.size for region in self._parameters]
+    def __init__(self, host: Host, program: Program, function: Function, lazy: bool) -> None:
+        self._host, self._program, self._function = host, program, function
+        self._routine = program.routine(function)
+        reached = [self._routine] if lazy else program.reached_from(function)
+        self._stack_bytes = sum(routine.scope.size for routine in reached)
+        self._parameters = list(self._routine.scope.kernel_parameters.values())
+        self.parameter_sizes = [parameter.size for parameter in function.params]
 
     def launch(self, grid: Dimensions, block: Dimensions, shared: int, parameters: Sequence[bytes]) -> Counts:
         """Raises Fault for an illegal action, and Timeout for an endless loop."""
         check_sizes(self._function.name, self.parameter_sizes, list(enumerate(map(len, parameters))))
-        launch, image = (
-            RunningLaunch(dimensions("grid", grid), dimensions("block", block), shared),
-            self._program.image,
-        )
-        self._check(launch)
-        for region, value in zip(self._parameters, parameters, strict=True):
-            region.data[:] = np.frombuffer(value, np.uint8)
+        grid, block, image = dimensions("grid", grid), dimensions("block", block), self._program.image
+        self._check(block, shared)
         image.dynamic_shared.size = shared
-        passing = [*self._parameters, *image.static_shared, image.dynamic_shared]
-        for region in passing:
+        running = Running(self._host, self._program, self._routine, grid, block)
+        for region, value in zip(self._parameters, parameters, strict=True):
             image.memory.map(region)
+            region.data[: len(value)] = np.frombuffer(value, np.uint8)
         try:
             with np.errstate(all="ignore"):
-                self._run(launch, image.dynamic_shared.offset + shared)
+                return running.run(self._stack_bytes)
         finally:
-            for region in passing:
+            for region in self._parameters:
                 image.memory.unmap(region)
-        traffic = {f"{space}_bytes": total for space, total in launch.traffic.items()}
-        return Counts(prod(grid) * prod(block), launch.instructions, calls=launch.calls, **traffic)
 
-    def _check(self, launch: RunningLaunch) -> None:
+    def _check(self, block: Dimensions, shared: int) -> None:
         """Refuse a launch that a driver would."""
-        if not 0 <= launch.shared <= MAX_SHARED:
-            raise UsageError(f"shared must be from 0 to {MAX_SHARED} bytes, not {launch.shared}")
-        name, block = self._function.name, launch.block
+        if not 0 <= shared <= MAX_SHARED:
+            raise UsageError(f"shared must be from 0 to {MAX_SHARED} bytes, not {shared}")
         for directive in self._function.directives:
             if directive.name in (".maxntid", ".reqntid"):
                 shape = dimensions("block", [int(length, 0) for length in directive.text.split(",")])
                 if prod(block) > prod(shape) or (directive.name == ".reqntid" and block != shape):
+                    name = self._function.name
                     raise UsageError(f"{name} declares `{directive}`, which a block of {block} breaks")
-
-    def _run(self, launch: RunningLaunch, shared_bytes: int) -> None:
-        program, limit = self._program, step_limit()
-        threads, blocks = prod(launch.block), range(prod(launch.grid))
-        block_bytes = 1 + shared_bytes + threads * self._stack_bytes
-        together = max(1, min(_BATCH_THREADS // max(threads, WARP), _BATCH_BYTES // block_bytes))
-        for first in blocks[::together]:
-            batch = Batch(program.image.memory, launch, blocks[first : first + together], shared_bytes)
-            Scheduler(batch, program, program.routines[self._function.name], limit).run()

@@ -7,7 +7,7 @@ from math import prod
 
 import numpy as np
 
-from ptxlab.cpu.memory import CODE_WINDOW, ORIGINS, WINDOWS, Addresses, Memory, Region, Storage
+from ptxlab.cpu.memory import CODE_WINDOW, ORIGINS, WINDOWS, Addresses, Memory, Region
 from ptxlab.cpu.semantics.forms import DTYPES, Array, Refusal
 from ptxlab.cpu.semantics.rounding import narrow
 from ptxlab.ptx import (
@@ -48,13 +48,17 @@ def literal(operand: Operand, value: int | float, type: str) -> Array:
     return narrow(np.array([value], np.float64), as_float).view(dtype)
 
 
+def padded_size(variable: Variable) -> int:
+    """A parameter's bounds take in the padding up to its alignment, which clang may load with the rest."""
+    return aligned(variable.size, variable.alignment) if variable.space == "param" else variable.size
+
+
 def parameter_regions(kernel: Function) -> dict[str, Region]:
     """A kernel's parameters, at the offsets that the driver gives them."""
-    offsets, size = parameter_offsets(kernel.params)
-    start, storage = WINDOWS["param"] + ORIGINS["param"], Storage(1, size)
+    start = WINDOWS["param"] + ORIGINS["param"]
     return {
-        p.name: Region(p.name, start + offset, p.size, "param", offset, storage, "a parameter of the kernel")
-        for p, offset in zip(kernel.params, offsets, strict=True)
+        p.name: Region(p.name, start + offset, padded_size(p), "param", read_only="a parameter of the kernel")
+        for p, offset in zip(kernel.params, parameter_offsets(kernel.params)[0], strict=True)
     }
 
 
@@ -65,7 +69,7 @@ class Image:
     """
 
     def __init__(self, module: Module, memory: Memory, number: int) -> None:
-        self.memory = memory
+        self.module, self.memory = module, memory
         self.functions: list[Function] = []
         self.uses: defaultdict[str, set[str]] = defaultdict(set)
         self._shared_addresses = Addresses()
@@ -98,6 +102,12 @@ class Image:
             self.functions.append(declared)
         return self._code[declared.name]
 
+    def unload(self) -> None:
+        for region in self._placed.values():
+            if region.space != "shared":
+                self.memory.unmap(region)
+        self._placed.clear()
+
     def function_at(self, address: int) -> Function | None:
         index, rest = divmod(address - self._code_start, WIDEST_ACCESS)
         known = not rest and 0 <= index < len(self.functions)
@@ -118,13 +128,10 @@ class Image:
             start = self._shared_addresses.reserve(space, variable.size, variable.alignment)
             region = self._placed[id(variable)] = Region(name, start, variable.size, space)
             self.static_shared.append(region)
-            region.offset = self.dynamic_shared.offset  # which follows all the static variables
-            self.dynamic_shared.offset = aligned(region.offset + region.size, WIDEST_ACCESS)
             return region
-        region = self.memory.allocate(name, space, variable.size, variable.alignment)
+        read_only = "constant memory" if space == "const" else ""
+        region = self.memory.allocate(name, space, variable.size, variable.alignment, read_only, zeroed=True)
         self._placed[id(variable)] = region  # first, for an initialiser that points to its own variable
-        region.read_only = "constant memory" if space == "const" else ""
-        region.data[:] = 0
         if variable.initialiser:
             shape = [length or 1 for length in variable.shape]
             if variable.vector > 1:

@@ -7,71 +7,54 @@ the window. An address in the wrong space therefore leads nowhere, and faults wh
 
 from __future__ import annotations
 
-from bisect import bisect_left, insort
-from dataclasses import dataclass
+import mmap
+from array import array
+from bisect import bisect_left, bisect_right
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from ptxlab.cpu.semantics.forms import UNSIGNED, Array
+from ptxlab.cpu.engine import code
+from ptxlab.cpu.engine.code import GAP, LOCAL_ORIGIN, POISON, WINDOW, Space
+from ptxlab.cpu.semantics.forms import Array
 from ptxlab.devices import START, Extent
 from ptxlab.ptx.isa import WIDEST_ACCESS
 from ptxlab.ptx.types import aligned
 
-# Every byte of a register or of memory that nothing has written. As a float of any width it is a NaN, as
-# an integer it is far from what a forgotten zero would give, and as an address it leads nowhere.
-POISON = 0xFF
-
-WINDOWS = {"generic": 0, "global": 0, "shared": 1 << 40, "local": 2 << 40, "const": 3 << 40, "param": 4 << 40}
-CODE_WINDOW = 5 << 40
+SPACES = {space.name.lower(): space for space in Space}
+WINDOWS = {name: 0 if space is Space.GENERIC else space * WINDOW for name, space in SPACES.items()}
+CODE_WINDOW = 5 * WINDOW
 # Where each space's own addresses start. They differ, and all but global ones fit in 32 bits.
-ORIGINS = {"shared": 1 << 24, "param": 1 << 28, "const": 1 << 29, "local": 1 << 30, "global": 1 << 44}
-GAP = 1 << 16
+ORIGINS = {"shared": 1 << 24, "param": 1 << 28, "const": 1 << 29, "local": LOCAL_ORIGIN, "global": 1 << 44}
 GLOBAL_GAP = 1 << 36  # no 32-bit index reaches the next buffer
+# Anything larger starts as zeros, which cost nothing until they are touched.
+LARGEST_POISONED = 16 << 20
+# The size of the driver's heap, unless a program asks for another.
+HEAP_BYTES = 8 << 20
 
 
 class Violation(Exception):
-    """Something illegal, by the thread in this slot of the batch. The scheduler adds the line."""
+    """Something illegal, by this lane of the running warp. Whoever catches it adds the line."""
 
-    def __init__(self, reason: str, slot: int) -> None:
-        super().__init__(reason, slot)
-        self.reason, self.slot = reason, int(slot)
-
-
-class Storage:
-    """Bytes that start poisoned, in one row, or in one for each block or thread.
-
-    A byte's index here and its address agree modulo the widest access, so either shows a misalignment.
-    """
-
-    __slots__ = ("rows", "width", "words")
-
-    def __init__(self, rows: int, width: int) -> None:
-        self._hold(np.full((rows, aligned(max(width, 1), WIDEST_ACCESS)), POISON, np.uint8))
-
-    def _hold(self, rows: Array) -> None:
-        self.rows, self.width = rows, rows.shape[1]
-        self.words = {size: rows.reshape(-1).view(dtype) for size, dtype in UNSIGNED.items()}
-
-    def reserve(self, width: int) -> None:
-        if width > self.width:
-            grown = np.empty((len(self.rows), aligned(max(width, 2 * self.width), WIDEST_ACCESS)), np.uint8)
-            grown[:, : self.width], grown[:, self.width :] = self.rows, POISON
-            self._hold(grown)
+    def __init__(self, reason: str, lane: int) -> None:
+        super().__init__(reason, lane)
+        self.reason, self.lane = reason, lane
 
 
 @dataclass(slots=True, eq=False)
 class Region(Extent):
     """One buffer or variable. `start` is a generic address.
 
-    Shared and local ones lie at `offset` in the batch's storage; the others have their own. In a function's
-    frame, `start` and `offset` count from the frame's.
+    In a function's frame, `start` and `offset` count from the frame's. Any other region has `storage` from
+    when it is first mapped, and a shared one has a copy there for each block of a batch.
     """
 
     space: str
     offset: int = 0
-    storage: Storage | None = None
     read_only: str = ""  # what it is, if a store to it is a fault
     is_parameter: bool = False  # of a device function, which both .param and .local may address
+    storage: Array = field(init=False)
+    record: code.Region = field(init=False)
 
     def address(self, generic: bool) -> int:
         """Its generic address, or that in its own state space."""
@@ -79,9 +62,7 @@ class Region(Extent):
 
     @property
     def data(self) -> Array:
-        """The bytes of a region that has its own storage."""
-        assert self.storage
-        return self.storage.rows[0, self.offset : self.offset + self.size]
+        return self.storage[: self.size]
 
 
 class Addresses:
@@ -97,23 +78,63 @@ class Addresses:
         return WINDOWS[space] + start
 
 
+def _storage(size: int, zeroed: bool) -> Array:
+    if size <= LARGEST_POISONED:
+        return np.full(size, 0 if zeroed else POISON, np.uint8)
+    # NumPy would ask for huge pages, and GCC's stacks, touched once in 128 KB, would all become real.
+    return np.frombuffer(mmap.mmap(-1, size, mmap.MAP_PRIVATE), np.uint8)
+
+
 class Memory:
     """A device's regions, in order. Parameters and shared variables are among them only during a launch."""
 
     def __init__(self) -> None:
         self.regions: list[Region] = []
+        self.table = array("q")  # the addresses of their records, for the engine
         self.heap: dict[int, Region] = {}  # what kernels have from malloc, by address
-        self.heap_bytes = 0
+        self.heap_bytes, self.heap_limit = 0, HEAP_BYTES
         self._addresses = Addresses()
+        self._texts = {"": 0}
 
-    def allocate(self, name: str, space: str, size: int, alignment: int = 1) -> Region:
+    def allocate(
+        self, name: str, space: str, size: int, alignment: int = 1, read_only: str = "", zeroed: bool = False
+    ) -> Region:
         """A new region of global or constant memory."""
         start = self._addresses.reserve(space, size, alignment)
-        self.map(region := Region(name, start, size, space, 0, Storage(1, size)))
+        self.map(region := Region(name, start, size, space, read_only=read_only), zeroed=zeroed)
         return region
 
-    def map(self, region: Region) -> None:
-        insort(self.regions, region, key=START)
+    def describe(self, region: Region, data: int = 0, stride: int = 0) -> code.Region:
+        """Give a region its record."""
+        name, read_only = (
+            self._texts.setdefault(t, len(self._texts)) for t in (region.name, region.read_only)
+        )
+        region.record = code.Region.new(
+            start=region.start,
+            size=region.size,
+            space=SPACES[region.space],
+            name=name,
+            read_only=read_only,
+            is_parameter=region.is_parameter,
+            data=data,
+            stride=stride,
+            offset=region.offset,
+        )
+        return region.record
+
+    def text(self, number: int) -> str:
+        return list(self._texts)[number]
+
+    def map(self, region: Region, copies: int = 1, zeroed: bool = False) -> None:
+        """Give a region new storage, padded to whole words of any width, and make it addressable."""
+        stride = aligned(max(region.size, 1), WIDEST_ACCESS)
+        region.storage = _storage(stride * copies, zeroed)
+        region.storage[region.size : stride] = POISON
+        record = self.describe(region, region.storage.ctypes.data, stride if region.space == "shared" else 0)
+        index = bisect_right(self.regions, region.start, key=START)
+        self.regions.insert(index, region)
+        self.table.insert(index, record.address)
 
     def unmap(self, region: Region) -> None:
-        del self.regions[self.regions.index(region, bisect_left(self.regions, region.start, key=START))]
+        index = self.regions.index(region, bisect_left(self.regions, region.start, key=START))
+        del self.regions[index], self.table[index]

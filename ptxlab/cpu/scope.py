@@ -1,107 +1,163 @@
-"""What a function's names mean, and its operands as functions that read or write a group's registers."""
+"""What a function's names mean, and its operands as rows of the engine's registers."""
 
 from __future__ import annotations
 
-import re
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache, lru_cache
+from functools import lru_cache
 
-import numpy as np
-
-from ptxlab.cpu.image import Image, literal, parameter_regions
-from ptxlab.cpu.memory import GAP, POISON, Region
-from ptxlab.cpu.semantics.forms import CARRY, DTYPES, SIGNED, UNSIGNED, Array, Refusal
-from ptxlab.cpu.special import SPECIAL
-from ptxlab.cpu.threads import Group, Reader, Writer
-from ptxlab.ptx import Address, Apply, Body, Name, Number, Operand, Operation, Variable
-from ptxlab.ptx import Group as Listed
-from ptxlab.ptx.isa import WIDEST_ACCESS
+from ptxlab.cpu.engine import arithmetic
+from ptxlab.cpu.engine.code import GAP, ROW, WARP, Code
+from ptxlab.cpu.engine.special import Special
+from ptxlab.cpu.image import Image, literal, padded_size, parameter_regions
+from ptxlab.cpu.memory import WINDOWS, Region
+from ptxlab.cpu.native.records import Words
+from ptxlab.cpu.semantics.forms import CARRY, DTYPES, SIGNED, UNSIGNED, Refusal, bits_of
+from ptxlab.ptx import Address, Apply, Body, Group, Name, Number, Operand, Operation, Variable, isa
 from ptxlab.ptx.syntax.operands import constant
 from ptxlab.ptx.types import TYPE_BYTES, aligned
 
 Operands = tuple[Operand, ...]
+Draft = dict[str, int | Sequence[int]]  # the fields of an Op
+Arithmetic = Callable[[int, int, int, int], int]
 
 SINK = Name("_")
 _COMPONENTS = (".x", ".y", ".z", ".w")
-_SIGNS = {"+": np.add, "-": np.subtract}
 _COLOURS = dict(zip((".r", ".g", ".b", ".a"), _COMPONENTS, strict=True))
-# Library functions that reach a few bytes through the aligned word around them.
-_BY_WORDS = re.compile(r"__atomic_|__sync_|libat_|(memr?chr|st[rp]n?(len|r?chr|cmp|cpy|cat))\b")
+_VARIANTS = {operation: number for number, operation in enumerate(arithmetic.OPERATIONS)}
+_SIGNS = {"+": arithmetic.add, "-": arithmetic.subtract}
+
+# The machine that the special registers describe has one multiprocessor.
+_FIXED = {"WARP_SZ": WARP, "%nwarpid": 64, "%smid": 0, "%nsmid": 1, "%gridid": 1}
+_BY_AXIS = (Special.TID, Special.NTID, Special.CTAID, Special.NCTAID)
+_SPECIAL = {
+    **{
+        f"%{kind.name.lower()}": (kind, 0)
+        for kind in Special
+        if kind < Special.CLOCK and kind not in _BY_AXIS
+    },
+    **{f"%{kind.name.lower()}.{name}": (kind, axis) for kind in _BY_AXIS for axis, name in enumerate("xyz")},
+    **dict.fromkeys(["%clock", "%clock64", "%globaltimer", "%globaltimer_lo"], (Special.CLOCK, 0)),
+    **dict.fromkeys(["%clock_hi", "%globaltimer_hi"], (Special.CLOCK, 32)),
+}
 
 
-@cache
-def _poison(type: str) -> Array:
-    return (
-        np.ones(1, bool) if type == "pred" else np.full(TYPE_BYTES[type], POISON, np.uint8).view(DTYPES[type])
-    )
+def spare_bits(type: str) -> int:
+    return 64 - bits_of(type)
 
 
 @lru_cache(maxsize=1 << 12)
-def _immediate(operand: Operand, value: int | float, type: str) -> Reader:
-    array = literal(operand, value, type)
-    return lambda group: array
+def _immediate(operand: Operand, value: int | float, type: str) -> int:
+    return int(literal(operand, value, type).view(SIGNED[DTYPES[type].itemsize])[0])
 
 
-@lru_cache(maxsize=1 << 14)
-def _register(key: str, size: int, type: str) -> Reader:
-    """A register of `size` bytes holds whichever type was last written to it."""
-    dtype = DTYPES[type]
-    if size == dtype.itemsize:
-        return lambda group: value if (value := group[key]).dtype is dtype else value.view(dtype)
-    wide, narrow = UNSIGNED[size], UNSIGNED[dtype.itemsize]
-    return lambda group: group[key].view(wide).astype(narrow).view(dtype)
+class Constants(dict[int, Words]):
+    """A row for each constant of a module."""
+
+    def __missing__(self, value: int) -> Words:
+        row = self[value] = Words.holding([(value + 2**63) % 2**64 - 2**63] * WARP)
+        return row
+
+
+def _whole_parameters(body: Body, variables: dict[str, Variable]) -> set[str]:
+    """The parameters of calls that are only ever stored whole and loaded, and so can live in registers."""
+    found = {name for name, v in variables.items() if v.space == "param" and v.size in UNSIGNED}
+    for instruction in body.instructions() if found else ():
+        if instruction.opcode == "call" or found.isdisjoint(named := isa.mentions(instruction)):
+            continue
+        address = isa.address(instruction) if instruction.opcode in ("ld", "st") else None
+        if address and address.base and not address.offset and instruction.modifiers[:-1] == ("param",):
+            variable, width = variables.get(address.base.name), isa.width(instruction)
+            if variable and (
+                width == variable.size or (width < variable.size and instruction.opcode == "ld")
+            ):
+                named.remove(variable.name)
+        found.difference_update(named)
+    return found
 
 
 class Scope:
-    """The registers and the frame of one function.
+    """The registers and the frame of one function, and the ops of the instruction that is being decoded.
 
-    While a block is decoded, `written` holds the registers that it has certainly set. A register that is
-    read without being there is `lasting`: its value must survive when threads part or meet.
+    `reads` and `writes` have a bit for each row that this instruction uses. `afterwards` are ops that go
+    behind its own.
     """
 
-    def __init__(self, body: Body, image: Image) -> None:
+    def __init__(self, body: Body, image: Image, constants: Constants) -> None:
         self.image, self.name, self.is_kernel = image, body.header.name, body.header.is_kernel
         self.kernel_parameters = parameter_regions(body.header) if self.is_kernel else {}
-        self.variables = {v.name: v for v in (*body.header.results, *body.header.params)} | body.variables
-        # Compilers make 8- and 16-bit atomics out of a load and a `cas` of the aligned word around them.
-        self.works_by_words = bool(_BY_WORDS.match(self.name)) or any(
-            instruction.opcode == "atom" and "cas" in instruction.modifiers
-            for instruction in body.instructions()
-        )
-        self.poison = {CARRY: _poison("pred")}  # what each register holds before it is written
-        self.written: set[str] = set()
-        self.lasting: set[str] = set()
+        self.variables = {v.name: v for v in body.header.formals if not self.is_kernel} | body.variables
+        self.passed = _whole_parameters(body, self.variables)
+        self.types = {CARRY: "pred"}  # of the scalar registers
+        self.rows = {"": 0}
         self.framed: dict[str, Region] = {}
-        self.span = self.size = 0
+        self.span = self.size = self.reads = self.writes = 0
+        self.ops: list[Draft] = []
+        self.afterwards: list[tuple[int, str]] = []
+        self._constants = constants
         for name, variable in self.variables.items():
             if (variable.space, variable.type) == ("reg", "b128"):  # held as its two halves
                 variable = self.variables[name] = replace(variable, type="b64", vector=2)
             if variable.space == "reg" and variable.type in DTYPES:
                 for suffix in _COMPONENTS[: variable.vector] if variable.vector > 1 else ("",):
-                    self.poison[name + suffix] = _poison(variable.type)
-            elif variable.space == "local" or (
-                variable.space == "param" and name not in self.kernel_parameters
-            ):
+                    self.types[name + suffix] = variable.type
+            elif variable.space in ("local", "param") and name not in self.passed:
                 self._frame(variable)
 
     def _frame(self, variable: Variable) -> None:
         """Place a variable at its declared alignment and at no better one, as ptxas may."""
-        alignment = variable.alignment
+        alignment, size = variable.alignment, padded_size(variable)
         offset = aligned(self.size, alignment)
-        if alignment < WIDEST_ACCESS // 2 and offset % (2 * alignment) == 0:
+        if alignment < isa.WIDEST_ACCESS // 2 and offset % (2 * alignment) == 0:
             offset += alignment
-        start = aligned(self.span + GAP, max(GAP, alignment)) + offset % WIDEST_ACCESS
+        start = aligned(self.span + GAP, max(GAP, alignment)) + offset % isa.WIDEST_ACCESS
         self.framed[variable.name] = Region(
-            variable.name, start, variable.size, "local", offset, is_parameter=variable.space == "param"
+            variable.name, start, size, "local", offset, is_parameter=variable.space == "param"
         )
-        self.span, self.size = start + variable.size, offset + variable.size
+        self.span, self.size = start + size, offset + size
+
+    def emit(self, code: Code, operands: Sequence[int] = (), **fields: int) -> Draft:
+        self.ops.append(op := {"code": code, "operands": operands, **fields})
+        return op
+
+    def compute(self, operation: Arithmetic, result: int, *sources: int, spare: int = 0) -> int:
+        """Emit a computation, with zero for the sources that are left out, and give its result."""
+        zeros = [self.constant(0) for _ in range(3 - len(sources))]
+        self.emit(Code.COMPUTE, (result, *sources, *zeros), variant=_VARIANTS[operation], spare=spare)
+        return result
+
+    def finish(self) -> list[Draft]:
+        """The ops of the instruction. A result is extended to a wider register as its type's sign says."""
+        for row, type in self.afterwards:
+            extend = arithmetic.extend_signed if DTYPES[type].kind == "i" else arithmetic.extend_unsigned
+            self.compute(extend, row, row, spare=spare_bits(type))
+        ops, self.ops, self.afterwards = self.ops, [], []
+        return ops
+
+    def constant(self, value: int) -> int:
+        return -self._constants[value].address
+
+    def row(self, key: str) -> int:
+        return ROW * self.rows.setdefault(key, len(self.rows))
+
+    def temporary(self, number: int | None = None) -> int:
+        """A row for the result of the next op, which lasts to the end of the instruction."""
+        return self.row(f"<{len(self.ops) if number is None else -1 - number}>")
+
+    def read(self, key: str) -> int:
+        self.reads |= 1 << (row := self.row(key)) // ROW
+        return row
+
+    def write(self, key: str) -> int:
+        self.writes |= 1 << (row := self.row(key)) // ROW
+        return row
 
     def register(self, operand: Operand) -> str | None:
-        """The name under which a group holds this operand, if it is a scalar register."""
+        """The key of this operand's row, if it is a scalar register."""
         if not isinstance(operand, Name):
             return None
         key = operand.name + _COLOURS.get(operand.suffix, operand.suffix) if operand.suffix else operand.name
-        if key in self.poison:
+        if key in self.types:
             return key
         if (variable := self.variables.get(operand.name)) and variable.space == "reg":
             raise Refusal(f"the operand {operand}, of `{variable.declarator()}`, is not implemented here")
@@ -119,7 +175,7 @@ class Scope:
 
     def elements(self, operand: Operand) -> Operands:
         """The elements of a vector, be it a list or a register. A scalar is its own only element."""
-        if isinstance(operand, Listed) and operand.bracket == "{":
+        if isinstance(operand, Group) and operand.bracket == "{":
             return operand.items
         variable = (
             self.variables.get(operand.name) if isinstance(operand, Name) and not operand.suffix else None
@@ -128,82 +184,66 @@ class Scope:
             return tuple(Name(variable.name, suffix) for suffix in _COMPONENTS[: variable.vector])
         return (operand,)
 
-    def _held(self, key: str, type: str) -> int:
-        """The size of a register, which may be wider than the type that an instruction gives it."""
-        held, wanted = self.poison[key].dtype, DTYPES[type]
+    def _is_wider(self, key: str, type: str) -> bool:
+        """A register may be wider than the type that an instruction gives it, but no narrower."""
+        held, wanted = DTYPES[self.types[key]], DTYPES[type]
         if held.itemsize < wanted.itemsize or (held.kind == "b") != (wanted.kind == "b"):
             raise Refusal(f"the register {key} cannot hold a .{type}")
-        return held.itemsize
+        return held.itemsize > wanted.itemsize
 
-    def reader(self, operand: Operand, type: str) -> Reader:
+    def source(self, operand: Operand, type: str) -> int:
         if key := self.register(operand):
-            if key not in self.written:
-                self.lasting.add(key)
-            return _register(key, self._held(key, type), type)
+            self._is_wider(key, type)
+            return self.read(key)
         if (value := constant(operand)) is not None:
-            return _immediate(operand, value, type)
-        return self._expression(operand, type)
-
-    def _expression(self, operand: Operand, type: str) -> Reader:
-        dtype = DTYPES[type]
+            return self.constant(_immediate(operand, value, type))
         match operand:
-            case Name() if special := SPECIAL.get(str(operand)):
-                return lambda group: special(group).astype(dtype)
+            case Name() if str(operand) in _FIXED:
+                return self.constant(_FIXED[str(operand)])
+            case Name() if special := _SPECIAL.get(str(operand)):
+                return self.special(*special)
             case Name(name, ""):
-                return self.address_of(name, type)
+                return self.address_of(name)
             case Operation("!", (inner,)):
-                flag = self.reader(inner, type)
-                return lambda group: ~flag(group)
-            case Operation("+" | "-" as sign, (left, right)) if dtype.kind in "iu":
-                a, b, function = self.reader(left, type), self.reader(right, type), _SIGNS[sign]
-                return lambda group: function(a(group), b(group))
+                flag = self.source(inner, type)
+                return self.compute(arithmetic.differ, self.temporary(), flag, self.constant(-1))
+            case Operation("+" | "-" as sign, (left, right)) if DTYPES[type].kind in "iu":
+                a, b = self.source(left, type), self.source(right, type)
+                return self.compute(_SIGNS[sign], self.temporary(), a, b)
             case Apply(Name(name), Address(None, index)):
                 declared = self.variables.get(name) or self.image.declared.get(name)
                 if isinstance(declared, Variable):
                     offset = Number(str(index * TYPE_BYTES[declared.type]))
-                    return self.reader(Operation("+", (Name(name), offset)), type)
+                    return self.source(Operation("+", (Name(name), offset)), type)
         raise Refusal(f"the operand {operand} is not implemented")
 
-    def address_of(self, name: str, type: str, generic: bool = False) -> Reader:
-        """The address of a variable in its own state space, or its generic one."""
-        found, dtype = self.symbol(name), DTYPES[type]
-        if isinstance(found, int):
-            return _immediate(SINK, found, type)
-        start = found.address(generic)
-        if name in self.framed:
-            return lambda group: np.array([group.frame.address + start]).astype(dtype)
-        return _immediate(SINK, start, type)
+    def special(self, kind: Special, offset: int = 0) -> int:
+        self.emit(Code.SPECIAL, (result := self.temporary(),), variant=kind, offset=offset)
+        return result
 
-    def target(self, operand: Operand, type: str) -> str | None:
-        """The register that takes a result as it is. None where `writer` has more to do."""
+    def address_of(self, name: str) -> int:
+        """The address of a function, or of a variable in its own state space."""
+        found = self.symbol(name)
+        if name in self.framed:
+            return self.special(Special.FRAME, self.framed[name].start - WINDOWS["local"])
+        return self.constant(found if isinstance(found, int) else found.address(generic=False))
+
+    def target(self, operand: Operand, type: str, extended: bool = False) -> int:
+        """The row for a result, which may come `extended` to a whole word already."""
         if (key := self.register(operand)) is None:
             if operand == SINK:
-                return None
+                return 0
             raise Refusal(f"{operand} is not a declared register")
-        self.written.add(key)
-        return key if self._held(key, type) == DTYPES[type].itemsize else None
+        if self._is_wider(key, type) and not extended:
+            self.afterwards.append((self.row(key), type))
+        return self.write(key)
 
-    def writer(self, operand: Operand, type: str) -> Writer:
-        """A value is extended to a wider register by the signedness of its type."""
-        if key := self.target(operand, type):
-            return lambda group, value: group.__setitem__(key, value)
-        if operand == SINK:
-            return lambda group, value: None
-        wider = str(self.register(operand))
-        integers = SIGNED if DTYPES[type].kind == "i" else UNSIGNED
-        narrow, wide = integers[DTYPES[type].itemsize], integers[self.poison[wider].itemsize]
-
-        def extend(group: Group, value: Array) -> None:
-            group[wider] = value.view(narrow).astype(wide)
-
-        return extend
-
-    def writers(self, operand: Operand, types: tuple[str, ...]) -> list[Writer]:
-        """For `d` or `d|p`."""
+    def targets(self, operand: Operand, types: tuple[str, ...]) -> list[int]:
+        """Two rows, for `d` or `d|p`."""
         parts = operand.items if isinstance(operand, Operation) and operand.operator == "|" else (operand,)
         if len(parts) > len(types):
             raise Refusal(f"there is no second result for {operand}")
-        return [self.writer(part, type) for part, type in zip(parts, types, strict=False)]
+        return [*map(self.target, parts, types), 0][:2]
 
 
 def expect_operands(operands: Operands, *counts: int) -> None:

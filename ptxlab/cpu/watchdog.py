@@ -1,31 +1,39 @@
 """Ending endless loops, by counting and never by the clock, so that every machine gives the same verdict.
 
-Between rounds, when every thread has had a turn, two things prove a loop endless: threads are where no
+Between rounds, when every warp has had a turn, two things prove a loop endless: threads are where no
 path leads out of their function, or the machine is in a state that it was in before. A loop that escapes
 both proofs runs until it has used up the limit on work.
 """
 
 from __future__ import annotations
 
+import ctypes
 import hashlib
 import os
 from collections.abc import Iterator
 from functools import cached_property
 
+import numpy as np
+
+from ptxlab.cpu.decoding import Routine
+from ptxlab.cpu.engine.code import ROW, WARP, Op
+from ptxlab.cpu.engine.state import Frame, Machine, Strand, Warp
+from ptxlab.cpu.machine import frames, strands, warps
+from ptxlab.cpu.native.primitives import lanes
+from ptxlab.cpu.program import Program
 from ptxlab.cpu.semantics.forms import CARRY
-from ptxlab.cpu.threads import Batch, Block, Group, Routine
 from ptxlab.errors import UsageError
 from ptxlab.ptx import isa
+from ptxlab.ptx.flow.blocks import postorder
 from ptxlab.ptx.flow.symbols import reachable
 
 # In steps, for each batch of blocks. It comes to several seconds.
-DEFAULT_LIMIT = 16_000_000
+DEFAULT_LIMIT = 400_000_000
 LIMIT_VARIABLE = "PTXLAB_CPU_LIMIT"
-# The work of a step is this, plus one for each thread that takes it.
-STEP_WORK = 1024
-# Looking at the state takes at most a tenth or so of a run: this much work between looks, and more by memory.
-_LOOK_WORK = 20_000 * STEP_WORK
-_WORK_PER_BYTE = 16
+# Looking at the state takes a small part of a run: so many steps between looks, and more by what was read.
+FIRST_LOOK = 200_000
+_STEPS_PER_PIECE = 5000
+_STEPS_PER_BYTE = 2
 
 
 def step_limit() -> int:
@@ -35,6 +43,13 @@ def step_limit() -> int:
     return int(text)
 
 
+def exhausted(limit: int) -> str:
+    return (
+        f"still running after the limit of {limit:,} steps; "
+        f"if this loop does end, use a smaller case or raise {LIMIT_VARIABLE}"
+    )
+
+
 class _Facts:
     """What the proofs need to know of a function."""
 
@@ -42,19 +57,18 @@ class _Facts:
         self.routine = routine
 
     @cached_property
-    def can_leave(self) -> set[Block]:
-        """The blocks from which a path leads to a return, an exit or a call, which may exit."""
-        before: dict[str, set[str]] = {}
-        blocks = self.routine.blocks
-        for block in blocks:
-            for successor in (*block.targets, *([block.next] if hasattr(block, "next") else [])):
-                before.setdefault(str(successor.rank), set()).add(str(block.rank))
-        ways_out = (str(block.rank) for block in blocks if block.ending in ("call", *isa.EXITS))
-        return {blocks[int(rank)] for rank in reachable(before, ways_out)}
+    def trapped(self) -> set[int]:
+        """The `id` of each instruction from which no path leads to a return, an exit or a call."""
+        graph = self.routine.graph
+        ways_out = [
+            n for n, b in enumerate(graph) if any(i.opcode in ("call", *isa.EXITS) for i in b.instructions)
+        ]
+        free = set(postorder(-1, lambda n: [*ways_out, len(graph) - 1] if n < 0 else graph[n].predecessors))
+        return {id(i) for number, block in enumerate(graph) if number not in free for i in block.instructions}
 
     @cached_property
-    def deciding(self) -> list[str]:
-        """The lasting registers that can affect control or memory. A mere count of laps is not among them."""
+    def deciding(self) -> list[int]:
+        """The rows that can affect control or memory. A mere count of laps is not among them."""
         sources: dict[str, set[str]] = {}
         roots = {CARRY, *(result.name for result in self.routine.function.results)}
         for instruction in self.routine.body.instructions():
@@ -64,56 +78,64 @@ class _Facts:
             else:
                 roots.update(isa.reads(instruction))
         found = reachable(sources, roots)
-        return sorted(key for key in self.routine.lasting if key.partition(".")[0] in found)
+        return [row for key, row in self.routine.scope.rows.items() if key.partition(".")[0] in found]
 
 
 class Watchdog:
-    def __init__(self, batch: Batch, limit: int) -> None:
-        self.batch, self.limit = batch, limit
-        self.allowed = limit * STEP_WORK
-        self._next_look = _LOOK_WORK
+    """For one batch."""
+
+    def __init__(self, m: Machine, program: Program) -> None:
+        self.m, self.program = m, program
         self._states: set[bytes] = set()
-        self._facts: dict[Routine, _Facts] = {}
+        self._facts: dict[int, _Facts] = {}
+        m.look_at, m.fair = FIRST_LOOK, False
 
-    def _of(self, group: Group) -> _Facts:
-        routine = group.frame.routine
-        return self._facts.setdefault(routine, _Facts(routine))
+    def _of(self, ops: Op) -> _Facts:
+        if ops.address not in self._facts:
+            self._facts[ops.address] = _Facts(self.program.owner(ops))
+        return self._facts[ops.address]
 
-    def exhausted(self) -> str:
-        return (
-            f"still running after the limit of {self.limit:,} steps; "
-            f"if this loop does end, use a smaller case or raise {LIMIT_VARIABLE}"
-        )
+    def _blame(self, warp: Warp, strand: Strand) -> None:
+        m = self.m
+        m.warp, m.frame, m.op, m.lane = warp, strand.frame, strand.op, next(lanes(strand.mask))
 
-    def verdict(self, work: int, looping: list[Group], waiting: list[Group]) -> tuple[Group, str] | None:
-        """A group that will loop for ever, and how that is known. The groups are all that there are."""
-        if work < self._next_look:
-            return None
-        for group in looping:
-            if group.block not in self._of(group).can_leave:
-                return group, "an endless loop: no path leads out of it"
-        digest, size = hashlib.sha1(usedforsecurity=False), 0
-        for piece in self._state([*looping, *waiting]):
+    def verdict(self) -> str | None:
+        """How it is known that a loop is endless, if one is. The machine is then left pointing at it."""
+        m, live = self.m, [warp for warp in warps(self.m) if warp.live]
+        looping = [(warp, strand) for warp in live if (strand := warp.resting or warp.ready)]
+        for warp, strand in looping:
+            if id(self.program.instruction(strand.op)) in self._of(strand.frame.routine.ops).trapped:
+                self._blame(warp, strand)
+                return "an endless loop: no path leads out of it"
+        digest, steps = hashlib.sha1(f"{m.clock} {m.digest}".encode(), usedforsecurity=False), FIRST_LOOK
+        for piece in (piece for warp in live for piece in self._state(warp)):
             digest.update(piece)
-            size += len(piece)
-        self._next_look = work + _LOOK_WORK + size * _WORK_PER_BYTE
-        if digest.digest() in self._states:
-            return looping[0], "an endless loop: nothing changes that could end it"
-        self._states.add(digest.digest())
+            steps += _STEPS_PER_PIECE + _STEPS_PER_BYTE * len(piece)
+        m.look_at = m.work + steps
+        if digest.digest() not in self._states:
+            self._states.add(digest.digest())
+        elif m.fair:
+            self._blame(*looping[0])
+            return "an endless loop: nothing changes that could end it"
+        else:  # lanes that wait for those in the loop to rejoin them may be the ones that can end it
+            m.fair = True
+            self._states.clear()
         return None
 
-    def _state(self, groups: list[Group]) -> Iterator[bytes]:
-        batch = self.batch
-        yield str(batch.clock).encode()
-        own = (region.storage for region in batch.memory.regions if region.storage and not region.read_only)
-        for storage in (batch.shared, batch.stack, *own):
-            yield storage.rows.tobytes()
-        for innermost in sorted(groups, key=lambda group: int(group.slots[0])):
-            group: Group | None = innermost
-            while group is not None:
-                yield (
-                    f"{group.frame.routine.function.name} {group.block.rank}".encode() + group.slots.tobytes()
-                )
-                for name in self._of(group).deciding:
-                    yield group.full(group[name]).tobytes()
-                group = group.frame.caller
+    def _state(self, warp: Warp) -> Iterator[bytes]:
+        for first in (warp.ready, warp.resting, warp.waiting):
+            for strand in strands(first):
+                yield f"{warp.address} {strand.op.address} {strand.mask}".encode()
+                yield from (self._contents(frame, strand.mask) for frame in frames(strand.frame))
+
+    def _contents(self, frame: Frame, mask: int) -> bytes:
+        routine, present = frame.routine, list(lanes(mask))
+        registers = np.frombuffer(ctypes.string_at(frame.registers, ROW * routine.rows), np.int64)
+        pieces = [registers.reshape(-1, WARP)[self._of(routine.ops).deciding][:, present].tobytes()]
+        pieces += [b"%d" % frame.context.call.address]
+        blocks, region = [(frame.memory, routine.size)] if routine.size else [], frame.allocas
+        while region:
+            blocks.append((region.data, region.stride))
+            region = region.earlier
+        pieces += [ctypes.string_at(data + size * lane, size) for data, size in blocks for lane in present]
+        return b"".join(pieces)

@@ -157,8 +157,8 @@ POINTERS = """
 
 
 def test_a_module_is_decoded_once_and_one_kernels_refusal_spares_the_others(monkeypatch):
-    decoded, step_of = [], program.step_of
-    monkeypatch.setattr(program, "step_of", lambda i, scope: decoded.append(id(i)) or step_of(i, scope))
+    decoded, routine = [], program.Routine
+    monkeypatch.setattr(program, "Routine", lambda f, *rest: decoded.append(f.name) or routine(f, *rest))
     device = cpu.CpuDevice()
     module, out = device.load(MODULE + POINTERS), device.allocate(4)
     for _ in range(2):

@@ -1,1 +1,1 @@
-"""Instructions that touch registers, memory or other threads, decoded into what a group of threads runs."""
+"""From each kind of instruction to the engine's ops."""

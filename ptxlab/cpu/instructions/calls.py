@@ -2,103 +2,97 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-import numpy as np
-
+from ptxlab.cpu.engine.code import Code, Trait
 from ptxlab.cpu.memory import Violation
+from ptxlab.cpu.native.records import Fields
 from ptxlab.cpu.scope import Scope
-from ptxlab.cpu.semantics.forms import UNSIGNED, Array, Refusal
-from ptxlab.cpu.threads import Group, Linkage, Transfer
-from ptxlab.ptx import Function, Name, Operand
+from ptxlab.cpu.semantics.forms import UNSIGNED, Refusal
+from ptxlab.ptx import Function, Instruction, Name, Operand
 from ptxlab.ptx.isa import Call
 
 
-def _bytes_in_frame(group: Group, offset: int, size: int) -> tuple[Array, slice]:
-    start = group.frame.offset + offset
-    return group.slots, slice(start, start + size)
+@dataclass(frozen=True, slots=True)
+class End:
+    """Where an argument or a result is on one side of a call: in rows, or at an offset in the frame.
+
+    Anything but a variable has no `size`, and fits any scalar.
+    """
+
+    operand: Operand
+    size: int | None
+    rows: Sequence[int] = ()
+    offset: int = 0
 
 
-def _size(scope: Scope, operand: Operand) -> int | None:
-    """The bytes of an argument or a result; None for a constant, which fits any scalar."""
-    if isinstance(operand, Name) and operand.name in scope.variables:
-        variable = scope.variables[operand.name]
-        return variable.size // (variable.vector if operand.suffix else 1)
-    return None
+def end_of(scope: Scope, operand: Operand, is_written: bool) -> End:
+    variable = scope.variables.get(operand.name) if isinstance(operand, Name) else None
+    if variable is None:
+        if is_written:
+            return End(operand, None, [scope.target(operand, "b8")])
+        return End(operand, None, [scope.source(operand, "u64")] if isinstance(operand, Name) else ())
+    if region := scope.framed.get(variable.name):
+        return End(operand, variable.size, offset=region.offset)
+    keys = [scope.register(element) for element in scope.elements(operand)]
+    rows = [(scope.write if is_written else scope.read)(key or variable.name) for key in keys]
+    return End(operand, variable.size // variable.vector * len(rows) if keys[0] else variable.size, rows)
 
 
-def _transfers(source: Scope, given: Operand, target: Scope, taken: Operand, size: int) -> list[Transfer]:
-    """From a register, constant or .param variable to a register or .param variable."""
-    origin, place = source.framed.get(str(given)), target.framed.get(str(taken))
-    if origin and place:
+@dataclass(frozen=True, slots=True)
+class Ends:
+    """One side of a call."""
 
-        def copy(sender: Group, receiver: Group) -> None:
-            rows = sender.batch.stack.rows
-            rows[_bytes_in_frame(receiver, place.offset, size)] = rows[
-                _bytes_in_frame(sender, origin.offset, size)
-            ]
-
-        return [copy]
-    sources, targets = source.elements(given), target.elements(taken)
-    count = max(len(sources), len(targets))
-    width = size // count
-    if width > 8 or not (origin or place or len(sources) == len(targets)):
-        raise Refusal(f"passing {given} as {taken} is not implemented")
-    type = f"b{8 * width}" if width else "pred"
-    if _size(source, given) is None and isinstance(taken, Name) and count == 1:
-        type = target.variables[taken.name].type if not target.variables[taken.name].shape else type
-
-    def element(n: int) -> Transfer:
-        def load(group: Group) -> Array:
-            assert origin
-            rows = group.batch.stack.rows[_bytes_in_frame(group, origin.offset + n * width, width)]
-            return rows.reshape(-1).view(UNSIGNED[width])
-
-        def store(group: Group, value: Array) -> None:
-            assert place
-            data = np.ascontiguousarray(value).view(np.uint8).reshape(-1, width)
-            group.batch.stack.rows[_bytes_in_frame(group, place.offset + n * width, width)] = data
-
-        read = load if origin else source.reader(sources[n], type)
-        write = store if place else target.writer(targets[n], type)
-        return lambda sender, receiver: write(receiver, read(sender))
-
-    return [element(n) for n in range(count)]
-
-
-@dataclass(slots=True)
-class CallSite:
-    """`scopes` has those of the module's functions. The transfers are made at a callee's first call."""
-
-    call: Call
     scope: Scope
-    scopes: Mapping[str, Scope]
-    linkages: dict[str, Linkage] = field(default_factory=dict)
+    arguments: list[End]
+    results: list[End]
 
-    def linkage(self, callee: Function, slot: int) -> Linkage:
-        if callee.name not in self.linkages:
-            call, outside, inside = self.call, self.scope, self.scopes[callee.name]
-            sides = {"arguments": (call.arguments, callee.params), "results": (call.results, callee.results)}
-            for what, (actual, formal) in sides.items():
-                sizes, wanted = [_size(outside, operand) for operand in actual], [v.size for v in formal]
-                fits = (
-                    a == b or (a is None and b in (0, *UNSIGNED)) for a, b in zip(sizes, wanted, strict=True)
-                )
-                if len(sizes) != len(wanted) or not all(fits):
-                    raise Violation(
-                        f"{callee.name} has {what} of {wanted} bytes, but this call has {sizes}", slot
-                    )
-            self.linkages[callee.name] = Linkage(
-                [
-                    transfer
-                    for operand, formal in zip(call.arguments, callee.params, strict=True)
-                    for transfer in _transfers(outside, operand, inside, Name(formal.name), formal.size)
-                ],
-                [
-                    transfer
-                    for operand, formal in zip(call.results, callee.results, strict=True)
-                    for transfer in _transfers(inside, Name(formal.name), outside, operand, formal.size)
-                ],
-            )
-        return self.linkages[callee.name]
+
+def callee_ends(function: Function, scope: Scope) -> Ends:
+    arguments = [end_of(scope, Name(formal.name), is_written=True) for formal in function.params]
+    return Ends(scope, arguments, [end_of(scope, Name(r.name), is_written=False) for r in function.results])
+
+
+def call(instruction: Instruction, scope: Scope) -> Ends:
+    parts = Call.of(instruction)
+    arguments = [end_of(scope, operand, is_written=False) for operand in parts.arguments]
+    results = [end_of(scope, operand, is_written=True) for operand in parts.results]
+    scope.afterwards.clear()
+    scope.emit(Code.CALL, (scope.source(Name(parts.target), "u64"),), traits=Trait.WATCHED)
+    return Ends(scope, arguments, results)
+
+
+def _transfers(given: End, taken: End, size: int) -> list[Fields]:
+    count = max(len(given.rows), len(taken.rows), 1)
+    width = size // count
+    if (width > 8 and (given.rows or taken.rows)) or {len(given.rows), len(taken.rows)} - {0, count}:
+        raise Refusal(f"passing {given.operand} as {taken.operand} is not implemented")
+    return [
+        {
+            "source": given.rows[n] if given.rows else given.offset + n * width,
+            "source_in_memory": not given.rows,
+            "target": taken.rows[n] if taken.rows else taken.offset + n * width,
+            "target_in_memory": not taken.rows,
+            "size": width,
+        }
+        for n in range(count)
+    ]
+
+
+def transfers(outside: Ends, callee: Function, inside: Ends, lane: int) -> tuple[list[Fields], list[Fields]]:
+    """Those of the arguments and those of the results. Raises Violation if the two sides do not fit."""
+    sides = {"arguments": (outside.arguments, callee.params), "results": (outside.results, callee.results)}
+    for what, (actual, formal) in sides.items():
+        sizes, wanted = [end.size for end in actual], [variable.size for variable in formal]
+        fits = (a == b or (a is None and b in (0, *UNSIGNED)) for a, b in zip(sizes, wanted, strict=True))
+        if len(sizes) != len(wanted) or not all(fits):
+            raise Violation(f"{callee.name} has {what} of {wanted} bytes, but this call has {sizes}", lane)
+    arguments: list[Fields] = []
+    for given, taken, variable in zip(outside.arguments, inside.arguments, callee.params, strict=True):
+        if given.size is None and not given.rows:  # a constant takes the type of its parameter
+            type = f"b{8 * variable.size}" if variable.shape or variable.vector > 1 else variable.type
+            given = End(given.operand, None, [outside.scope.source(given.operand, type)])
+        arguments += _transfers(given, taken, variable.size)
+    results = zip(inside.results, outside.results, callee.results, strict=True)
+    return arguments, [one for given, taken, v in results for one in _transfers(given, taken, v.size)]

@@ -5,21 +5,24 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import numpy as np
-
-from ptxlab.cpu.instructions.addressing import frame_words
-from ptxlab.cpu.memory import Violation
-from ptxlab.cpu.scope import Scope
-from ptxlab.cpu.threads import Group, Step
+from ptxlab.cpu.instructions.printing import Reader, formatted, string_at
+from ptxlab.cpu.memory import Memory, Violation
 from ptxlab.ptx import Function
 
-# The size of the driver's heap, unless a program asks for another.
-_HEAP_BYTES = 8 << 20
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    """One thread that calls such a function."""
+
+    lane: int
+    memory: Memory
+    read: Reader
+    output: Callable[[bytes], None] | None
 
 
-def _allocate(group: Group, slot: int, size: int) -> int:
-    memory = group.batch.memory
-    if memory.heap_bytes + size > _HEAP_BYTES:
+def _allocate(caller: Caller, size: int) -> int:
+    memory = caller.memory
+    if memory.heap_bytes + size > memory.heap_limit:
         return 0
     region = memory.allocate("a block from malloc", "global", size)
     memory.heap[region.start] = region
@@ -27,22 +30,33 @@ def _allocate(group: Group, slot: int, size: int) -> int:
     return region.start
 
 
-def _free(group: Group, slot: int, address: int) -> int:
-    memory = group.batch.memory
+def _free(caller: Caller, address: int) -> int:
+    memory = caller.memory
     if region := memory.heap.pop(address, None):
         memory.unmap(region)
         memory.heap_bytes -= region.size
     elif address:
-        raise Violation(f"free of {address:#x}, which is not from malloc or is already free", slot)
+        raise Violation(f"free of {address:#x}, which is not from malloc or is already free", caller.lane)
     return 0
 
 
-def _fail(group: Group, slot: int, message: int, file: int, line: int, *rest: int) -> int:
-    raise Violation(f"the assertion at line {line} of the source fails", slot)
+def _print(caller: Caller, format: int, arguments: int) -> int:
+    """Gives the number of arguments, as the driver's does."""
+    if not format:
+        return -1
+    text, count = formatted(caller.read, format, arguments)
+    if caller.output:
+        caller.output(text)
+    return count
+
+
+def _fail(caller: Caller, message: int, file: int, line: int, *rest: int) -> int:
+    condition = f" `{string_at(caller.read, message).decode(errors='replace')}`" if message else ""
+    raise Violation(f"the assertion{condition} at line {line} of the source fails", caller.lane)
 
 
 @dataclass(frozen=True)
-class _SystemCall:
+class SystemCall:
     """`function` serves one thread. The sizes are those of the parameters and the results, in bytes."""
 
     function: Callable[..., int]
@@ -50,33 +64,16 @@ class _SystemCall:
     results: list[int]
 
 
-_CALLS = {
-    "malloc": _SystemCall(_allocate, [8], [8]),
-    "free": _SystemCall(_free, [8], []),
-    "vprintf": _SystemCall(lambda *_: 0, [8, 8], [4]),  # a check prints nothing
-    "__assertfail": _SystemCall(_fail, [8, 8, 4, 8, 8], []),
+CALLS = {
+    "malloc": SystemCall(_allocate, [8], [8]),
+    "free": SystemCall(_free, [8], []),
+    "vprintf": SystemCall(_print, [8, 8], [4]),
+    "__assertfail": SystemCall(_fail, [8, 8, 4, 8, 8], []),
 }
 
 
 def supplies(function: Function) -> bool:
     """Whether a function is only declared, and as the driver declares it."""
-    call, lists = _CALLS.get(function.name), (function.params, function.results)
+    call, lists = CALLS.get(function.name), (function.params, function.results)
     sizes = [[variable.size for variable in listed if variable.space == "param"] for listed in lists]
     return function.body is None and call is not None and sizes == [call.parameters, call.results]
-
-
-def body(function: Function, scope: Scope) -> Step:
-    serve = _CALLS[function.name].function
-    parameters, results = (
-        [scope.framed[v.name] for v in listed] for listed in (function.params, function.results)
-    )
-
-    def step(group: Group) -> None:
-        places = (frame_words(group, region.offset, region.size) for region in parameters)
-        rows = zip(group.slots.tolist(), *(words[index].tolist() for words, index in places), strict=True)
-        values = [serve(group, *row) for row in rows]
-        for region in results:
-            words, index = frame_words(group, region.offset, region.size)
-            words[index] = np.array(values, words.dtype)
-
-    return step
