@@ -148,7 +148,8 @@ def judge(test, binary, seconds, passes):
         stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace",
     )  # fmt: skip
     spent = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
-    said = next(reversed(done.stdout.strip().splitlines()), "")
+    lines = done.stdout.strip().splitlines()
+    said = next(reversed([line for line in lines if line.startswith("ptxlab: ")] or lines), "")
     if done.returncode == DEVICE_FAILED and "launched no kernel" in said:
         as_expected = ("status 0 " in said) != test.should_fail
         verdict = "launches no kernel" if as_expected else "FAIL: before any launch"
@@ -205,7 +206,10 @@ def main():
             verdicts[verdict] += 1
             if verdict not in ("does not build", "launches no kernel"):
                 times.append(spent)
-            print(f"{spent:6.2f} s  {name}: {verdict}  {said[:300] if 'FAIL' in verdict else ''}", flush=True)
+            print(
+                f"{spent:6.2f} s  {name}: {verdict}  {said[:400] if 'FAIL' in verdict or 'hazard' in said else ''}",
+                flush=True,
+            )
     print(
         f"\n{verdicts.total()} of {len(tests)} tests that may use a device and are expected to pass on nvptx"
     )

@@ -74,6 +74,11 @@ def command(
         grid, block = (" x ".join(map(str, shape)) for shape in (launch.grid, launch.block))
         executed = f"{launch.counts.instructions:,} instructions"
         typer.echo(f"ptxlab: {launch.kernel}: grid {grid}, block {block}, {executed}", err=True)
+    hazards = {
+        hazard.cause: (own.kernel, hazard) for own in outcome.launches for hazard in own.counts.hazards
+    }
+    for kernel, hazard in hazards.values():
+        typer.echo(f"ptxlab: a hazard in kernel {kernel}: {hazard}", err=True)
     if outcome.failure:
         typer.echo(f"ptxlab: {outcome.failure}", err=True)
         raise typer.Exit(DEVICE_FAILED)

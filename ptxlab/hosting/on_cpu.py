@@ -9,9 +9,9 @@ from math import prod
 
 from ptxlab import ptx
 from ptxlab.arguments import MAX_BLOCK_THREADS, Dimensions, dimensions
-from ptxlab.cpu import Counts, CpuDevice
+from ptxlab.cpu import Counts, CpuDevice, Stopped
 from ptxlab.devices import Extent, LoadedModule
-from ptxlab.errors import CompileError, Fault, RowError, Timeout, Unsupported, UsageError
+from ptxlab.errors import CompileError, RowError, Timeout, Unsupported, UsageError
 from ptxlab.hosting.cards import DEFAULT_SHARED_BYTES, WARP, Card, card_for
 from ptxlab.hosting.codes import Code, Refused
 from ptxlab.hosting.machine import FunctionAttribute, Limit
@@ -25,7 +25,7 @@ _DEFAULT_LIMITS: dict[int, int] = {
     Limit.PRINTF_FIFO_SIZE: 1 << 20,
     Limit.MALLOC_HEAP_SIZE: 8 << 20,
 }
-_LINE = re.compile(r"PTX line (\d+)")
+_CALLERS = 4  # how many of them a message names
 
 
 class CpuMachine:
@@ -169,20 +169,22 @@ class _Function:
             raise Refused(Code.LAUNCH_OUT_OF_RESOURCES)
         try:
             return self._loaded.kernel(self.name).launch(grid, block, shared, parameters)
-        except RowError as error:
+        except Stopped as error:
             raise self._located(error) from None
 
-    def _located(self, error: RowError) -> RowError:
+    def _located(self, error: Stopped) -> RowError:
         """The executor's error, with the kernel, the function and the line of the source before it."""
-        found = _LINE.search(str(error))
-        if not found:
-            return type(error)(f"in kernel {self.name}: {error}")
-        place = self._image.place(int(found[1]))
+        place = self._image.place(error.line)
         notes = ", ".join(filter(None, [self._image.library_of(place.module), place.source]))
         where = f"in kernel {self.name}, function {place.function}" + (f" ({notes})" if notes else "")
-        if isinstance(error, Timeout) and place.function == "GOMP_target_ext":
+        callers = [name for name in reversed(error.calls[1:]) if name != place.function]
+        calls = (
+            f"\n  called from {', from '.join(list(dict.fromkeys(callers))[:_CALLERS])}" if callers else ""
+        )
+        if isinstance(error, Timeout) and "GOMP_target_ext" in error.calls:
             return Unsupported(f"{where}: reverse offload needs the host to run during a launch")
-        if isinstance(error, Fault) and str(error).endswith(": trap"):
-            cause = "abort was called" if place.function == "abort" else "a trap"
-            return Trap(f"{cause} {where}: {str(error).removesuffix(': trap')}")
-        return type(error)(f"{where}: {error}")
+        if error.reason == "trap":
+            cause = "abort was called" if "abort" in error.calls else "a trap"
+            return Trap(f"{cause} {where}: {str(error).removesuffix(': trap')}{calls}")
+        error.args = (f"{where}: {error}{calls}",)
+        return error
