@@ -145,7 +145,8 @@ def judge(test, binary, seconds, passes):
     before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
     done = subprocess.run(
         [*command, "--", binary], cwd=binary.parent, env=os.environ | test.environment,
-        stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace",
+        stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True,
+        errors="replace",
     )  # fmt: skip
     spent = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
     lines = done.stdout.strip().splitlines()
