@@ -110,7 +110,13 @@ def relay(subject: Subject, old: Clang, new: Clang) -> Line:
         how = f"-stop-after={after[0]}, then -start-after={after[1]}"
         steps.append(Step(name, replace(start, after=after), how=how))
         name = earlier
-    steps.append(Step(name if len(steps) > 1 else "the code generator", start))
+    steps.append(
+        Step(
+            name if len(steps) > 1 else "the code generator",
+            start,
+            how=f"{new.name} on the optimised IR of {old.name}",
+        )
+    )
     first, again, *_ = _passes_run(subject, both)
     for count, name in enumerate(again, 1):
         how = f"{new.name} with {_LIMIT}{count} on the optimised IR of {old.name}"
@@ -118,7 +124,7 @@ def relay(subject: Subject, old: Clang, new: Clang) -> Line:
     for count, name in reversed(list(enumerate(first))):
         how = f"{new.name} on the IR of {old.name} with {_LIMIT}{count}"
         steps.append(Step(f"{name}, as {old.name} ran it", replace(both, flags=_flags(old, count)), how=how))
-    steps.append(Step("the front end", new))
+    steps.append(Step(f"the front end ({new.identity.label} alone)", new))
     remark = f"{old.name} starts each build, and {new.name} takes over at the step's pass."
     return Line(f"the passes from {old.name} to {new.name}", steps, remark)
 

@@ -46,6 +46,10 @@ class Script:
                 words += [">", written[run.stdout]]
             self.lines.append(_wrapped(words))
 
+    def add_all_headers(self) -> None:
+        for header in paths.INCLUDE.rglob("*.h"):
+            self._word(header)
+
     def _word(self, word: str | Path) -> str:
         """A file of ptxlab's becomes a copy, and a program on the PATH its name."""
         if not isinstance(word, Path):

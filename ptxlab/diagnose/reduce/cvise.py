@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import shlex
 import subprocess
 from collections.abc import Iterable, Iterator
@@ -52,8 +53,10 @@ _SCHEDULE: dict[str, list[Pass]] = {
     "main": [*_SHORT, *_SWEEP, *_EXPRESSIONS, *_SWEEP, *_DETAIL, *_SWEEP, *_LONG],
     "last": [("clang", "simplify-struct-union-decl"), ("ints", "c")],
 }
+_COLUMNS, _NESTING = 100, 2
+_MEMBERS = re.compile(rb"^( *)((?:typedef )?(?:struct|union)[ \w]*\{\n(?:[^\n#/()]*;\n)+? *\})", re.MULTILINE)
 _STYLE = {
-    "BasedOnStyle": "LLVM", "ColumnLimit": 100, "MaxEmptyLinesToKeep": 0, "SortIncludes": False,
+    "BasedOnStyle": "LLVM", "ColumnLimit": _COLUMNS, "MaxEmptyLinesToKeep": 0, "SortIncludes": False,
     "AllowShortIfStatementsOnASingleLine": True, "AllowShortLoopsOnASingleLine": True,
 }  # fmt: skip
 # The server ends a slow test itself. C-Vise would keep a copy of each that it had to end.
@@ -131,4 +134,13 @@ def formatted(text: bytes) -> bytes:
     if not (formatter := next(found, None)):
         return text
     command = [str(formatter), f"--style={json.dumps(_STYLE)}"]
-    return subprocess.run(command, input=text, capture_output=True).stdout or text
+    tidy = subprocess.run(command, input=text, capture_output=True).stdout or text
+    for _ in range(_NESTING):
+        tidy = _MEMBERS.sub(_on_one_line, tidy)
+    return tidy
+
+
+def _on_one_line(members: re.Match[bytes]) -> bytes:
+    """clang-format gives each member of a struct a line, however few they are."""
+    joined = members[1] + b" ".join(members[2].split())
+    return joined if len(joined) < _COLUMNS else members[0]

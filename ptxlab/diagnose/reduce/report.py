@@ -102,11 +102,15 @@ class Report:
             goal.other.transcript(self._reduced),
         )
         script.add(goal.route.name, _label(goal.route, self._own), self._transcript)
+        if self._reduced.suffix != ".c":  # not every compiler lists the headers that it reads for CUDA
+            script.add_all_headers()
         lines = "\n".join(script.lines)
         self._beside[SCRIPT] = f'#!/bin/sh\nset -e\ncd "$(dirname "$0")"\n{lines}\n'
         yield "## Commands"
         yield f"`sh {SCRIPT}` runs these beside the source. `{SUPPORT}/` has the headers that it includes."
         yield _fenced(lines, "sh")
+        if fed := [f"`{name}`" for name in script.files if name.endswith(".input")]:
+            yield f"The source is in {listed(fed)} as ptxlab handed it over, so edit it there."
         if edits := [line[2:] for line in self._own.result.commands.splitlines() if line.startswith("# ")]:
             yield f"The PTX that was run has more than these commands make: {'; '.join(edits)}."
         yield "## Versions"
