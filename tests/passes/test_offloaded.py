@@ -59,3 +59,19 @@ def test_every_loop_of_gccs_is_found(binaries, opt):
     module = own(binaries[opt])
     (report,) = (r for r in passes.apply(module, "all").reports if r.name == "native-atomics")
     assert report.changed == str(module).count("atom.cas") > 2
+
+
+@pytest.mark.parametrize("levels", ["gang worker vector", "gang vector"])
+def test_openaccs_reductions_get_their_verdict_through_neutered_code(tmp_path, levels):
+    source = tmp_path / "acc.c"
+    source.write_text(f"""int main(void) {{
+      double sum = 1; float tiny = 0, large = 2;
+      #pragma acc parallel loop {levels} num_gangs(3) reduction(+: sum, tiny, large)
+      for (int i = 0; i < 200; i++) sum += i, tiny += 0x1p-140f, large += 1;
+      return sum != 19901 || tiny != 200 * 0x1p-140f || large != 202;
+    }}""")
+    binary = offload_binary(source, "-fopenacc")
+    module = own(binary)
+    assert passes.apply(module, "native-atomics").sites == str(module).count(".cas.") >= 3
+    outcome = hosting.run([binary], hosting.Hosting(passes=f"all+{EVERY_PASS}"))
+    assert (outcome.failure, outcome.status) == (None, 0)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ptxlab.passes.analyses import soft_stack, uniform
+from ptxlab.passes.analyses import neutering, soft_stack, uniform
 from ptxlab.ptx import Body, Instruction, isa
 
 NOTES = {
@@ -68,7 +68,6 @@ _CALLS = {
     "__kmpc_nvptx_": "combines the parts of a reduction",
     "__kmpc_": "a part of LLVM's OpenMP runtime",
 }
-_OPENACC_AXES = {"%tid.y": "worker", "%tid.x": "vector lane"}
 
 
 @dataclass(frozen=True)
@@ -129,17 +128,7 @@ def _uniform(body: Body) -> Iterator[tuple[Instruction, Idiom]]:
 
 
 def _neutered(body: Body) -> Iterator[tuple[Instruction, Idiom]]:
-    """GCC works the two predicates out in scopes of their own, from registers called %x and %y."""
-    axes = {
-        f"%{str(i.operands[1])[-1]}": _OPENACC_AXES[str(i.operands[1])]
-        for i in body.instructions()
-        if i.opcode == "mov" and str(i.operands[1]) in _OPENACC_AXES
-    }
-    idle = {
-        str(i.operands[0]): axes[str(i.operands[1])]
-        for i in body.instructions()
-        if i.mnemonic == "setp.ne.u32" and str(i.operands[1]) in axes
-    }
+    idle = neutering.idle_predicates(body)
     for instruction in body.instructions():
         if instruction.opcode == "bra" and instruction.guard in idle:
             yield instruction, Idiom(f"all but {idle[instruction.guard]} 0 skip ahead", "neutering")
