@@ -6,9 +6,9 @@ import pytest
 
 from ptxlab import ptx
 from ptxlab.errors import CompileError, UsageError
+from ptxlab.ptx.merging import merged
 from ptxlab.toolchains.offload.image import DeviceImage
 from ptxlab.toolchains.offload.linking import link
-from ptxlab.toolchains.offload.merging import merged
 from tests.hosting.support import built
 
 HEAD = "// BEGIN PREAMBLE\n.version 7.0\n.target sm_75\n.address_size 64\n// END PREAMBLE\n"
@@ -29,7 +29,7 @@ def test_the_text_splits_again_however_it_was_saved(image):
 
 
 def test_each_merged_line_leads_back_to_its_module(image):
-    module, lines = merged(image), image.text.split("\n")
+    module, lines = merged(image.modules), image.text.split("\n")
     for function in module.functions:
         *_, last = function.instructions()
         assert last.opcode in lines[last.line - 1]
@@ -51,7 +51,7 @@ def test_private_names_stay_apart_and_a_weak_one_gives_way():
 
     own = f"{HEAD}.const .u32 $LC0[1] = {{1}};\n.extern .global .u64 a[1];\n"
     modules = own, library("a", 2, "weak"), library("a", 3, "visible"), library("b", 4, "weak")
-    variables = {variable.name: variable for variable in merged(DeviceImage(modules)).variables}
+    variables = {variable.name: variable for variable in merged(modules).variables}
     values = (str(variables[str(variables[name].initialiser.items[0])].initialiser) for name in "ab")
     assert [*values, str(variables["$LC0"].initialiser)] == ["{3}", "{4}", "{1}"]
 
