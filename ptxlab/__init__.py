@@ -20,6 +20,7 @@ _HOMES = {
     "device_function": "ptxlab.toolchains.numba.exports",
     "diff": "ptxlab.diagnose.diff",
     "explain": "ptxlab.diagnose.explain",
+    "intermediate": "ptxlab.diagnose.intermediate",
     "launch": "ptxlab.benchmarks.launch",
     "load": "ptxlab.results.frames",
     "load_ipython_extension": "ptxlab.diagnose.magic",

@@ -49,6 +49,7 @@ class Launch:
     grid: Dimensions = (1, 1, 1)
     block: Dimensions = (1, 1, 1)
     shared: int = 0  # bytes of dynamic shared memory
+    variables: dict[str, Bytes] = field(default_factory=dict)  # set in the module before any launch
 
     @property
     def threads(self) -> int:

@@ -105,11 +105,21 @@ class Placement:
             pointer += np.uint64(self.addresses[target])
         return image
 
-    def launcher(self, kernel: Kernel[Result], launch: Launch) -> Callable[[], Result]:
-        """A function that makes one of the launches, each time that it is called."""
-        launch.check_sizes(kernel.parameter_sizes)
-        parameters = [self.image(blob).tobytes() for blob in launch.parameters]
-        return partial(kernel.launch, launch.grid, launch.block, launch.shared, parameters)
+    def launchers(
+        self, module: LoadedModule[Result], launches: Sequence[Launch]
+    ) -> list[Callable[[], Result]]:
+        """Set the module's variables, and give for each launch a function that makes it whenever called."""
+        launchers: list[Callable[[], Result]] = []
+        for launch in launches:
+            for name, data in launch.variables.items():
+                if not (variable := module.variable(name)):
+                    raise UsageError(f"the loaded module has no variable {name}")
+                self._device.write(variable.start, data)
+            kernel = module.kernel(launch.kernel)
+            launch.check_sizes(kernel.parameter_sizes)
+            parameters = [self.image(blob).tobytes() for blob in launch.parameters]
+            launchers.append(partial(kernel.launch, launch.grid, launch.block, launch.shared, parameters))
+        return launchers
 
     def download(self, blob: Blob) -> Bytes:
         """A buffer's bytes now. A pointer that no kernel changed reads as it does in `blob.data`."""

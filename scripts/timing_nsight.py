@@ -33,7 +33,7 @@ def launch(context, announce, job):
         for index, text in enumerate(job.ptx):
             (only,) = trials(index)[-1].launches
             placement = memory.place([only])
-            launcher = placement.launcher(device.load(text).kernel(only.kernel), only)
+            (launcher,) = placement.launchers(device.load(text), [only])
             for _ in range(LAUNCHES):
                 memory.reset(placement)
                 launcher()

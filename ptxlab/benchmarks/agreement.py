@@ -19,6 +19,8 @@ from ptxlab.errors import Status
 # Two right results may differ in the last third of their digits. Compilers fuse different multiplies and
 # adds, and a long sum gathers those differences.
 _SHARE_OF_DIGITS = 2 / 3
+# Producers that share a back end with a compiler, and so its bugs.
+_BACK_ENDS = {"LLVM": "clang", "llc": "clang", "Triton": "clang", "NVVM": "NVRTC", "Numba": "NVRTC"}
 
 
 class Output(Protocol):
@@ -81,7 +83,8 @@ def agreement(witnesses: Sequence[Witness[OutputT]]) -> Agreement[OutputT]:
 
 
 def _compilers(camp: Sequence[Witness[OutputT]]) -> list[str]:
-    return list(dict.fromkeys(witness.compiler.partition(" ")[0] for witness in camp))
+    names = (witness.compiler.partition(" ")[0] for witness in camp)
+    return list(dict.fromkeys(_BACK_ENDS.get(name, name) for name in names))
 
 
 @dataclass(frozen=True, eq=False)

@@ -59,7 +59,7 @@ def _bound(cases: Sequence[Case], signatures: Sequence[Signature], module: Modul
         binder = _Binder(regions)
         for case in cases:
             signature = naming.kernel_called(case.kernel, signatures)
-            binder.add(case, signature, module.function(signature.name).params)
+            binder.add(case, signature, module)
         return binder
 
     # Which arrays stand for pointers shows only in binding them, so those that overlap take a second round.
@@ -88,13 +88,16 @@ class _Binder:
     def arrays(self) -> list[Array]:
         return [buffer.value for buffer in self._buffers.values() if isinstance(buffer.value, np.ndarray)]
 
-    def add(self, case: Case, signature: Signature, declared: Sequence[Variable]) -> None:
+    def add(self, case: Case, signature: Signature, module: Module) -> None:
+        if case.symbols and self._steps:
+            raise UsageError("symbols are set before the first launch, so give them in the first case")
+        declared = module.function(signature.name).params
         types, args, expect = naming.named(case, signature)
         places = {name: Place(name, type, _blob(name, type.size)) for name, type in types.items()}
         for name, place in places.items():
             self._fill(place, args[name])
         launch = Launch(signature.name, list(map(_as_declared, places.values(), declared)), *case.shape())
-        launch.shared = case.shared
+        launch.shared, launch.variables = case.shared, naming.variables(case, module)
         launch.check_sizes([variable.size for variable in declared])
         step = Step(launch, [], [])
         for name, wanted in expect.items():

@@ -51,6 +51,7 @@ class Case:
     atol: float | None = None
     shared: int = 0  # bytes of dynamic shared memory
     kernel: str | None = None  # which one, where the source has several
+    symbols: Mapping[str, object] | None = None  # first values for `__constant__` and `__device__` data
 
     def __post_init__(self) -> None:
         if not isinstance(self.args, Mapping | list | tuple):

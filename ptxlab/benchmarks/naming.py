@@ -8,9 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ptxlab import toolchains
+from ptxlab.arguments import Bytes
 from ptxlab.benchmarks import layout
 from ptxlab.benchmarks.case import Case
 from ptxlab.errors import UsageError
+from ptxlab.ptx import Module
 from ptxlab.ptx.types import POINTER_BYTES
 from ptxlab.signature import CType, Member, Signature
 
@@ -56,6 +58,24 @@ def named(case: Case, signature: Signature) -> Named:
         for name, parameter in zip(names, signature.parameters, strict=True)
     }
     return Named(types, args, expect)
+
+
+def variables(case: Case, module: Module) -> dict[str, Bytes]:
+    """The bytes of the case's `symbols`, by the names that the module has for them."""
+    known = {v.name: v for v in module.variables if v.space in ("global", "const")}
+    known |= {toolchains.source_name(name): variable for name, variable in known.items()}
+    layout.check_names("symbol", case.symbols or (), known)
+    found = {}
+    for name, value in (case.symbols or {}).items():
+        if not isinstance(value, np.ndarray | np.generic | bytes):
+            raise UsageError(
+                f"the symbol {name} takes an array, bytes, or a NumPy scalar such as np.int32(3)"
+            )
+        data = np.frombuffer(value if isinstance(value, bytes) else value.tobytes(), np.uint8)
+        if data.size != known[name].size:
+            raise UsageError(f"the symbol {name} has {known[name].size} bytes, not {data.size}")
+        found[known[name].name] = data
+    return found
 
 
 def _type_of_value(name: str, value: object) -> CType:

@@ -25,7 +25,7 @@ def run(module: Module | str, launches: Sequence[Launch]) -> list[Counts]:
     """
     device = CpuDevice()
     loaded, placement = device.load(module), Placement(device, launches)
-    launchers = [placement.launcher(loaded.kernel(launch.kernel), launch) for launch in launches]
+    launchers = placement.launchers(loaded, launches)
     counts = [launcher() for launcher in launchers]
     for blob in placement.addresses:
         if not blob.read_only and not np.array_equal(data := placement.download(blob), blob.data):

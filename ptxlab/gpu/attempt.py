@@ -108,7 +108,7 @@ class _Bench:
     def _run(self, index: int, module: GpuModule, trial: Trial) -> _Checked:
         """Run a trial once and check it. Memory is then as it was before."""
         memory, placement = self._memory, self._placements[trial]
-        launchers = [placement.launcher(module.kernel(launch.kernel), launch) for launch in trial.launches]
+        launchers = placement.launchers(module, trial.launches)
         initial = {name: self._device.read(v.start, v.size) for name, v in module.variables.items()}
         start = time.perf_counter()
         try:

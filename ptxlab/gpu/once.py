@@ -17,7 +17,7 @@ def run_once(
         announce(f"compiling {kernels_of(launches)}")
         module, memory = device.load(ptx), Memory(device)
         placement = memory.place(launches)
-        launchers = [placement.launcher(module.kernel(launch.kernel), launch) for launch in launches]
+        launchers = placement.launchers(module, launches)
         for launch, launcher in zip(launches, launchers, strict=True):
             announce(f"running {launch.kernel}", timeout)
             launcher()

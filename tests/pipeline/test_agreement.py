@@ -81,3 +81,19 @@ def test_a_drafted_case_runs_as_it_is(capsys, tmp_path, monkeypatch):
     status, out, _ = call(capsys, "new", "--from", "my.c", "--flags", "-I inc", "--kernel", "rows")
     assert status == 0 and "ptxlab run ./my --flags '-I inc'" in out
     assert statuses("./my", "gcc,clang", flags="-I inc")[0] == ["ok", "ok"]
+
+
+def test_a_case_fills_constant_memory(tmp_path):
+    case = """
+    weights = np.float32([2, 5])
+    symbols = dict(weights=weights, gain=np.int32(3))
+    return Case(2, [np.empty(2, np.float32)], {0: 3 * weights}, symbols=symbols)
+    """
+    folder = write_benchmark(tmp_path / "filter", "", case)
+    (folder / "kernel.c").unlink()
+    (folder / "kernel.cu").write_text(
+        "__constant__ float weights[2];\n__device__ int gain;\n"
+        "__global__ void k(float *out) { out[threadIdx.x] = gain * weights[threadIdx.x]; }"
+    )
+    found, details = statuses(folder, "gcc,clang,nvrtc")
+    assert found == ["ok"] * 3, details
