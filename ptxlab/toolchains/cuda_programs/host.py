@@ -18,12 +18,12 @@ from ptxlab.toolchains.cuda_programs import limits
 from ptxlab.toolchains.cuda_programs.flags import Flags
 from ptxlab.toolchains.cxx import headers
 from ptxlab.toolchains.languages import Language
-from ptxlab.toolchains.offload.base import BINARY, Job, Session
+from ptxlab.toolchains.offload.base import BINARY, Built, Job, Session
 
 # Benchmarks are often older than today's rules: they leave out a `return`, a prototype or an `extern`.
 _EVERY_FILE = (
     "--no-default-config", f"--target={platform.machine()}-linux-gnu", "-O1", "-fPIE", "-Wno-everything",
-    "-fno-strict-aliasing", "-fwrapv",
+    "-fno-strict-aliasing", "-fwrapv", "-MD",
 )  # fmt: skip
 _CXX = (headers.STANDARD, "-fno-strict-return", "-fclang-abi-compat=17")
 # With no toolkit in sight, clang launches through cudaSetupArgument, which tells each argument's size.
@@ -35,9 +35,8 @@ _LIBRARIES = ("-lcudart", "-l:libgomp.a", "-lm", "-pthread", "-ldl")
 class HostProgram:
     """`with_kernels` has the places, among the job's units, of the files that define a kernel."""
 
-    binary: bytes
+    built: Built
     with_kernels: tuple[int, ...]
-    commands: tuple[str, ...]
 
 
 def fingerprint() -> str:
@@ -76,7 +75,7 @@ def build(job: Job, runtime: Path) -> HostProgram:
         raise named from None
     registering = (b"__cudaRegisterFunction" in (job.folder / name).read_bytes() for name in objects)
     with_kernels = tuple(number for number, has_kernels in enumerate(registering) if has_kernels)
-    return HostProgram((job.folder / BINARY).read_bytes(), with_kernels, tuple(session.commands))
+    return HostProgram(session.built((job.folder / BINARY).read_bytes(), "", {}), with_kernels)
 
 
 def _clang() -> Path:

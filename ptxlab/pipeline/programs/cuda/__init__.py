@@ -24,12 +24,18 @@ def run(task: Task, program: ProgramSettings) -> list[Draft]:
         compiler = Compiler(task.benchmark, program, toolchain, settings.arch, scratch)
         checker = Checker(compiler, settings.check)
         builder = kernels.Builder(compiler, checker, settings)
-        return [_as_program(builder, compiler, checker, variant) for variant in task.variants]
+        return [_as_program(builder, checker, program, variant) for variant in task.variants]
 
 
-def _as_program(builder: kernels.Builder, compiler: Compiler, checker: Checker, variant: Variant) -> Draft:
+def _as_program(
+    builder: kernels.Builder, checker: Checker, program: ProgramSettings, variant: Variant
+) -> Draft:
+    checker.variant = variant
     draft = builder.build(variant)
-    names = _source_names(list(draft.result.kernels), compiler.files)
+    files = {
+        entry: program.units[n].path for n, own in checker.names.items() for entry in own.kernels.values()
+    }
+    names = _source_names(list(draft.result.kernels), files)
     draft.assembled = {names[entry]: own for entry, own in draft.assembled.items()}
     draft.update(
         kernels={names[entry]: figures for entry, figures in draft.result.kernels.items()},

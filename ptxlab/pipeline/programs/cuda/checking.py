@@ -23,9 +23,9 @@ from ptxlab.pipeline.programs.cuda.compiling import Compiler
 from ptxlab.pipeline.programs.cuda.running import Runner
 from ptxlab.pipeline.stages.checking import Checked
 from ptxlab.pipeline.stages.rewriting import Parser
-from ptxlab.results.records import Failure, Stage, Unchecked
+from ptxlab.results.records import Failure, Stage, Unchecked, Variant
 from ptxlab.signature import Signature
-from ptxlab.toolchains.cuda_programs.table import Table
+from ptxlab.toolchains.cuda_programs.table import Names, Table
 from ptxlab.toolchains.offload import preloads
 from ptxlab.toolchains.offload.image import DeviceImage
 
@@ -54,6 +54,11 @@ class Checker:
     def __init__(self, compiler: Compiler, run: bool) -> None:
         self._compiler, self._is_asked = compiler, run
         self.runs: dict[str, Ran] = {}
+        self.variant = Variant(compiler.toolchain.name)  # the one that is being built
+
+    @property
+    def names(self) -> dict[int, Names]:
+        return self._compiler.names_in(self.variant)
 
     def attachments(self, ran: Ran) -> dict[str, bytes]:
         return {**self._files, running.TABLE: msgspec.json.encode(ran.table)}
@@ -65,13 +70,13 @@ class Checker:
             *program,
             text,
             signatures,
-            compiler.names,
+            self.names,
             compiler.arch,
             self._is_asked,
             os.getenv(LIMIT_VARIABLE),
         )
         if not (ran := RUNS.get(key)):
-            ran = self._ran(text, Table.of(compiler.names, signatures, parse(text)))
+            ran = self._ran(text, Table.of(self.names, signatures, parse(text)))
             # A busy machine causes a timeout.
             if not ran.checked.failure or ran.checked.failure.status not in (Status.TIMEOUT, Status.ERROR):
                 RUNS.put(key, ran)
@@ -83,7 +88,11 @@ class Checker:
         libraries = {
             name: preloads.library(source).read_bytes() for name, source in running.PRELOADED.items()
         }
-        return {"binary": self._compiler.host.binary, Runtime.files[0]: shim.binary(Runtime), **libraries}
+        return {
+            "binary": self._compiler.host.built.binary,
+            Runtime.files[0]: shim.binary(Runtime),
+            **libraries,
+        }
 
     def _ran(self, text: str, table: Table) -> Ran:
         if not self._is_asked:

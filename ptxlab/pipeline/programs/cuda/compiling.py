@@ -20,6 +20,7 @@ from ptxlab.pipeline.cache import Cache, Once
 from ptxlab.pipeline.stages import compiling
 from ptxlab.pipeline.stages.compiling import Compiled
 from ptxlab.ptx import Module
+from ptxlab.results.records import Variant
 from ptxlab.toolchains import Toolchain
 from ptxlab.toolchains.cuda_programs import host, limits
 from ptxlab.toolchains.cuda_programs.flags import Flags
@@ -35,25 +36,22 @@ JOINS = Cache[tuple[Compiled, dict[int, Names]]]("join", _OWN_CODE)
 
 @dataclass
 class Compiler:
-    """One program in one toolchain's hands. `names` is of the code that was compiled last."""
+    """One program in one toolchain's hands. `names` goes by level and mode, and then by file."""
 
     benchmark: Benchmark
     program: ProgramSettings
     toolchain: Toolchain
     arch: str
     scratch: ExitStack
-    names: dict[int, Names] = field(default_factory=dict)
+    names: dict[tuple[str, Aggregates], dict[int, Names]] = field(default_factory=dict)
     _once: Once = field(default_factory=Once)
 
     @property
     def host(self) -> HostProgram:
         return self._once("host", self._host)
 
-    @property
-    def files(self) -> dict[str, str]:
-        """The file of each entry."""
-        units = self.program.units
-        return {entry: units[n].path for n, own in self.names.items() for entry in own.kernels.values()}
+    def names_in(self, variant: Variant) -> dict[int, Names]:
+        return self.names.get((variant.opt, variant.aggregates), {})
 
     def compile(self, opt: str, aggregates: Aggregates) -> Compiled:
         if not self.host.with_kernels:
@@ -68,12 +66,16 @@ class Compiler:
                     "so include the file that has the definition"
                 ) from None
             raise
-        key = tuple(
-            (number, unit.text, unit.code.signatures, unit.code.commands) for number, unit in units.items()
+        key = [
+            (number, unit.text, replace(unit.code, noinline=frozenset()), sorted(unit.code.noinline))
+            for number, unit in units.items()
+        ]
+        compiled, self.names[opt, aggregates] = JOINS.made(tuple(key), lambda: _joined(units))
+        commands = (
+            *compiled.code.commands,
+            "# the host's code, for all toolchains:",
+            *self.host.built.commands,
         )
-        said = [(unit.code.detail, unit.code.warnings, unit.code.compiler) for unit in units.values()]
-        compiled, self.names = JOINS.made((key, said), lambda: _joined(units))
-        commands = (*compiled.code.commands, "# the host's code, for all toolchains:", *self.host.commands)
         return replace(compiled, code=replace(compiled.code, commands=commands))
 
     @cached_property
@@ -96,11 +98,10 @@ class Compiler:
                 job = Job(root, folder, program.units, program.model, benchmark.flags, "O1", self.arch)
                 return host.build(job, shim.folder(Runtime))
 
-        if found := HOSTS.get(key):
-            return found
         # The workers of the other toolchains wait for this one's build. The locks are few, and never removed.
         with locked(paths.cache() / "locks" / f"host-{digest(*key)[:2]}"):
-            return HOSTS.made(key, built)
+            found = HOSTS.get(key)
+            return found if found and found.built.is_current else HOSTS.put(key, built())
 
 
 def _joined(units: dict[int, Compiled]) -> tuple[Compiled, dict[int, Names]]:

@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 
 from ptxlab.arguments import Blob, Bytes, Dimensions
 from ptxlab.benchmarks import checking
+from ptxlab.benchmarks.case import Array
 from ptxlab.benchmarks.layout import INTEGERS, Place, named_members
 from ptxlab.benchmarks.programs import Model, ProgramSettings, output
+from ptxlab.benchmarks.programs.settings import SINGLE_PRECISION
 from ptxlab.hosting.cudart import Seen
 from ptxlab.hosting.cudart.trace import Use
 from ptxlab.ptx.types import POINTER_BYTES
@@ -20,7 +22,7 @@ from ptxlab.signature import CType
 # Two right results may differ in the last half of their digits. Compilers fuse different multiplies and
 # adds, and a program's launches build on one another's rounding.
 _SHARE_OF_DIGITS = 1 / 2
-_USUAL_RTOL = ProgramSettings((), Model.CUDA).rtol
+_USUAL = ProgramSettings((), Model.CUDA)
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,17 +127,22 @@ def _of_one_type(got: Place, want: Place, settings: ProgramSettings) -> str | No
     ):  # into the device's heap, or to a function: only null means the same in both
         own, theirs = (each.bytes_in(each.blob.data).any(axis=-1) for each in (got, want))
         return checking.difference(f"bool({got.path})", own, theirs, 0, 0)
-    if got.type.kind in INTEGERS and settings.atol:
+    own, theirs = got.read(), want.read()
+    if got.type.kind not in INTEGERS:
         return checking.difference(
-            got.path, got.read().astype(float), want.read().astype(float), 0, settings.atol
+            got.path, own, theirs, *_tolerances(checking.epsilon_of(got), theirs, settings)
         )
-    rtol = _rtol(checking.epsilon_of(got), settings)
-    return checking.difference(got.path, got.read(), want.read(), rtol, settings.atol or None)
+    if settings.atol >= 1:
+        own, theirs = own.astype(float), theirs.astype(float)
+    return checking.difference(got.path, own, theirs, 0, settings.atol)
 
 
-def _rtol(epsilon: float, settings: ProgramSettings) -> float:
-    """A program's own tolerance counts where it has been raised."""
-    return max(epsilon**_SHARE_OF_DIGITS, settings.rtol if settings.rtol > _USUAL_RTOL else 0)
+def _tolerances(epsilon: float, want: Array, settings: ProgramSettings) -> tuple[float, float]:
+    """The relative and the absolute one. Those for printed numbers count too where the user has set them."""
+    rtol = 0 if settings.rtol in (_USUAL.rtol, SINGLE_PRECISION["rtol"]) else settings.rtol
+    atol = 0 if settings.atol in (_USUAL.atol, SINGLE_PRECISION["atol"]) else settings.atol
+    rtol = max(rtol, epsilon**_SHARE_OF_DIGITS)
+    return rtol, max(atol, rtol * checking.typical(want))
 
 
 def _of_unknown_type(data: Bytes, reference: Seen, settings: ProgramSettings) -> str | None:
@@ -160,9 +167,8 @@ def _are_close(
 ) -> NDArray[np.bool_]:
     """Small integers read as subnormal numbers, and negative ones as NaN. Neither gets a tolerance."""
     limits = np.finfo(got.dtype)
-    rtol = _rtol(float(limits.eps), settings)
     with np.errstate(all="ignore"):
         own, theirs = (np.isfinite(each) & (np.abs(each) >= limits.tiny) for each in (got, want))
-        atol = settings.atol or rtol * checking.typical(want[theirs])
+        rtol, atol = _tolerances(float(limits.eps), want[theirs], settings)
         are_numbers = (own & (theirs | (want == 0))) | (theirs & (got == 0))
         return are_numbers & (np.abs(got - want) <= rtol * np.abs(want) + atol)
