@@ -155,6 +155,7 @@ def test_both_compilers_side_by_side(capsys, tmp_path):
     assert gcc.soft_stack_bytes >= 7 * 4 and clang.soft_stack_bytes == 0
     assert gcc.runtime_sass_instructions > gcc.sass_instructions > 0
     assert gcc.runtime_ptx_instructions > gcc.ptx_instructions > 0 and "libgomp" in gcc.libraries
+    assert 0 < gcc.total_runtime_instructions < gcc.total_instructions
     assert gcc.registers > clang.registers > 0
 
     # A comment at the end moves no region, and must leave the rows' code as it is.

@@ -50,7 +50,7 @@ class _Stages:
             if self._task.settings.assemble:
                 self._link(draft, counted)
             stage = Stage.CHECK
-            self._check(draft)
+            self._check(draft, counted)
         except Exception as error:
             draft.update(failure=Failure.of(stage, error))
         return draft
@@ -122,7 +122,7 @@ class _Stages:
         draft.add_figures("linkage", linkages.pop(WHOLE), linkages)
         draft.update(commands=f"{result.commands}\n{next(iter(code.kernels.values())).command}")
 
-    def _check(self, draft: Draft) -> None:
+    def _check(self, draft: Draft, counted: Counted) -> None:
         result, settings = draft.result, self._task.settings
         if not settings.check:
             return draft.update(
@@ -136,7 +136,7 @@ class _Stages:
         )
         draft.update(failure=checked.failure, printed=checked.printed)
         if checked.launches:
-            add_counts(draft, checked.launches)
+            add_counts(draft, checked.launches, counted.runtime_lines)
 
     def _runnable(self, binary: bytes) -> Runnable:
         folders = self._compiler.builder.runtime.folders

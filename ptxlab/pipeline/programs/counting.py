@@ -31,10 +31,11 @@ class Counts:
 
 @dataclass(frozen=True)
 class Counted:
-    """`users` has the lines that each of the user's functions takes."""
+    """`users` names the user's functions, and `runtime_lines` has the line of each other instruction."""
 
     kernels: dict[str, Counts]
-    users: dict[str, range]
+    users: frozenset[str]
+    runtime_lines: tuple[int, ...]
     libraries: tuple[str, ...]
 
 
@@ -71,9 +72,9 @@ def _counted(image: DeviceImage, entries: Mapping[str, str]) -> Counted:
         )
 
     kernels = {WHOLE: of(*entries.values()), **{name: of(entry) for name, entry in entries.items()}}
-    lines = {name: range(f.line, max(_lines(f), default=0) + 1) for name, f in users.items()}
+    lines = tuple(line for name, function in defined.items() if name in runtime for line in _lines(function))
     libraries = filter(None, map(image.library_of, range(len(image.modules))))
-    return Counted(kernels, lines, tuple(sorted(set(libraries))))
+    return Counted(kernels, frozenset(users), lines, tuple(sorted(set(libraries))))
 
 
 def _lines(function: Function) -> list[int]:

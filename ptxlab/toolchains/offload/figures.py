@@ -19,3 +19,4 @@ class Totals:
     launches: int
     total_threads: int
     total_instructions: int
+    total_runtime_instructions: int
