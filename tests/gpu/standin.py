@@ -15,7 +15,6 @@ from ctypes import c_char_p, c_float, c_int, c_size_t, c_uint, c_uint64, c_void_
 from pathlib import Path
 
 import numpy as np
-from ptxlab.toolchains.offload.merging import merged
 
 from ptxlab import ptx
 from ptxlab.cpu import CpuDevice
