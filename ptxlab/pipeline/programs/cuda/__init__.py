@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
+
+from msgspec import structs
 
 from ptxlab.benchmarks.programs import ProgramSettings
 from ptxlab.pipeline import kernels
@@ -12,7 +15,7 @@ from ptxlab.pipeline.programs.cuda.checking import Checker
 from ptxlab.pipeline.programs.cuda.compiling import Compiler
 from ptxlab.pipeline.programs.totals import add_counts
 from ptxlab.pipeline.task import Draft, Task, identified
-from ptxlab.results.records import Variant
+from ptxlab.results.records import Stage, Variant
 from ptxlab.toolchains.cuda_programs.joining import original
 from ptxlab.toolchains.names import demangled, source_name
 
@@ -48,7 +51,19 @@ def _as_program(
             add_counts(draft, ran.launches)
         if ran.hazard:
             draft.update(hazards=(ran.hazard, *(draft.result.hazards or ())))
+    if (failure := draft.result.failure) and failure.stage is Stage.CHECK:
+        draft.update(failure=structs.replace(failure, message=_readable(failure.message, names)))
+    if draft.result.hazards:
+        draft.update(hazards=tuple(_readable(hazard, names) for hazard in draft.result.hazards))
     return draft
+
+
+def _readable(message: str, names: Mapping[str, str]) -> str:
+    """With the names that the source has for its kernels and functions."""
+    message = re.sub(r"\bkernel (\S+), function \1(?![\w$])", r"kernel \1", message)
+    return re.sub(
+        r"\b(?:(?<=kernel )|(?<=function ))_Z[\w$]+", lambda m: names.get(m[0]) or source_name(m[0]), message
+    )
 
 
 def _source_names(entries: Sequence[str], files: Mapping[str, str]) -> dict[str, str]:

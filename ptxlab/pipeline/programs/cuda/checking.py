@@ -29,7 +29,7 @@ from ptxlab.toolchains.cuda_programs.table import Names, Table
 from ptxlab.toolchains.offload import preloads
 from ptxlab.toolchains.offload.image import DeviceImage
 
-_STRAY_LOAD = re.compile(r"\bload at .* of allocation \d+ is out of bounds")
+_STRAY_LOAD = re.compile(r"\bload at .*(of allocation \d+|(global|generic) address \w+) is out of bounds")
 
 
 @dataclass(frozen=True)
