@@ -16,6 +16,7 @@ _HOMES = {
     "Lab": "ptxlab.results.frames",
     "bisect": "ptxlab.diagnose.bisect",
     "build": "ptxlab.pipeline.api",
+    "calibrate": "ptxlab.pipeline.calibrating",
     "compare": "ptxlab.analysis.compare",
     "device_function": "ptxlab.toolchains.numba.exports",
     "diff": "ptxlab.diagnose.diff",

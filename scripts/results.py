@@ -1,4 +1,4 @@
-"""Publish what results/ holds: each study's report, the notebooks, and the README's figures.
+"""Publish what results/ holds: each study's report, the notebooks, the README's figures and the cost model.
 
 It builds and times nothing but the tour's own kernel. Name parts to redo only those.
 """
@@ -17,7 +17,8 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 import ptxlab
 from ptxlab.errors import choose
 from ptxlab.files import write_atomically
-from scripts.studies import readme
+from ptxlab.model import calibration
+from scripts.studies import model, readme
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -57,8 +58,19 @@ def front_page():
     yield path
 
 
+def cost_model():
+    """Fit ptxlab's own calibration to every timed row, and publish how well it does."""
+    folders = sorted(file.parent for file in ROOT.glob("results/**/ptxlab.json"))
+    found, page = ptxlab.calibrate(folders, save=False), ROOT / model.PAGE
+    card = calibration.SHIPPED / calibration.file_name(found.calibration.card.name)
+    found.calibration.save(card)
+    write_atomically(ROOT / model.FIGURE, model.figure(found).png())
+    write_atomically(page, readme.rewritten(page.read_text(encoding="utf-8-sig"), model.parts(found)))
+    yield from (card, ROOT / model.FIGURE, page)
+
+
 if __name__ == "__main__":
-    steps = {"readme": front_page, "notebooks": notebooks, "reports": reports}
+    steps = {"model": cost_model, "readme": front_page, "notebooks": notebooks, "reports": reports}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="|".join(steps))
     try:

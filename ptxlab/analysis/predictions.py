@@ -13,6 +13,12 @@ from ptxlab.display.words import counted, listed
 
 # The columns that go with `cost`.
 PREDICTION = ("bottleneck", "cost_card", "cost_arch", "cost_error", "calibration")
+SCORE_HEADER = (
+    "predictor",
+    "direction right, where\ntimes differ by over 10%",
+    "faster, same or\nslower (±10%) right",
+    "nine in ten\nratios within",
+)
 
 
 def prediction_notes(rows: pd.DataFrame) -> list[str]:
@@ -54,19 +60,14 @@ class Scores(Document):
     notes: Sequence[str]
 
     def parts(self) -> Iterator[Part]:
+        pairs = counted(self.scores["pairs"].iloc[0], "pair")
         yield Paragraph(
-            f"{self.card}: {counted(self.scores['pairs'].iloc[0], 'pair')} of rows whose machine code differs, in "
+            f"{self.card}: {pairs} of rows whose machine code differs, in "
             f"{self.families} families of benchmarks. Each family's cost is by a fit to the others."
         )
         rows = [
             [row.Index, *score_cells(row.direction, row.verdicts, row.within)]
             for row in self.scores.itertuples()
         ]
-        header = [
-            "predictor",
-            "direction right, where\ntimes differ by over 10%",
-            "faster, same or\nslower (±10%) right",
-            "nine in ten\nratios within",
-        ]
-        yield Grid("<>>>", rows, header)
+        yield Grid("<>>>", rows, SCORE_HEADER)
         yield Notes(self.notes)

@@ -6,15 +6,18 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from typing import cast
 
 from ptxlab import passes
 from ptxlab.benchmarks.agreement import Witness, agreement
 from ptxlab.benchmarks.benchmark import Benchmark
 from ptxlab.errors import Error, RowError, Status
+from ptxlab.model import calibration
+from ptxlab.model.calibration import Calibration
 from ptxlab.pipeline import kernels, programs, task
 from ptxlab.pipeline.progress import progress
 from ptxlab.pipeline.runner import Runner
-from ptxlab.pipeline.stages import disassembling
+from ptxlab.pipeline.stages import disassembling, predicting
 from ptxlab.pipeline.stages.disassembling import Listed
 from ptxlab.pipeline.study import Study
 from ptxlab.pipeline.task import Draft, Settings, Task
@@ -36,6 +39,7 @@ def surveyed(benchmarks: Iterable[Benchmark], seed: int, runner: Runner) -> dict
 
 def results(study: Study, settings: Settings, runner: Runner) -> Results:
     """A result for each benchmark and variant, whatever became of it."""
+    card = calibration.for_arch(settings.arch)
     tasks, drafts = _tasks(study, settings), dict[tuple[str, Variant], Draft]()
     with progress("Building", sum(len(each.variants) for each in tasks)) as advance:
         for index, made in runner(_run, tasks):
@@ -48,8 +52,17 @@ def results(study: Study, settings: Settings, runner: Runner) -> Results:
         _hold_to_one_another({variant: drafts[name, variant] for variant in variants})
     code = (kernel for draft in drafts.values() for kernel in draft.assembled.values())
     listings = disassembling.disassemble(code, settings.arch, runner)
+    for draft in drafts.values():
+        _add_sass(draft, listings)
+    _add_costs(
+        [(study.benchmarks[name], draft) for (name, _), draft in drafts.items()],
+        listings,
+        settings.arch,
+        card,
+        runner,
+    )
     wanted = ((name, variant) for name, variants in study.variants.items() for variant in variants)
-    return {key: _finished(drafts[key], listings) for key in wanted}
+    return {key: drafts[key].result for key in wanted}
 
 
 def _tasks(study: Study, settings: Settings) -> list[Task]:
@@ -85,15 +98,48 @@ def _hold_to_one_another(drafts: dict[Variant, Draft]) -> None:
             draft.update(failure=Failure(Stage.CHECK, status, why, unchecked))
 
 
-def _finished(draft: Draft, listings: Mapping[KernelCode, Listed | Error]) -> Result:
+def _add_sass(draft: Draft, listings: Mapping[KernelCode, Listed | Error]) -> None:
     own = {}
     for name, assembled in draft.assembled.items():
         if isinstance(listed := listings[assembled.code], Error):
             draft.update(failure=Failure.of(Stage.ASSEMBLE, listed))
-            return draft.result
+            return
         own[name] = listed
     if own:
         whole = disassembling.together(own)
         draft.add_figures("sass", whole.metrics, {name: listed.metrics for name, listed in own.items()})
         draft.update(sass=whole.text)
-    return draft.result
+
+
+def _add_costs(
+    drafts: list[tuple[Benchmark, Draft]],
+    listings: Mapping[KernelCode, Listed | Error],
+    arch: str,
+    card: Calibration,
+    runner: Runner,
+) -> None:
+    """They are made here, and not by the workers, so that a cluster uses this machine's calibration."""
+
+    def job(benchmark: Benchmark, draft: Draft) -> predicting.Job:
+        code = draft.code or {
+            entry: predicting.code_of(entry, own, cast(Listed, listings[own.code]).text, arch)
+            for entry, name in draft.names.items()
+            for own in [draft.assembled[name]]
+        }
+        growth = 1 if benchmark.program else benchmark.time_size / benchmark.check_size
+        return predicting.Job(code, draft.launched, growth)
+
+    ran = [
+        (benchmark, draft)
+        for benchmark, draft in drafts
+        if draft.launched and draft.assembled and draft.result.status.has_code
+    ]
+    made = predicting.predict([job(*pair) for pair in ran], card, runner)
+    for (_, draft), predicted in zip(ran, made, strict=True):
+        if isinstance(predicted, Error):
+            draft.update(warnings="\n".join(filter(None, [draft.result.warnings, str(predicted)])))
+        else:
+            names = draft.names
+            draft.add_figures(
+                "predicted", predicted.whole, {names[e]: own for e, own in predicted.kernels.items()}
+            )

@@ -6,7 +6,6 @@ import shlex
 from functools import lru_cache
 from typing import Protocol
 
-from ptxlab import cpu
 from ptxlab.modes import Aggregates
 from ptxlab.pipeline.cache import Once
 from ptxlab.pipeline.stages import assembling, rewriting
@@ -114,6 +113,5 @@ class Builder:
         checked = self._once(("check", text), lambda: self._checker.check(text, signatures, self._parse))
         draft.update(failure=checked.failure)
         draft.output = checked.output
-        if checked.counts:
-            kernels = {name: counts.per_thread() for name, counts in checked.counts.items()}
-            draft.add_figures("executed", sum(checked.counts.values(), cpu.Counts()).per_thread(), kernels)
+        if checked.launches:
+            draft.add_launches([counts for _, counts in checked.launches], checked.threads)

@@ -165,9 +165,8 @@ def _with_verdict(unchecked: Result, checked: Result) -> Result:
     """What a check found holds as long as the code and the case do."""
 
     def counted(figures: Figures, earlier: Figures) -> Figures:
-        return structs.replace(
-            figures, executed=earlier.executed, totals=earlier.totals, predicted=earlier.predicted
-        )
+        stages = "executed", "counters", "totals", "predicted"
+        return structs.replace(figures, **{stage: getattr(earlier, stage) for stage in stages})
 
     kernels = {name: counted(own, checked.kernels[name]) for name, own in unchecked.kernels.items()}
     figures = counted(unchecked.figures, checked.figures)

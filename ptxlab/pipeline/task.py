@@ -5,15 +5,17 @@ A task carries its sources and returns values, so it runs the same in a local wo
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from uuid import uuid4
 
 from msgspec import structs
 
+from ptxlab import cpu
 from ptxlab.benchmarks.agreement import Output
 from ptxlab.benchmarks.benchmark import Benchmark
+from ptxlab.model.work import Code, Launched
 from ptxlab.ptx import Module
 from ptxlab.results.records import Result, Variant
 from ptxlab.toolchains import Toolchain
@@ -48,6 +50,10 @@ class Draft:
     result: Result = field(default_factory=Result)
     assembled: dict[str, Assembled] = field(default_factory=dict)
     output: Output | None = None  # of a row that has run, and is to be held to the other rows
+    launched: Sequence[Launched] = ()
+    code: dict[str, Code] | None = (
+        None  # by entry, for the cost model, where `assembled` does not have it all
+    )
 
     def update(self, **fields: object) -> None:
         self.result = structs.replace(self.result, **fields)
@@ -56,6 +62,25 @@ class Draft:
         known = self.result.kernels
         added = {name: structs.replace(known[name], **{stage: own}) for name, own in kernels.items()}
         self.update(figures=structs.replace(self.result.figures, **{stage: whole}), kernels=known | added)
+
+    def add_launches(self, launches: Sequence[cpu.Counts], threads: Sequence[tuple[int, ...]] = ()) -> None:
+        """What the CPU counted and saw. `threads` has what the case of each launch asked for."""
+        self.launched = Launched.each(launches, threads)
+        names, sums = self.names, dict[str, cpu.Counts]()
+        for counts, launch in zip(launches, self.launched, strict=True):
+            if name := names.get(launch.profile.kernel):
+                sums[name] = sums.get(name, cpu.Counts()) + counts
+        whole = sum(launches, cpu.Counts())
+        self.add_figures(
+            "executed", whole.per_thread(), {name: own.per_thread() for name, own in sums.items()}
+        )
+        self.add_figures("counters", whole.counters, {name: own.counters for name, own in sums.items()})
+        self.update(hazards=tuple(map(str, whole.hazards)))
+
+    @property
+    def names(self) -> dict[str, str]:
+        """The name of each kernel in the result, by that of its entry in the PTX."""
+        return {self.result.entries.get(name, name): name for name in self.result.kernels}
 
 
 @lru_cache(maxsize=256)

@@ -8,7 +8,7 @@ from typing import NamedTuple, get_args, get_type_hints
 
 from msgspec import Struct
 
-from ptxlab.cpu import Executed
+from ptxlab.cpu import Counters, Executed
 from ptxlab.errors import Error, RowError, Status
 from ptxlab.model.records import Prediction
 from ptxlab.modes import Aggregates
@@ -81,6 +81,7 @@ class Figures(Struct, frozen=True, omit_defaults=True):
     resources: Resources | None = None
     linkage: Linkage | None = None
     executed: Executed | None = None
+    counters: Counters | None = None
     totals: Totals | None = None
     predicted: Prediction | None = None
 

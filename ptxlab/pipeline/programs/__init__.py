@@ -137,6 +137,8 @@ class _Stages:
         draft.update(failure=checked.failure, printed=checked.printed)
         if checked.launches:
             add_counts(draft, checked.launches, counted.runtime_lines)
+            if draft.assembled and not (checked.failure and checked.failure.status.is_broken):
+                draft.code = counting.executed_code(draft, settings.arch)
 
     def _runnable(self, binary: bytes) -> Runnable:
         folders = self._compiler.builder.runtime.folders

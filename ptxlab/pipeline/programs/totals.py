@@ -22,8 +22,7 @@ def add_counts(
     }
     groups = {WHOLE: launches, **by_kernel}
     sums = {name: sum((launch.counts for launch in own), cpu.Counts()) for name, own in groups.items()}
-    executed = {name: counts.per_thread() for name, counts in sums.items()}
-    draft.add_figures("executed", executed.pop(WHOLE), executed)
+    draft.add_launches([launch.counts for launch in launches])
     in_runtime = cache(partial(_executed_on, np.array(runtime_lines, np.int64)))
     totals = {
         name: Totals(

@@ -34,14 +34,6 @@ class Checked:
     output: Output | None = None
     threads: tuple[tuple[int, ...], ...] = ()  # what each case asked for, before rounding up to blocks
 
-    @property
-    def counts(self) -> dict[str, cpu.Counts]:
-        """Summed over the launches of each kernel."""
-        sums: dict[str, cpu.Counts] = {}
-        for kernel, own in self.launches:
-            sums[kernel] = sums.get(kernel, cpu.Counts()) + own
-        return sums
-
 
 CACHE = Cache[Checked]("check", ("cpu/**/*.py", "benchmarks/*.py"))
 
