@@ -83,7 +83,7 @@ def for_a_warp(code, ran):
     return counts
 
 
-def works(code, name, growth=1000):
+def works(code, name, growth=100_000):
     return work.works({"k": code[name]}, [work.Launched(profile(BODIES[name]))], growth)
 
 
