@@ -6,7 +6,7 @@ import os
 import shlex
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,7 +14,7 @@ from ptxlab import passes, paths, toolchains
 from ptxlab.benchmarks.benchmark import Benchmark
 from ptxlab.diagnose.diff.selection import select
 from ptxlab.diagnose.transcript import Transcript, transcript
-from ptxlab.errors import Status, UsageError, choose
+from ptxlab.errors import UsageError, choose
 from ptxlab.pipeline import building
 from ptxlab.pipeline import study as studies
 from ptxlab.pipeline.runner import in_this_process
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from ptxlab.results.frames import Lab
 
 Location = str | os.PathLike[str]
+COMPILERS = ("gcc", "clang", "nvrtc")
 METRICS = tuple(
     name for columns in FIGURE_COLUMNS.values() for name, type in columns.items() if type is not str
 )
@@ -37,13 +38,10 @@ _BUILT = ("built", "failures", "modules")
 
 @dataclass(frozen=True)
 class Subject:
-    """`peers` are right rows of other compilers, to which a row is held if its case expects nothing."""
-
     row: Row
     benchmark: Benchmark
     toolchain: Toolchain
     seed: int
-    peers: Mapping[Variant, Toolchain] = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -66,8 +64,7 @@ class Subject:
                 raise UsageError(f"{error} If a study defines it, give that study with --study.") from None
             toolchain = _toolchain(found, named)
         benchmark = folder.benchmark(found.benchmark)
-        peers = _peers(folder, found, named) if benchmark.lacks_reference else {}
-        return cls(found, benchmark, toolchain, folder.benchmarks[found.benchmark].seed, peers)
+        return cls(found, benchmark, toolchain, folder.benchmarks[found.benchmark].seed)
 
     @property
     def name(self) -> str:
@@ -82,11 +79,11 @@ class Subject:
 
     def evaluate(self, toolchain: Toolchain | None = None, sites: int | None = None) -> Result:
         """The row as it comes out now, or with another compiler, or with only some `sites` rewritten."""
-        # A name of its own keeps it apart from a peer that the row's usual toolchain has built.
+        # A name of its own keeps it apart from the usual compilers, which judge it where nothing is expected.
         own = self.variant._replace(toolchain="this")
-        named = {variant.toolchain: peer for variant, peer in self.peers.items()}
-        study = studies.Study(seed=self.seed, toolchains=named | {own.toolchain: toolchain or self.toolchain})
-        study.add(self.benchmark, [own, *self.peers])
+        study = studies.Study(seed=self.seed, toolchains={own.toolchain: toolchain or self.toolchain})
+        judges = [study.variant(*Variant(name)) for name in COMPILERS if self.benchmark.lacks_reference]
+        study.add(self.benchmark, [own, *judges])
         settings = Settings(self.row.arch, self.seed, check=True, sites=sites)
         return building.results(study, settings, in_this_process)[self.benchmark.name, own]
 
@@ -147,14 +144,3 @@ def _toolchain(row: Row, named: Mapping[str, Toolchain]) -> Toolchain:
 def _of_shipped_study(folder: Folder) -> dict[str, Toolchain]:
     is_shipped = folder.study.name in (file.stem for file in paths.STUDIES.glob("*.toml"))
     return studies.load(paths.STUDIES / f"{folder.study.name}.toml", {}).toolchains if is_shipped else {}
-
-
-def _peers(folder: Folder, row: Row, named: Mapping[str, Toolchain]) -> dict[Variant, Toolchain]:
-    """One for each compiler."""
-    found: dict[str, tuple[Variant, Toolchain]] = {}
-    for other in sorted(folder.rows, key=lambda other: other.variant.passes != "none"):
-        if other.benchmark == row.benchmark and other.result.status is Status.OK:
-            with suppress(UsageError):
-                peer = other.variant, _toolchain(other, named)
-                found.setdefault(other.result.compiler.partition(" ")[0], peer)
-    return dict(found.values())

@@ -73,6 +73,7 @@ def verdict(home):
         (HEAD + "int a[2] = {0}; out[i] = (i + 0 * a[in[i] & 3]) ^ 4660;", Verdict.UNDEFINED),
         (HEAD + "out[i] = (in[i] + 2147483647) ^ 4660;", Verdict.UNDEFINED),
         (HEAD + "out[i] = (i >> 5 * in[i]) ^ 4660;", Verdict.UNDEFINED),
+        (HEAD + "out[0] = i ^ 4660;", Verdict.HAZARD),
         # Neither zeros nor a pattern in `a` change this output.
         (HEAD + "int a[4]; a[0] = 1; out[i] = (i + (a[i & 3] == 77)) ^ 4660;", Verdict.UNDEFINED),
     ],

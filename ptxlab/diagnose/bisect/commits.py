@@ -11,6 +11,7 @@ from pathlib import Path
 from ptxlab.diagnose.bisect.steps import headline
 from ptxlab.diagnose.subject import Subject, figure, metric_called, passing_cache, shown
 from ptxlab.errors import Status, UsageError, choose
+from ptxlab.results.records import Result
 
 _MISCOMPILED = (Status.WRONG, Status.FAULT, Status.TIMEOUT, Status.COMPILE_ERROR)
 
@@ -67,11 +68,19 @@ def judge(
     if criterion.metric is None:
         if result.status in criterion.statuses:
             return Verdict.BAD, headline(result)
-        seeks_a_fix = Status.OK in criterion.statuses
-        is_good = result.status.has_code or (seeks_a_fix and result.status is subject.row.result.status)
-        return Verdict.GOOD if is_good else Verdict.SKIP, headline(result)
+        return Verdict.GOOD if _is_good(result, subject, criterion) else Verdict.SKIP, headline(result)
     if (value := figure(result, criterion.metric)) is None:
         return Verdict.SKIP, f"there is no {criterion.metric}: {headline(result)}"
     is_above = criterion.above is not None and value > criterion.above
     is_below = criterion.below is not None and value < criterion.below
     return Verdict.BAD if is_above or is_below else Verdict.GOOD, f"{criterion.metric} is {shown(value)}"
+
+
+def _is_good(result: Result, subject: Subject, criterion: Criterion) -> bool:
+    """Code that was not checked shows only that it compiles. While a fix is sought, the bug is good."""
+    own = subject.row.result.status
+    if Status.OK in criterion.statuses:
+        return result.status in (_MISCOMPILED if own.has_code else [own])
+    if result.status is Status.UNCHECKED:
+        return not subject.row.result.was_run
+    return result.status is Status.OK

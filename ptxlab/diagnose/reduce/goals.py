@@ -109,7 +109,9 @@ class Worse(Goal):
         """Machine code is made only for a metric that needs it."""
         return [
             figure(ran.result, self.metric)
-            or figure(replace(row, benchmark=candidate, peers={}).evaluate(), self.metric)
+            or figure(
+                replace(row, benchmark=replace(candidate, lacks_reference=False)).evaluate(), self.metric
+            )
             for ran, row in zip((own, other), self.rows, strict=True)
         ]
 

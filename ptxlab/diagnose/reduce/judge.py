@@ -11,12 +11,10 @@ from ptxlab.benchmarks.benchmark import Benchmark
 from ptxlab.diagnose.reduce.candidates import Ran, Route, opened
 from ptxlab.diagnose.reduce.goals import Failing, Goal, Wrong, cause_of
 from ptxlab.diagnose.reduce.soundness import Panel, Screen
-from ptxlab.diagnose.subject import Subject
+from ptxlab.diagnose.subject import COMPILERS, Subject
 from ptxlab.errors import Status, UsageError
 from ptxlab.results.records import Stage
 from ptxlab.toolchains import Toolchain
-
-_COMPILERS = ("gcc", "clang", "nvrtc")
 
 
 class Verdict(IntEnum):
@@ -84,12 +82,11 @@ def goal_of(subject: Subject, oracle: Toolchain | None) -> Goal:
     """From what the row does now, held against the first other compiler that gets the benchmark right."""
     route, original = Route.of(subject), opened(subject.benchmark)
     own, now = route.run(original, assemble=True), subject.evaluate()
-    if now.status.has_code and not (subject.benchmark.lacks_reference and own.output):
+    if now.status.has_code:
         then = subject.row.result.status
-        raise UsageError(
-            f"it is {now.status}{'' if then.has_code else f' now, though it was {then}'}. To keep it worse "
-            "than another row, name that row too"
-        )
+        state = now.status if then.has_code else f"{now.status} now, though it was {then}"
+        why = f" ({now.detail})" if now.failure else ""
+        raise UsageError(f"it is {state}{why}. To keep it worse than another row, name that row too")
     if now.status is Status.ERROR:
         raise UsageError(f"what it meets is no compiler's doing: {now.detail}")
     if now.status is Status.UNSUPPORTED and not route.transcript(original).failed:
@@ -111,7 +108,7 @@ def goal_of(subject: Subject, oracle: Toolchain | None) -> Goal:
 def other_compilers(route: Route, own: Ran) -> Iterator[Route]:
     """Releases and routes of one compiler share their bugs. A fault of ptxlab's passes is not theirs."""
     family = own.result.compiler.partition(" ")[0].casefold()
-    for name in _COMPILERS:
+    for name in COMPILERS:
         if name != family:
             yield route.through(toolchains.resolve(name))
     if route.variant.passes != "none":
