@@ -9,11 +9,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import ClassVar
 
 from msgspec import structs
 
 from ptxlab import paths
-from ptxlab.errors import CompileError, RowError
+from ptxlab.errors import CompileError, RowError, Unsupported
 from ptxlab.files import digest, stamp
 from ptxlab.modes import Aggregates, Level
 from ptxlab.ptx import Module
@@ -21,7 +22,7 @@ from ptxlab.signature import CType, Parameter, Signature
 from ptxlab.toolchains import limits, names, targets, tools
 from ptxlab.toolchains.cxx import headers
 from ptxlab.toolchains.debuginfo import Entry, cxx_signature, takes_an_object
-from ptxlab.toolchains.languages import SUFFIXES, Language
+from ptxlab.toolchains.languages import SOURCES, SUFFIXES, Language
 from ptxlab.toolchains.modes import Modes
 
 _DEVICE_FUNCTION = {Language.CXX: 'extern "C"', Language.CUDA: 'extern "C" __device__'}
@@ -119,6 +120,7 @@ class Toolchain(ABC):
     name: str
     path: Path | None = None
     flags: tuple[str, ...] = ()
+    languages: ClassVar[frozenset[Language]] = SOURCES
 
     @abstractmethod
     def identify(self) -> Identity:
@@ -137,6 +139,9 @@ class Toolchain(ABC):
 
     @contextmanager
     def open(self, source: Source) -> Iterator[Unit]:
+        if source.language not in self.languages:
+            takers = {Language.IR: "llc or clang", Language.PTX: "ptx"}.get(source.language, "gcc or clang")
+            raise Unsupported(f"{self.name} does not read {source.language}: use the toolchain {takers}")
         with tools.scratch() as scratch:
             yield self.unit(source, scratch)
 
@@ -170,6 +175,10 @@ class Unit(ABC):
     @abstractmethod
     def describe(self, epilogue: str = "") -> Description:
         """Of the source followed by `epilogue`. An alignment that the compiler does not volunteer is 0."""
+
+    def intermediate(self, opt: Level, aggregates: Aggregates) -> str:
+        """The code as it stands between the optimiser and the back end."""
+        raise Unsupported(f"{self.toolchain.identity.label} does not show its intermediate code")
 
     def compile(self, opt: str, aggregates: str) -> Code:
         try:
@@ -243,7 +252,7 @@ class Unit(ABC):
 
     @property
     def user_flags(self) -> list[str]:
-        """The benchmark's own. They come before the level, so that a row has the level that it is named for."""
+        """The benchmark's own. They come before the level, so that a row has the one it is named for."""
         return [*self.source.flags, *(f"-D{name}={value}" for name, value in self.source.defines.items())]
 
     @property

@@ -13,7 +13,7 @@ from pathlib import Path
 from ptxlab.errors import Unsupported
 from ptxlab.signature import CType, Signature
 from ptxlab.toolchains import names, tools
-from ptxlab.toolchains.base import Description, Toolchain, Unit
+from ptxlab.toolchains.base import Description, Source, Toolchain, Unit
 from ptxlab.toolchains.cxx import headers
 from ptxlab.toolchains.gcc.offload import CxxUnit, OffloadGcc
 from ptxlab.toolchains.limits import LAYOUT_ASSERTION
@@ -32,18 +32,25 @@ def _describer(choices: tuple[str, ...], flags: tuple[str, ...]) -> Toolchain:
     raise tools.MissingTool("reading a kernel's argument types takes clang or the host's gcc: install either")
 
 
+def describing_unit(
+    source: Source, scratch: Path, choices: tuple[str, ...] = ("clang", "gcc"), flags: tuple[str, ...] = ()
+) -> Unit:
+    """`choices` are the compilers that may describe C. The host's g++ describes C++."""
+    if source.language.is_cxx:
+        return CxxUnit(OffloadGcc("gcc", headers.host_compiler(), flags), source, scratch)
+    return _describer(choices, flags).unit(source, scratch)
+
+
 class HostDescribedUnit(Unit):
     """A unit whose source another compiler describes."""
 
-    describers: tuple[str, ...]  # of C, the nearest in dialect first. The host's g++ describes C++.
+    describers: tuple[str, ...] = ("gcc", "clang")  # the nearest in dialect first
     has_host_bit_fields = True
 
     @cached_property
     def _described(self) -> Unit:
         flags = tuple(flag for flag in self.toolchain.flags if flag.startswith(_PREPROCESSOR))
-        if self.source.language.is_cxx:
-            return CxxUnit(OffloadGcc("gcc", headers.host_compiler(), flags), self.source, self.scratch)
-        return _describer(self.describers, flags).unit(self.source, self.scratch)
+        return describing_unit(self.source, self.scratch, self.describers, flags)
 
     def describe(self, epilogue: str = "") -> Description:
         description = self._described.describe(epilogue)

@@ -12,10 +12,11 @@ from ptxlab.toolchains import config, tools
 from ptxlab.toolchains.base import Code, Source, Toolchain
 from ptxlab.toolchains.gcc.offload import OffloadGcc
 from ptxlab.toolchains.gcc.standalone import PROGRAM, StandaloneGcc
-from ptxlab.toolchains.given import AsWritten, GivenFile
+from ptxlab.toolchains.files.given import AsWritten, GivenFile
 from ptxlab.toolchains.languages import SUFFIXES, Language
 from ptxlab.toolchains.llvm import clang
 from ptxlab.toolchains.llvm.clang import Clang
+from ptxlab.toolchains.llvm.llc import Llc
 from ptxlab.toolchains.names import kernels_named, source_name
 from ptxlab.toolchains.nvidia.nvrtc import Nvrtc
 from ptxlab.toolchains.targets import OLDEST_ARCH
@@ -30,14 +31,17 @@ KINDS: dict[str, type[Toolchain]] = {
     "gcc": OffloadGcc,
     "gcc-standalone": StandaloneGcc,
     "clang": Clang,
+    "llc": Llc,
     "nvrtc": Nvrtc,
-    "ptx": AsWritten,
 }
 
 
 def usual(suffix: str) -> list[str]:
     """The toolchains that a source with this suffix gets when the user names none."""
-    return {Language.IR: ["clang"], Language.PTX: ["ptx"]}.get(SUFFIXES[suffix.lower()], ["gcc", "clang"])
+    language = SUFFIXES[suffix.lower()]
+    if language == Language.IR:
+        return ["llc" if tools.is_installed("llc") else "clang"]
+    return ["ptx"] if language == Language.PTX else ["gcc", "clang"]
 
 
 def resolve(name: str, named: Mapping[str, Toolchain] | None = None, base: Path = Path()) -> Toolchain:
@@ -45,7 +49,7 @@ def resolve(name: str, named: Mapping[str, Toolchain] | None = None, base: Path 
 
     A path from `base` to a file of PTX or LLVM IR is a toolchain too, named after the file.
     """
-    known = {**configured(), **(named or {})}
+    known = {"ptx": AsWritten("ptx"), **configured(), **(named or {})}
     if name not in known and SUFFIXES.get(Path(name).suffix.lower()) in (Language.IR, Language.PTX):
         return GivenFile.read(base / Path(name).expanduser())
     chosen = _choose("toolchain", name, [*known, *KINDS])

@@ -20,3 +20,4 @@ SUFFIXES = {
     ".c": Language.C, ".cpp": Language.CXX, ".cc": Language.CXX, ".cxx": Language.CXX, ".cu": Language.CUDA,
     ".ll": Language.IR, ".ptx": Language.PTX,
 }  # fmt: skip
+SOURCES = frozenset({Language.C, Language.CXX, Language.CUDA})  # what a front end reads

@@ -18,6 +18,12 @@ EVERYWHERE: Limits = {
     r"(?:error|sorry).*(?:support .?alloca|variable length arrays are not supported|dynamic_stackalloc)": (
         "this compiler has no alloca or variable-length arrays for nvptx"
     ),
+    r"fatal error: '?((?:mma|cuda_(?:fp8|pipeline)|cu(?:rand|blas|dnn|fft|sparse)\w*)\.h|(?:thrust|cub|cuda)/[\w/.]+)": (
+        r"\1 belongs to NVIDIA's libraries, which ptxlab's CUDA headers do not cover"
+    ),
+    r"error: .*?\b(texture|tex[123]D\w*|surf[123]D\w*|cudaTextureObject_t)\b": (
+        r"ptxlab's CUDA headers have no textures or surfaces, and the source uses \1"
+    ),
     r"\bcalls (__sync_\w+)": r"no library for nvptx has \1: use the __atomic built-ins",
 }
 VARIADIC: Limits = {
@@ -44,7 +50,6 @@ GCC_OFFLOAD: Limits = {
 }
 GCC_CXX: Limits = {
     r"error: '(__nv\w+|__builtin_nv\w+)' was not declared": r"GCC has no \1",
-    r"alias definitions not supported": "this GCC has no aliases for nvptx, which a constructor here needs",
 }
 GCC_OFFLOAD_CXX: Limits = {
     **GCC_OFFLOAD,

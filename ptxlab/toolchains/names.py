@@ -2,7 +2,7 @@
 
 import ctypes
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from functools import cache
 
 from ptxlab.errors import Unsupported
@@ -94,10 +94,19 @@ def is_standard(symbol: str) -> bool:
 def renamed_as(text: str, entries: Collection[str]) -> str:
     """PTX in which each of `entries` has that very name, where its compiler mangled it another way."""
     defined = set(re.findall(r"\.(?:entry|func)\s+(_Z[\w$]+)", text)) - set(entries)
+    new_names = {}
     for entry in (entry for entry in entries if not re.search(rf"\s{re.escape(entry)}\s*\(", text)):
         alike = [name for name in defined if source_name(name) == source_name(entry)]
         same = alike if len(alike) == 1 else [name for name in alike if demangled(name) == demangled(entry)]
         if len(same) != 1:
             raise Unsupported(f"this compiler's PTX has no one kernel that answers to {demangled(entry)}")
-        text = re.sub(rf"(?<![\w$]){re.escape(same[0])}(?=_param_\d|[^\w$])", entry, text)
-    return text
+        new_names[same[0]] = entry
+    return renamed(text, new_names)
+
+
+def renamed(text: str, new_names: Mapping[str, str]) -> str:
+    """PTX with other names for some functions, and for their parameters where those are named after them."""
+    changed = "|".join(re.escape(old) for old, new in new_names.items() if old != new)
+    if not changed:
+        return text
+    return re.sub(rf"(?<![\w$.%])({changed})(?=_param_\d|[^\w$.])", lambda old: new_names[old[1]], text)

@@ -54,9 +54,16 @@ def admitting_inline_ptx(module: Module, arch: str) -> Module:
 
 
 def _complaint(module: Module, arch: str) -> str:
-    """ptxas's first error about a version or a target. Given a virtual architecture, it only parses."""
-    with tools.scratch() as folder:
-        (folder / "kernel.ptx").write_text(str(module))
-        virtual = arch.replace("sm", "compute")
-        said = tools.run([tools.find("ptxas"), f"-arch={virtual}", "kernel.ptx"], folder, check=False).stderr
+    """ptxas's first error about a version or a target."""
+    said = syntax_errors(str(module), arch)
     return next(iter(re.findall(r"(?:error|fatal) +: .*\.(?:version|target).*", said)), "")
+
+
+def syntax_errors(text: str, arch: str) -> str:
+    """ptxas's errors about `text` as kernel.ptx. Given a virtual architecture, it only parses."""
+    with tools.scratch() as folder:
+        (folder / "kernel.ptx").write_text(text, encoding="ascii", errors="replace")
+        virtual = arch.replace("sm", "compute")
+        done = tools.run([tools.find("ptxas"), f"-arch={virtual}", "kernel.ptx"], folder, check=False)
+    errors = [line for line in done.stderr.splitlines() if not re.search(r"(?:warning|info) +:", line)]
+    return "\n".join(errors) if done.returncode else ""

@@ -49,6 +49,10 @@ def find(name: str, cure: str = "run `make env`, or see `ptxlab doctor`") -> Pat
     return Path(found).absolute()
 
 
+def is_installed(name: str) -> bool:
+    return shutil.which(name, path=search_path()) is not None
+
+
 @contextmanager
 def scratch() -> Iterator[Path]:
     """A temporary folder, of which a copy is kept if a tool that uses it fails."""

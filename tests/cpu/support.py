@@ -17,8 +17,8 @@ def need_gpu():
         pytest.skip("needs a GPU")
 
 
-def launch(text, *arguments, on="cpu", grid=1, block=1, shared=0):
-    """Run the kernel `k`, with arrays as pointers. On the CPU, gives what was counted."""
+def launch(text, *arguments, on="cpu", grid=1, block=1, shared=0, kernel="k"):
+    """Run a kernel, with arrays as pointers. On the CPU, gives what was counted."""
 
     def blob(index, argument):
         if isinstance(argument, np.ndarray):
@@ -26,7 +26,7 @@ def launch(text, *arguments, on="cpu", grid=1, block=1, shared=0):
         return argument if isinstance(argument, Blob) else Blob("value", np.frombuffer(argument, np.uint8))
 
     blobs = [blob(index, argument) for index, argument in enumerate(arguments)]
-    request = Launch("k", blobs, dimensions("grid", grid), dimensions("block", block), shared)
+    request = Launch(kernel, blobs, dimensions("grid", grid), dimensions("block", block), shared)
     return asdict(cpu.run(text, [request])[0].per_thread()) if on == "cpu" else gpu.run(text, [request])
 
 

@@ -20,7 +20,7 @@ def layout(compiled):
 
 
 def run(compiled, *arguments, threads=1, shared=0):
-    launch(str(compiled.module), *arguments, block=threads, shared=shared)
+    launch(str(compiled.module), *arguments, block=threads, shared=shared, kernel=compiled.kernels[0])
 
 
 def wrapper(path, before=""):

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from ptxlab.diagnose.explain import findings, offloading, registers
 from ptxlab.diagnose.explain.conventions import Convention, convention
 from ptxlab.diagnose.explain.listing import Annotated, Annotator
-from ptxlab.diagnose.explain.producer import Producer, producer
 from ptxlab.diagnose.explain.registers import Allocation, Registers
 from ptxlab.diagnose.inputs import Code
 from ptxlab.diagnose.offload import region_figures, target_regions
 from ptxlab.display.document import Document, Heading, Paragraph, Part
 from ptxlab.display.grid import Grid, Text
 from ptxlab.display.names import short_names
+from ptxlab.display.producer import Producer, producer
 from ptxlab.passes.analyses.traffic import traffic
 from ptxlab.ptx import Body, Function, ModuleMetrics, Variable
 from ptxlab.ptx.syntax import highlight

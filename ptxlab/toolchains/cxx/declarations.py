@@ -12,8 +12,8 @@ KERNEL_MARKS = frozenset({"__global__", KERNEL_MARK})
 DEVICE_MARKS = KERNEL_MARKS | {"__device__", "__constant__", "__shared__"}
 # The parentheses after these hold no parameters.
 _ANNOTATIONS = frozenset({
-    "__attribute__", "__attribute", "alignas", "__launch_bounds__", "decltype", "__typeof__", "typeof", "__asm__",
-    "asm", "noexcept", "explicit", "requires",
+    "__attribute__", "__attribute", "alignas", "__launch_bounds__", "decltype", "__typeof__", "typeof",
+    "__asm__", "asm", "noexcept", "explicit", "requires",
 })  # fmt: skip
 _CLASS_KEYS = frozenset({"struct", "class", "union", "enum"})
 _ACCESS = frozenset({"public", "protected", "private"})
@@ -158,11 +158,7 @@ def declaration(text: Text, start: int, end: int, scope: tuple[str, ...] = ()) -
             angles += 1
         elif word == ">" and angles:
             angles -= 1
-        elif angles or word in _ANNOTATIONS or (word == "(" and words[index - 1] in _ANNOTATIONS):
-            continue
-        elif in_initialiser and word != ",":
-            continue
-        elif words[index : index + 2] != ["[", "["]:
+        elif not (angles or _is_annotation(words, index) or (in_initialiser and word != ",")):
             outline.append(index)
             in_initialiser = word == "="
             in_member_list |= word == ":" and parameters is not None
@@ -172,6 +168,12 @@ def declaration(text: Text, start: int, end: int, scope: tuple[str, ...] = ()) -
             if word == "{" and parameters is not None and not initialises:
                 return Declaration(text, start, text.last_of(index), scope, tuple(outline), parameters, index)
     return Declaration(text, start, end - 1, scope, tuple(outline), parameters, None)
+
+
+def _is_annotation(words: list[str], index: int) -> bool:
+    if words[index] == "(":
+        return words[index - 1] in _ANNOTATIONS
+    return words[index] in _ANNOTATIONS or words[index : index + 2] == ["[", "["]
 
 
 def _opens_parameters(text: Text, index: int) -> bool:

@@ -70,7 +70,7 @@ class DevicePart:
         for member in declaration.inner() if self._is_cuda else ():
             if member.kind != Kind.FUNCTION:
                 yield from self._host_members(member)
-            elif self._is_eligible(member) or member.words & {"default", "delete"} and member.body is None:
+            elif self._is_eligible(member) or (member.words & {"default", "delete"} and member.body is None):
                 continue
             elif "virtual" not in member.specifiers and not member.names & declaration.names:
                 yield member.first, member.last, ""

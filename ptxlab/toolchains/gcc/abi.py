@@ -9,7 +9,7 @@ from pathlib import Path
 
 from msgspec import structs
 
-from ptxlab.errors import Unsupported
+from ptxlab.errors import RowError, Unsupported
 from ptxlab.modes import Aggregates, Level
 from ptxlab.passes.driver.aggregates import lower, must_copy
 from ptxlab.ptx import Comment, Function, Instruction, Statement, isa
@@ -64,6 +64,19 @@ class GccUnit(Unit):
                 module = lower(module, kernel, changed)
         commands = (*output.commands, *modes.notes("rewrites the PTX"))
         return replace(output, module=module, commands=commands), modes
+
+    @abstractmethod
+    def translate(self, opt: Level, *dump: str) -> Output:
+        """`dump` holds flags for the program that writes the PTX."""
+
+    def intermediate(self, opt: Level, aggregates: Aggregates) -> str:
+        """The same for every mode, since those are made in the PTX."""
+        path = self.scratch / "kernel.optimized"
+        if str(self.translate(opt, f"-fdump-tree-optimized={path}").module) != str(
+            self.translate(opt).module
+        ):
+            raise RowError("GCC writes other PTX when it is asked for a dump")
+        return path.read_text(encoding="utf-8", errors="replace")
 
     def constants(self) -> Collection[str]:
         """The variables that belong in constant memory, though GCC does not know it."""

@@ -99,14 +99,14 @@ class Dialect:
                 yield from self._shared(index, found)
             elif words[index] in _ASM:
                 yield from self._inline_ptx(index)
-            elif (
-                words[index] in _PLACES
-                and words[index + 1] == "."
-                and words[index - 1] not in (".", "->", "::")
-            ):
-                if not _WRITES.fullmatch(words[index + 3]) and words[index - 1] not in ("++", "--"):
-                    yield self.text.before(index, "(+")
-                    yield self.text.after(index + 2, ")")
+            elif words[index] in _PLACES and self._reads_a_member(index):
+                yield self.text.before(index, "(+")
+                yield self.text.after(index + 2, ")")
+
+    def _reads_a_member(self, index: int) -> bool:
+        """As in `blockDim.x`. A local variable may have that name too, and `+` does no harm to reading it."""
+        before, _, dot, _, after = [*self.words[index - 1 : index + 4], "", ""][:5]
+        return dot == "." and before not in (".", "->", "::", "++", "--") and not _WRITES.fullmatch(after)
 
     def _shared(self, index: int, within: Declaration) -> Iterator[Edit]:
         """A static variable whose symbol says where it belongs, or a name for the launch's dynamic bytes."""

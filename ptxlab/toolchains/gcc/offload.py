@@ -27,7 +27,7 @@ from ptxlab.toolchains.gcc.abi import (
     GccUnit,
 )
 from ptxlab.toolchains.gcc.dialect import Dialect
-from ptxlab.toolchains.gcc.repairs import repaired
+from ptxlab.toolchains.gcc.repairs import repaired, without_aliases
 from ptxlab.toolchains.languages import Language
 from ptxlab.toolchains.link.archives import FILES, Archive
 
@@ -43,6 +43,8 @@ _NO_HOST_FLAGS = (
 # -flto keeps the host from assembling inline PTX.
 _OFFLOAD_FLAGS = ("-flto", "-fopenmp", "-foffload=nvptx-none")
 _KERNEL = "noipa"
+# Without this, lto1 refuses the aliases that the host makes of constructors.
+_ALIASES = "-malias"
 # GCC 12 says this of a parameter whose class has a static member, even a constant one.
 _UNMAPPABLE = "does not have a mappable type"
 # The target's flags, and those that do not travel with the code.
@@ -109,7 +111,7 @@ class _OffloadUnit(GccUnit):
         command = [*self._host, *self._flags[0], *signatures.PROBE_FLAGS, *self.dependency_flags, "-o", "-"]
         return signatures.describe(self.run(command, self.included + epilogue).stdout)
 
-    def translate(self, opt: Level) -> Output:
+    def translate(self, opt: Level, *dump: str) -> Output:
         built, text = self.scratch / f"kernel.{opt}.o", self.scratch / f"kernel.{opt}.ptx"
         host_flags, target_flags = self._flags
         front = [
@@ -124,7 +126,7 @@ class _OffloadUnit(GccUnit):
             built,
         ]
         options = ["-quiet", "-m64", f"-misa={self.target}", "-fopenmp", f"-{opt}", *target_flags]
-        back: tools.Command = [*_LTO1_SETTING, self.toolchain.lto1, *options, built, "-o", text]
+        back: tools.Command = [*_LTO1_SETTING, self.toolchain.lto1, *options, *dump, built, "-o", text]
         said = self.run(front, self._wrapped).stderr + self.run(back).stderr
         module, repairs = repaired(ptx.read(text))
         commands = (f"{self._feed}{self.shown(front)}", self.shown(back), *repairs)
@@ -175,19 +177,23 @@ class CxxUnit(_OffloadUnit):
         command = [*self._host, *self._flags[0], *signatures.CXX_PROBE_FLAGS, "-o", "-"]
         return signatures.describe_cxx(self.run(command, text + epilogue.replace("__device__", "")).stdout)
 
-    def translate(self, opt: Level) -> Output:
+    def translate(self, opt: Level, *dump: str) -> Output:
         try:
-            output = super().translate(opt)
+            output = super().translate(opt, _ALIASES, *dump)
         except CompileError as error:
             if _UNMAPPABLE not in str(error):
                 raise
             self._wrapped = self._offloaded(with_enumerators=True)
             try:
-                output = super().translate(opt)
-            except CompileError:
-                raise error from None
+                output = super().translate(opt, _ALIASES, *dump)
+            except CompileError as second:
+                raise (error if "enum" in str(second) else second) from None
         said = [self.run(self.preprocessor()).stderr, output.warnings, *Dialect(self._part, _KERNEL).notes()]
-        return replace(output, warnings="\n".join(filter(None, map(str.strip, said))))
+        return replace(
+            output,
+            module=without_aliases(output.module),
+            warnings="\n".join(filter(None, map(str.strip, said))),
+        )
 
     def constants(self) -> Collection[str]:
         return Dialect(self._part, _KERNEL).constants()

@@ -10,7 +10,21 @@ never does. lto1 trusts that mode, and so writes instructions that cannot run:
 
 from dataclasses import replace
 
-from ptxlab.ptx import Function, Group, Instruction, Module, Name, Statement, Variable, isa, parse_statements
+from ptxlab.ptx import (
+    Directive,
+    Function,
+    Group,
+    Instruction,
+    Module,
+    Name,
+    Statement,
+    Variable,
+    isa,
+    parse,
+    parse_statements,
+)
+from ptxlab.ptx.flow import symbols
+from ptxlab.toolchains.names import renamed
 
 
 def repaired(module: Module) -> tuple[Module, tuple[str, ...]]:
@@ -52,3 +66,15 @@ def _repair(access: Instruction, types: dict[str, str]) -> tuple[list[Statement]
         )
         return parse_statements(f"{{ .reg .u{bits_held} %piece; {stores}}}"), "a misaligned store is split"
     return None
+
+
+def without_aliases(module: Module) -> Module:
+    """The host makes one form of a C++ constructor an alias of another, which lto1 may leave undeclared."""
+    aliases = symbols.aliases(module)
+    if not aliases:
+        return module
+
+    def is_alias(item: Statement) -> bool:
+        return isinstance(item, Directive | Function) and (item.name == ".alias" or item.name in aliases)
+
+    return parse(renamed(str(Module([item for item in module.items if not is_alias(item)])), aliases))

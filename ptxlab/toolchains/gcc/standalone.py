@@ -77,12 +77,11 @@ class StandaloneGcc(Gcc):
 
 class _StandaloneUnit(HostDescribedUnit, GccUnit):
     toolchain: StandaloneGcc
-    describers = ("gcc", "clang")
     known_limits = limits.HOST_LAYOUTS
 
-    def translate(self, opt: Level) -> Output:
+    def translate(self, opt: Level, *dump: str) -> Output:
         source = ["-x", "c", self.source.path.name]
-        command = [*self._compiler, f"-{opt}", *self.toolchain.flags, "-S", *source, "-o", "-"]
+        command = [*self._compiler, f"-{opt}", *self.toolchain.flags, *dump, "-S", *source, "-o", "-"]
         done = self.run(command)
         return Output(ptx.parse(done.stdout), (self.shown(command),), done.stderr)
 
@@ -110,18 +109,18 @@ class _StandaloneUnit(HostDescribedUnit, GccUnit):
 
 
 class _CxxUnit(HostDescribedUnit, GccUnit):
-    """nvptx cannot take host code, so this compiles the device's part, and asks for the templates' kernels."""
+    """nvptx cannot take host code, so this compiles the device's part and asks for templates' kernels."""
 
     toolchain: StandaloneGcc
     known_limits = limits.GCC_CXX
     has_host_bit_fields = False
 
-    def translate(self, opt: Level) -> Output:
+    def translate(self, opt: Level, *dump: str) -> Output:
         entries = self.description.kernels
         wanted = enumerate(names.template_instances(entries))
         requests = "".join(f"auto ptxlab_request_{number} = &{name};\n" for number, name in wanted)
         text = self._dialect.rewritten(*self._dialect.part.without_host())
-        command = [*self._compiler, f"-{opt}", *self.toolchain.flags, "-S", *PREPROCESSED, "-o", "-"]
+        command = [*self._compiler, f"-{opt}", *self.toolchain.flags, *dump, "-S", *PREPROCESSED, "-o", "-"]
         done = self.run(command, f'{text}\n# 1 "ptxlab"\n{requests}')
         commands = f"{self.shown(self._preprocessor)} |", f"{REWRITES}, and drops the host's code"
         module = ptx.parse(names.renamed_as(done.stdout, entries))

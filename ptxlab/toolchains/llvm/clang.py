@@ -7,7 +7,7 @@ from functools import cache, cached_property, partial
 from pathlib import Path
 
 from ptxlab import paths, ptx
-from ptxlab.errors import Unsupported
+from ptxlab.errors import CompileError, Unsupported
 from ptxlab.files import digest, stamp
 from ptxlab.modes import Aggregates, Level
 from ptxlab.passes.driver.aggregates import must_copy
@@ -15,10 +15,11 @@ from ptxlab.signature import Signature
 from ptxlab.toolchains import conda, limits, tools
 from ptxlab.toolchains.base import Description, Identity, Output, Source, Toolchain, Unit
 from ptxlab.toolchains.cxx import headers
-from ptxlab.toolchains.languages import Language
+from ptxlab.toolchains.files.unit import File, FileUnit, Made
+from ptxlab.toolchains.languages import SOURCES, Language
 from ptxlab.toolchains.link.linker import link
 from ptxlab.toolchains.link.runtime import complex_arithmetic
-from ptxlab.toolchains.llvm import signatures
+from ptxlab.toolchains.llvm import ir_files, signatures
 from ptxlab.toolchains.llvm.ir import KERNEL_SECTION, definition
 from ptxlab.toolchains.modes import Modes, aggregate_positions, choose_modes
 
@@ -43,6 +44,7 @@ class Clang(Toolchain):
     """`path` is the program or a build tree. Without one, `release` is taken from conda-forge."""
 
     release: str = ""
+    languages = SOURCES | {Language.IR}
 
     @cached_property
     def program(self) -> Path:
@@ -64,12 +66,52 @@ class Clang(Toolchain):
         return int(self.version.partition(".")[0])
 
     def identify(self) -> Identity:
-        real = self.program.resolve()
-        shared = [path for name in ("LLVM", "clang") for path in real.parents[1].glob(f"lib/lib{name}*.so*")]
-        return Identity(f"clang {self.version}", digest(self.version, sorted(map(stamp, [real, *shared]))))
+        return Identity(f"clang {self.version}", digest(self.version, llvm_stamps(self.program)))
 
     def unit(self, source: Source, scratch: Path) -> Unit:
+        if source.language == Language.IR:
+            back_end = partial(ir_back_end, self, optimise=True)
+            return FileUnit(self, source, scratch, File.read(source.path), back_end)
         return ClangUnit(self, source, scratch)
+
+    def ptx_flags(self, at_least: int = 0) -> list[str]:
+        return ["-Xclang", "-target-feature", "-Xclang", ptx_feature(self.major, at_least)]
+
+    def for_nvptx(self, cpu: str, version: int = 0) -> tools.Command:
+        target = [f"-march={cpu}", *self.ptx_flags(version)]
+        return [self.program, f"--target={ir_files.TRIPLE}", *_CODE_FLAGS, *target]
+
+    def back_end(self, opt: Level, cpu: str, version: int = 0, optimise: bool = False) -> tools.Command:
+        """From IR on standard input to PTX on standard output."""
+        passes = [] if optimise else ["-Xclang", "-disable-llvm-passes"]
+        return [
+            *self.for_nvptx(cpu, version), f"-{opt}", *self.flags, "-Qunused-arguments", *passes,
+            "-S", "-x", "ir", "-", "-o", "-",
+        ]  # fmt: skip
+
+
+def llvm_stamps(program: Path) -> object:
+    """What changes when one of LLVM's programs, or a shared library of its installation, is rebuilt."""
+    real = program.resolve()
+    shared = [path for name in ("LLVM", "clang") for path in real.parents[1].glob(f"lib/lib{name}*.so*")]
+    return sorted(map(stamp, [real, *shared]))
+
+
+def ptx_feature(major: int, at_least: int = 0) -> str:
+    # `cvta.param` needs PTX 7.7, and clang 22 crashes unless the version is pinned.
+    return f"+ptx{max(at_least, 78 if major >= _PTX_78 else 70)}"
+
+
+def ir_back_end(clang: Clang, unit: Unit, file: File, opt: Level, optimise: bool) -> Made:
+    """PTX from a user's file of IR."""
+    command = clang.back_end(opt, *ir_files.target_of(file, unit.source.arch), optimise)
+    try:
+        done = unit.run(command, file.text)
+    except CompileError as error:
+        raise CompileError(re.sub(r"(?m)^(?:<stdin>|-)(?=:\d)", lambda _: file.name, str(error))) from None
+    label = clang.identity.label + ("" if optimise else " back end")
+    shown = f"{unit.shown(command)} < {tools.shown([file.name])}"
+    return Made(done.stdout, ir_files.labelled(label, file), (shown,), done.stderr)
 
 
 class ClangUnit(Unit):
@@ -107,6 +149,9 @@ class ClangUnit(Unit):
             ir = kernel.edited()
         return ir, modes, notes
 
+    def intermediate(self, opt: Level, aggregates: Aggregates) -> str:
+        return self._edited(opt, aggregates)[0]
+
     def translate(self, opt: Level) -> Output:
         return self._back_end(opt, self._optimised(opt).stdout)
 
@@ -133,15 +178,8 @@ class ClangUnit(Unit):
         return [*named, self.source.path.name]
 
     @property
-    def _ptx_version(self) -> list[str]:
-        # `cvta.param` needs PTX 7.7, and clang 22 crashes unless the version is pinned.
-        version = "+ptx78" if self.toolchain.major >= _PTX_78 else "+ptx70"
-        return ["-Xclang", "-target-feature", "-Xclang", version]
-
-    @property
     def _compiler(self) -> tools.Command:
-        target = [f"-march={self.target}", *self._ptx_version]
-        return [self.toolchain.program, "--target=nvptx64-nvidia-cuda", *_CODE_FLAGS, *target]
+        return self.toolchain.for_nvptx(self.target)
 
     @property
     def _reader(self) -> tools.Command:
@@ -154,7 +192,7 @@ class ClangUnit(Unit):
         if language == Language.CXX:
             start = [*self._compiler, "-fignore-exceptions", f"-DPTXLAB_KERNEL=__attribute__(({mark}, used))"]
         else:
-            target = [f"--cuda-gpu-arch={self.target}", *self._ptx_version]
+            target = [f"--cuda-gpu-arch={self.target}", *self.toolchain.ptx_flags()]
             start = [self.toolchain.program, *_CUDA_FLAGS, *_CODE_FLAGS, *target]
         mangling = [f"-fclang-abi-compat={_NEW_MANGLING - 1}"] if major >= _NEW_MANGLING else []
         includes = [
@@ -179,10 +217,7 @@ class ClangUnit(Unit):
         return self.run([*self._front_end(opt), *self._input])
 
     def _back_end(self, opt: Level, ir: str) -> Output:
-        command = [
-            *self._compiler, f"-{opt}", *self.toolchain.flags, "-Qunused-arguments",
-            "-Xclang", "-disable-llvm-passes", "-S", "-x", "ir", "-", "-o", "-",
-        ]  # fmt: skip
+        command = self.toolchain.back_end(opt, self.target)
         done = self.generate(command, ir)
         return Output(ptx.parse(done.stdout), (self.shown(command),), done.stderr)
 

@@ -12,6 +12,8 @@ from ptxlab.toolchains.edits import Edit, applied
 from ptxlab.toolchains.link import libm
 from ptxlab.toolchains.nvidia.nvrtc_source import mode_edits
 
+_SIDES = ("__host__", "__device__")
+
 
 def device_source(part: DevicePart, modes: Mapping[Signature, Mapping[int, str]]) -> str:
     """The device's part and ptxlab's headers, with the kernels' aggregates in their `modes`."""
@@ -27,6 +29,12 @@ def device_source(part: DevicePart, modes: Mapping[Signature, Mapping[int, str]]
     for index, word in enumerate(text.words):
         if word == KERNEL_MARK:
             edits.append(text.replacing(index, index, "__global__"))
+        elif (
+            word in _SIDES
+            and "]" in text.words[index - 2 : index]
+            and text.words[index + 1] in (*_SIDES, *"({")
+        ):
+            edits.append(text.replacing(index, index))  # NVRTC takes a lambda only without them
         elif word in called and text.words[index + 1] == "(":
             edits.append(text.replacing(index, index, f"ptxlab_{word}"))
     return applied(text.whole, edits)

@@ -77,15 +77,19 @@ PTXLAB_WORDS(unsigned, __funnelshift_rc, unsigned, "shf.r.clamp.b32")
 PTXLAB_DEVICE int __hadd(int a, int b) { return (a & b) + ((a ^ b) >> 1); }
 PTXLAB_DEVICE unsigned __uhadd(unsigned a, unsigned b) { return (a & b) + ((a ^ b) >> 1); }
 
-/* Four bytes at a time. */
-#define PTXLAB_BYTES(name, text)                           \
-  PTXLAB_WORDS(unsigned, ptxlab##name, unsigned, text)     \
-  PTXLAB_DEVICE unsigned name(unsigned a, unsigned b) { return ptxlab##name(a, b, 0); }
-PTXLAB_BYTES(__vadd4, "vadd4.u32.u32.u32")
-PTXLAB_BYTES(__vsub4, "vsub4.u32.u32.u32")
-PTXLAB_BYTES(__vaddss4, "vadd4.s32.s32.s32.sat")
-PTXLAB_BYTES(__vsubss4, "vsub4.s32.s32.s32.sat")
-PTXLAB_BYTES(__vabsdiffu4, "vabsdiff4.u32.u32.u32")
+/* Four bytes at a time. No current GPU has these as instructions, so they work on the bytes' top bits apart. */
+#define PTXLAB_TOPS 0x80808080u
+PTXLAB_DEVICE unsigned ptxlab_bytes_where(unsigned tops) { return ((tops & PTXLAB_TOPS) >> 7) * 0xff; }
+PTXLAB_DEVICE unsigned ptxlab_saturated(unsigned result, unsigned overflows, unsigned a) {
+  unsigned lost = ptxlab_bytes_where(overflows);
+  return (result & ~lost) | ((~PTXLAB_TOPS ^ ptxlab_bytes_where(a)) & lost);
+}
+PTXLAB_DEVICE unsigned __vadd4(unsigned a, unsigned b) { return ((a & ~PTXLAB_TOPS) + (b & ~PTXLAB_TOPS)) ^ ((a ^ b) & PTXLAB_TOPS); }
+PTXLAB_DEVICE unsigned __vsub4(unsigned a, unsigned b) { return ((a | PTXLAB_TOPS) - (b & ~PTXLAB_TOPS)) ^ ((a ^ ~b) & PTXLAB_TOPS); }
+PTXLAB_DEVICE unsigned __vaddss4(unsigned a, unsigned b) { return ptxlab_saturated(__vadd4(a, b), ~(a ^ b) & (a ^ __vadd4(a, b)), a); }
+PTXLAB_DEVICE unsigned __vsubss4(unsigned a, unsigned b) { return ptxlab_saturated(__vsub4(a, b), (a ^ b) & (a ^ __vsub4(a, b)), a); }
+PTXLAB_DEVICE unsigned __vcmpne4(unsigned a, unsigned b) { return ptxlab_bytes_where((((a ^ b) & ~PTXLAB_TOPS) + ~PTXLAB_TOPS) | (a ^ b)); }
+PTXLAB_DEVICE unsigned __vcmpeq4(unsigned a, unsigned b) { return ~__vcmpne4(a, b); }
 
 #define PTXLAB_REINTERPRET(To, name, From) PTXLAB_DEVICE To name(From x) { return ptxlab_bits<To>(x); }
 PTXLAB_REINTERPRET(int, __float_as_int, float)

@@ -1,10 +1,15 @@
 /* A thread's place, barriers and warp intrinsics. clang gets its built-ins, and GCC the inline PTX of ptxlab.h. */
 
 #ifdef __clang__
-#include <__clang_cuda_builtin_vars.h>
+#define PTXLAB_AXIS(special, axis)                                                               \
+  PTXLAB_DEVICE unsigned read_##axis() { return __nvvm_read_ptx_sreg_##special##_##axis(); }     \
+  __declspec(property(get = read_##axis)) unsigned axis;
 #define PTXLAB_PLACE(name, special)                                                              \
-  __device__ inline __cuda_builtin_##name##_t::operator dim3() const { return {x, y, z}; }       \
-  __device__ inline __cuda_builtin_##name##_t::operator uint3() const { return {x, y, z}; }
+  static constexpr __device__ struct ptxlab_##name {                                             \
+    PTXLAB_AXIS(special, x) PTXLAB_AXIS(special, y) PTXLAB_AXIS(special, z)                      \
+    __device__ __forceinline__ operator uint3() const { return {x, y, z}; }                      \
+    __device__ __forceinline__ operator dim3() const { return {x, y, z}; }                       \
+  } name = {};
 #else
 /* A struct of three values would leave stores to the frame, so each member is an empty object that reads its
  * register when it is used. ptxlab writes `+threadIdx.x` for `threadIdx.x`, which gives it a plain type. */
@@ -12,7 +17,7 @@
   struct ptxlab_##name##_##axis {                                                                \
     friend __forceinline__ unsigned operator+(ptxlab_##name##_##axis) {                          \
       unsigned value;                                                                            \
-      __asm__("mov.u32 %0, %%" special "." #axis ";" : "=r"(value));                             \
+      __asm__("mov.u32 %0, %%" #special "." #axis ";" : "=r"(value));                            \
       return value;                                                                              \
     }                                                                                            \
     __forceinline__ operator unsigned() const { return +*this; }                                 \
@@ -26,7 +31,6 @@
     __forceinline__ operator uint3() const { return {+x, +y, +z}; }                              \
     __forceinline__ operator dim3() const { return {+x, +y, +z}; }                               \
   } name = {};
-static constexpr int warpSize = 32;
 
 /* What ptxlab rewrites `extern __shared__` and `__launch_bounds__` to use. */
 #pragma omp declare target
@@ -34,10 +38,11 @@ extern char ptxlab_shared_bytes[1 << 20] __attribute__((aligned(16)));
 #pragma omp end declare target
 constexpr int ptxlab_pack_bounds(int threads, int blocks = 0, int = 0) { return threads | blocks << 16; }
 #endif
-PTXLAB_PLACE(threadIdx, "tid")
-PTXLAB_PLACE(blockIdx, "ctaid")
-PTXLAB_PLACE(blockDim, "ntid")
-PTXLAB_PLACE(gridDim, "nctaid")
+static constexpr int warpSize = 32;
+PTXLAB_PLACE(threadIdx, tid)
+PTXLAB_PLACE(blockIdx, ctaid)
+PTXLAB_PLACE(blockDim, ntid)
+PTXLAB_PLACE(gridDim, nctaid)
 
 /* The body of a function whose result is `value`: `builtin` in clang, and the rest as inline PTX in GCC. */
 #ifdef __clang__
@@ -116,7 +121,7 @@ PTXLAB_ACROSS_WARP(unsigned, __reduce_xor_sync, unsigned, r, "redux.sync.xor.b32
   PTXLAB_DEVICE T name(unsigned mask, T x, Lane lane, int width = 32) {                           \
     int segments = (32 - width) << 8 | last;                                                     \
     PTXLAB_RESULT(T, __nvvm_shfl_sync_##mode##_##suffix(mask, x, lane, segments),                \
-                  "shfl.sync." #mode ".b32 %0, %1, %2, %3, %4;" : "=r"(value) : "r"(x), "r"(lane), "r"(segments), "r"(mask)) \
+                  "shfl.sync." #mode ".b32 %0, %1, %2, %3, %4;" : "=r"(value) : "r"(x), "r"(lane), "ri"(segments), "ri"(mask)) \
   }
 #define PTXLAB_SHUFFLE_HALVES(name, T, Lane)                                                     \
   PTXLAB_DEVICE T name(unsigned mask, T x, Lane lane, int width = 32) {                           \
