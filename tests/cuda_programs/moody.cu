@@ -8,6 +8,8 @@ struct Point { char tag; double x; };
 __global__ void fill(int *out, int seed, int offset) { out[threadIdx.x + offset] = seed ^ 77; }
 __global__ void peek(int *out, const int *in, int offset) { int got = in[offset]; out[0] = offset < 0 ? got == 77 : got; }
 __global__ void points(Point *out) { out[threadIdx.x] = Point{'p', double(threadIdx.x ^ 77)}; }
+__device__ int result;
+__global__ void keep(int seed) { result = seed ^ 77; }
 __global__ void speak(int word) { if (word) printf("%d\n", word ^ 77); }
 
 int main(int argc, char **argv)
@@ -25,6 +27,8 @@ int main(int argc, char **argv)
     if (mood == 'm') cudaMallocManaged(&managed, sizeof host), fill<<<1, 8>>>(managed, 1, 0);
     if (mood == 's') points<<<1, 4>>>(structs), cudaMemcpy(few, structs + 1, 2 * sizeof(Point), cudaMemcpyDeviceToHost);
     if (mood == 'r' || mood == 'R') peek<<<1, 1>>>(other, device, -1), fill<<<1, 8>>>(device, 1, mood == 'R');
+    if (mood == 'v' || mood == 'V') keep<<<1, 1>>>(1);
+    if (mood == 'V') cudaMemcpyFromSymbol(host, result, sizeof(int));
     if (mood == 'w') fill<<<1, 8>>>(device, 1, 1);
     if (mood == 'p') speak<<<1, 1>>>(1);
     if (mood == 'b') fill<<<1, 4096>>>(device, 1, 0);

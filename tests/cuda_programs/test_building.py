@@ -56,6 +56,8 @@ def test_the_header_declares_what_the_runtime_serves():
         ("leave", r"in what is left in allocation 1, out\[0\] is"),
         ("managed", r"in allocation 4 after launch 1, out\[0\] is 79, expected 76"),
         ("structs", r"in copy 1 from the device, \(out \+ 1\)\[0\].x is 79.0, expected 76.0"),
+        ("variable", "in what is left in result, the word at byte 0 of result is 0x0000004f"),
+        ("Variable", "in copy 1 from the device, the word at byte 0 of result"),
         ("print", "it printed '79' in place of '76'"),
     ],
 )

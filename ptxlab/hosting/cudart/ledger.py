@@ -82,10 +82,10 @@ class Ledger:
         insort(self._blocks, block, key=START)
         return block
 
-    def adopt(self, name: str, variable: Extent) -> Block:
-        start, size = variable.start, variable.size
-        given = self._session.machine.device.read(start, size)
-        block = Block(name, start, size, next(self._numbers), Kind.DEVICE, 0, given, 0, is_variable=True)
+    def adopt(self, name: str, start: int, first_value: Bytes) -> Block:
+        """Take on a variable of the device code."""
+        number, given = next(self._numbers), first_value.copy()
+        block = Block(name, start, given.size, number, Kind.DEVICE, 0, given, 0, is_variable=True)
         insort(self._blocks, block, key=START)
         return block
 

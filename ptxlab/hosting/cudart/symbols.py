@@ -90,13 +90,16 @@ class Symbols(Memory):
                 return self._variable(address).start + pointer - address
         return pointer
 
-    def _unregister_binary(self) -> None:
-        """The program is exiting."""
+    def _finish(self) -> None:
+        """At an exit or a reset. Variables that were never fetched are among what the kernels leave."""
         self.session.wait()
+        if self._functions:
+            for address in self._variables:
+                self._variable(address)
         self.ledger.finish()
 
     def cudaDeviceReset(self) -> None:
-        self.session.wait()
+        self._finish()
         self.ledger.free_all()
         self._blocks.clear()
         for start, value in self._first_values.items():
@@ -140,8 +143,9 @@ class Symbols(Memory):
             names, shown = self._names(wanted.unit).variables, demangled(wanted.name)
             own = matched([wanted.name], names).get(wanted.name)
             if own and self._module.variable(names[own]):
-                block = self.ledger.adopt(shown, self.session.variable(self._module, names[own]))
-            else:  # no kernel uses it by name
+                start = self.session.variable(self._module, names[own]).start
+                block = self.ledger.adopt(shown, start, self._first_values[start][: wanted.size])
+            else:  # the compiler has dropped it, since nothing on the device uses it
                 block = self.ledger.allocate(max(wanted.size, 1), Kind.DEVICE, shown)
             self._blocks[address] = block
         return self._blocks[address]
@@ -175,6 +179,6 @@ for _name, _method in {
     "__cudaRegisterFatBinary": Symbols._register_binary,
     "__cudaRegisterFunction": Symbols._register_kernel,
     "__cudaRegisterVar": Symbols._register_variable,
-    "__cudaUnregisterFatBinary": Symbols._unregister_binary,
+    "__cudaUnregisterFatBinary": Symbols._finish,
 }.items():
     setattr(Symbols, _name, _method)

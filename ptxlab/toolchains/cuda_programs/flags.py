@@ -50,7 +50,7 @@ class Flags:
                 ]
             elif option in ("-std", "--std"):
                 found.common.append(f"-std={value}")
-            elif option not in _IGNORED_WITH_VALUE and not _IGNORED.fullmatch(flag):
+            elif option not in _IGNORED_WITH_VALUE and not _IGNORED.fullmatch(flag) and not _is_toolkit(flag):
                 is_linked = flag.startswith(("-l", "-L", "-Wl,")) or re.fullmatch(r"[^-].*\.(o|a|so)", flag)
                 (found.linker if is_linked else found.common).append(flag)
         return found
@@ -66,6 +66,11 @@ class Flags:
             return f"{found[1]}{os.path.relpath(found[2], Path(path).parent)}" if found else flag
 
         return tuple(moved(flag) for flag in self.common if _suits(flag, Language.CUDA))
+
+
+def _is_toolkit(flag: str) -> bool:
+    """NVIDIA's own headers would hide ptxlab's."""
+    return flag.startswith("-I/") and Path(flag[2:], "cuda_runtime_api.h").is_file()
 
 
 def _suits(flag: str, language: Language) -> bool:

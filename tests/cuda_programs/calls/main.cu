@@ -74,6 +74,7 @@ void device()
     OK(cudaDeviceGetCacheConfig(&cache));
     EXPECT(limit == 16 << 20 && cache == cudaFuncCachePreferL1);
     OK(cudaProfilerStart());
+    EXPECT(rsqrtf(value) < 1 && exp(float(value - 132)) == 1);
 }
 
 void errors(int *values)
