@@ -18,15 +18,15 @@ from ptxlab.ptx import Directive, Function, Instruction
 
 _FILE = re.compile(r'(\d+).*"(.*)"')
 _LOCATION = re.compile(r"(\d+)\s+(\d+)")
-# What GCC's OpenMP code keeps for each warp, all of whose lanes act as one thread outside simd loops.
-_UNIFORM_SIMT = "__nvptx_uni"
+# Names that mark GCC's offload code, where a warp acts as one thread outside simd and vector loops.
+_GCC_OFFLOAD = re.compile(r"^__nvptx_uni$|\$_omp_fn\$")
 
 
 class Program:
     def __init__(self, image: Image) -> None:
         self.image = image
         self.routines: dict[str, Routine] = {}
-        self.warp_is_thread = _UNIFORM_SIMT in image.declared
+        self.warp_is_thread = any(map(_GCC_OFFLOAD.search, image.declared))
         self._constants = Constants()
         self._linkages: list[Record] = []
 

@@ -17,8 +17,8 @@ def need_gpu():
         pytest.skip("needs a GPU")
 
 
-def launch(text, *arguments, on="cpu", grid=1, block=1, shared=0, kernel="k"):
-    """Run a kernel, with arrays as pointers. On the CPU, gives what was counted."""
+def request_for(arguments, grid, block, shared, kernel="k"):
+    """A launch, with arrays as pointers."""
 
     def blob(index, argument):
         if isinstance(argument, np.ndarray):
@@ -26,7 +26,12 @@ def launch(text, *arguments, on="cpu", grid=1, block=1, shared=0, kernel="k"):
         return argument if isinstance(argument, Blob) else Blob("value", np.frombuffer(argument, np.uint8))
 
     blobs = [blob(index, argument) for index, argument in enumerate(arguments)]
-    request = Launch(kernel, blobs, dimensions("grid", grid), dimensions("block", block), shared)
+    return Launch(kernel, blobs, dimensions("grid", grid), dimensions("block", block), shared)
+
+
+def launch(text, *arguments, on="cpu", grid=1, block=1, shared=0, kernel="k"):
+    """On the CPU, gives the means per thread."""
+    request = request_for(arguments, grid, block, shared, kernel)
     return asdict(cpu.run(text, [request])[0].per_thread()) if on == "cpu" else gpu.run(text, [request])
 
 
@@ -52,3 +57,13 @@ def values(body, before="", *, on="cpu", block=1, grid=1, shared=0):
     out = np.zeros(block * grid, np.uint32)
     launch(kernel(body, before), out, on=on, block=block, grid=grid, shared=shared)
     return out.tolist()
+
+
+def counted(body, before="", *, block=32, grid=1):
+    """The Counts of a `kernel` with this body. `out` has room for strided accesses."""
+    out = np.zeros(64 * block * int(np.prod(grid)), np.uint32)
+    return cpu.run(kernel(body, before), [request_for([out], grid, block, 0)])[0]
+
+
+def line_of(text, mark="/*!*/"):
+    return text[: text.index(mark)].count("\n") + 1

@@ -6,17 +6,13 @@ import pytest
 from ptxlab import cpu
 from ptxlab.arguments import Blob
 from ptxlab.errors import Fault, Timeout, Unsupported, UsageError
-from tests.cpu.support import HEADER, kernel, launch, values
+from tests.cpu.support import HEADER, kernel, launch, line_of, values
 
 VARIABLES = """.global .u32 g[2]; .const .u32 c = 1; .shared .u32 s[2]; .extern .shared .b8 sized[];
 .func (.reg .b64 %a) dangling() { .local .u32 gone; cvta.local.u64 %a, gone; ret; }
 .func takes(.param .b32 x) { ret; }
 .extern .func (.param .b64 block) malloc(.param .b64 size); .extern .func free(.param .b64 block);
 .extern .func __assertfail(.param .b64 a, .param .b64 b, .param .b32 c, .param .b64 d, .param .b64 e);"""
-
-
-def line_of(text, mark="/*!*/"):
-    return text[: text.index(mark)].count("\n") + 1
 
 
 def failure(kind, body, before=VARIABLES, block=4, grid=2):

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from ptxlab.cpu.engine.arithmetic import signed, unsigned
 from ptxlab.cpu.engine.atomics import Update, updated
-from ptxlab.cpu.engine.code import LOCAL_ORIGIN, STACK_START, WINDOW, Code, Op, Region, Space, Trait
+from ptxlab.cpu.engine.code import LOCAL_ORIGIN, STACK_START, WINDOW, Code, Op, Region, Space, Tally, Trait
 from ptxlab.cpu.engine.ordering import release, stamp
 from ptxlab.cpu.engine.pages import MOST_CELL_BYTES, forget_cells
 from ptxlab.cpu.engine.races import current, report, watch
 from ptxlab.cpu.engine.requests import count_request
-from ptxlab.cpu.engine.state import Danger, Frame, Machine, Request, Warp, blame, row, tally_of
+from ptxlab.cpu.engine.state import Danger, Frame, Machine, Request, Warp, agreeing, blame, row, tally_of
 from ptxlab.cpu.native import primitives as p
-from ptxlab.cpu.native.primitives import lanes, ones, trailing_zeros
-from ptxlab.cpu.native.records import NOTHING, Words
+from ptxlab.cpu.native.primitives import independent_lanes, lanes, ones, trailing_zeros
+from ptxlab.cpu.native.records import NOTHING, Words, layout
 
+_BYTES = layout(Tally)["global_bytes"].index
 _MIXER = 0x9E3779B97F4A7C15
 
 
@@ -86,7 +87,7 @@ def _generic_addresses(m: Machine, frame: Frame, op: Op, mask: int) -> None:
     base, addresses, traits = row(frame.registers, op.operands[0]), m.addresses, op.traits
     offset = op.offset + (frame.start if traits & Trait.IN_FRAME else 0)
     kept = 0xFFFFFFFF if traits & Trait.NARROW else -1
-    for lane in lanes(mask):
+    for lane in independent_lanes(mask):
         addresses[lane] = (base[lane] & kept) + offset
     if traits & Trait.ON_STACK:
         for lane in lanes(mask):
@@ -118,37 +119,22 @@ def _move_unwatched(m: Machine, frame: Frame, op: Op, region: Region, members: i
 
 
 def _move(m: Machine, warp: Warp, frame: Frame, op: Op, region: Region, members: int) -> int:
-    """Where a row of lanes does the same at one address, the first and the last stand for them all."""
-    addresses, spare, stores, is_signed = (
-        m.addresses,
-        op.spare,
-        op.code == Code.STORE,
-        op.traits & Trait.SIGNED,
-    )
-    data, last = region.data + region.stride * warp.block.index, 63 - p.leading_zeros(members)
-    is_set = stores or op.traits & Trait.PEEKS != 0
-    unset = 0 if is_set else members
+    addresses, spare, stores = m.addresses, op.spare, op.code == Code.STORE
+    data, is_signed = region.data + region.stride * warp.block.index, op.traits & Trait.SIGNED
+    unset = 0 if stores or op.traits & Trait.PEEKS else members
     for element in range(op.count):
-        values, origin = (
-            row(frame.registers, op.operands[1 + element]),
-            region.start - element * (64 - spare >> 3),
-        )
-        previous, value = -1, 0
+        values = row(frame.registers, op.operands[1 + element])
+        origin = region.start - element * (64 - spare >> 3)
         for lane in lanes(members):
             offset, difference = addresses[lane] - origin, 0
-            if offset != previous:
-                value = read(data + offset, spare)
-            if not stores:
-                values[lane] = signed(value, spare) if is_signed else value
-            elif (value ^ values[lane]) << spare:
+            value = read(data + offset, spare)
+            if stores:
                 difference = _change(m, data + offset, spare, value, values[lane])
-                value ^= difference
-            if offset != previous or difference or (lane == last and not m.warp_is_thread):
-                is_set = watch(m, warp, op, lane, region, offset, difference)
-                if current(m).first.who:
-                    return Request.HAZARD
-            unset &= ~(is_set << lane)
-            previous = offset
+            else:
+                values[lane] = signed(value, spare) if is_signed else value
+            unset &= ~(watch(m, warp, op, lane, region, offset, difference) << lane)
+            if current(m).first.who:
+                return Request.HAZARD
     if unset:
         _report_unset(m, warp, op, region, trailing_zeros(unset))
     return Request.NONE
@@ -201,17 +187,12 @@ def _paying_space(op: Op, region: Region) -> int:
     return region.space
 
 
-def access(m: Machine, warp: Warp, frame: Frame, op: Op, mask: int) -> int:
+def _serve(m: Machine, warp: Warp, frame: Frame, op: Op, mask: int, idle: int) -> int:
+    """Carry out an access, region by region. So many `idle` lanes only add to its bytes."""
     addresses, positions, tally = m.addresses, m.positions, tally_of(warp, op)
     size, served = op.count * (64 - op.spare >> 3), m.sources  # the lanes that each space serves
     for space in range(Space.GENERIC + 1):
         served[space] = 0
-    if op.traits & Trait.RELEASES:
-        release(m, warp, op)
-    if m.cell_bytes > MOST_CELL_BYTES:
-        forget_cells(m)
-    m.time += 1
-    _generic_addresses(m, frame, op, mask)
     while mask:
         first = trailing_zeros(mask)
         region = region_at(m, frame, addresses[first])
@@ -220,7 +201,7 @@ def access(m: Machine, warp: Warp, frame: Frame, op: Op, mask: int) -> int:
         start, space, members = region.start, region.space, 0
         room = max(region.size - (0 if op.traits & Trait.OVERHANGS else size - 1), 0)
         shift = region.offset - start if space == Space.LOCAL else 0
-        for lane in lanes(mask):
+        for lane in independent_lanes(mask):
             address = addresses[lane]
             positions[lane] = address + shift
             members |= (p.below(address - start, room) & (address & size - 1 == 0)) << lane
@@ -228,19 +209,49 @@ def access(m: Machine, warp: Warp, frame: Frame, op: Op, mask: int) -> int:
             return blame(m, first, addresses[first], Request.BAD_ACCESS)
         mask &= ~members
         served[_paying_space(op, region)] |= members
-        Words(tally.address)[2 + (Space.PARAM if op.space == Space.PARAM else space)] += size * ones(members)
+        Words(tally.address)[_BYTES + (Space.PARAM if op.space == Space.PARAM else space)] += size * (
+            ones(members) + idle
+        )
+        request = 0
         if space > Space.SHARED:
             _move_unwatched(m, frame, op, region, members)
-            continue
-        updates = op.code == Code.UPDATE
-        request = (
-            _update(m, warp, frame, op, region, members)
-            if updates
-            else _move(m, warp, frame, op, region, members)
-        )
+        elif op.code == Code.UPDATE:
+            request = _update(m, warp, frame, op, region, members)
+        else:
+            request = _move(m, warp, frame, op, region, members)
         if request:
             return request
     for space in range(Space.PARAM):
         if served[space]:
             count_request(m, tally, op, space, served[space], size)
     return Request.NONE
+
+
+def _acts_as_one(m: Machine, frame: Frame, op: Op, mask: int) -> bool:
+    """Whether all lanes load from one place, or store one value there."""
+    if op.code == Code.UPDATE or m.addresses[trailing_zeros(mask)] // WINDOW == Space.LOCAL:
+        return False
+    for element in range(op.count if op.code == Code.STORE else 0):
+        if agreeing(row(frame.registers, op.operands[1 + element]), mask, unsigned(-1, op.spare)) != mask:
+            return False
+    return agreeing(m.addresses, mask, -1) == mask
+
+
+def access(m: Machine, warp: Warp, frame: Frame, op: Op, mask: int) -> int:
+    """Where the lanes act as one, the first and the last stand for them all: a race needs no third."""
+    if op.traits & Trait.RELEASES:
+        release(m, warp, op)
+    if m.cell_bytes > MOST_CELL_BYTES:
+        forget_cells(m)
+    m.time += 1
+    _generic_addresses(m, frame, op, mask)
+    first, acting = trailing_zeros(mask), mask
+    if ones(mask) > 2 and _acts_as_one(m, frame, op, mask):
+        acting = 1 << first | (not m.warp_is_thread) << 63 - p.leading_zeros(mask)
+    request = _serve(m, warp, frame, op, acting, ones(mask & ~acting))
+    for element in range(op.count if acting != mask and op.code == Code.LOAD else 0):
+        values = row(frame.registers, op.operands[1 + element])
+        value = values[first]
+        for lane in independent_lanes(mask):
+            values[lane] = value
+    return request

@@ -9,7 +9,7 @@ from __future__ import annotations
 from ptxlab.cpu.engine.code import Op
 from ptxlab.cpu.engine.state import row
 from ptxlab.cpu.native import primitives as p
-from ptxlab.cpu.native.primitives import double, double_bits, lanes, single, single_bits
+from ptxlab.cpu.native.primitives import double, double_bits, independent_lanes, single, single_bits
 
 # A comparison is given as the set of outcomes for which it holds.
 LESS, EQUAL, GREATER, UNORDERED = 1, 2, 4, 8
@@ -289,6 +289,6 @@ def compute(op: Op, registers: int, mask: int) -> None:
     b, c = row(registers, operands[2]), row(registers, operands[3])
     for number, operation in enumerate(OPERATIONS):
         if variant == number:
-            for lane in lanes(mask):
+            for lane in independent_lanes(mask):
                 d[lane] = operation(a[lane], b[lane], c[lane], spare)
             return

@@ -7,7 +7,7 @@ from enum import IntEnum
 from ptxlab.cpu.engine.arithmetic import unsigned
 from ptxlab.cpu.engine.code import WARP, WHOLE_WARP, Code, Op, Trait
 from ptxlab.cpu.engine.collectives import ballot, complete_collective, sweep
-from ptxlab.cpu.engine.frames import agreeing, leave
+from ptxlab.cpu.engine.frames import leave
 from ptxlab.cpu.engine.ordering import learn, stamp, tell
 from ptxlab.cpu.engine.races import current
 from ptxlab.cpu.engine.scheduling import enqueue, new_strand, send
@@ -21,6 +21,7 @@ from ptxlab.cpu.engine.state import (
     Request,
     Strand,
     Warp,
+    agreeing,
     blame,
     row,
 )

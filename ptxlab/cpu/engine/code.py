@@ -76,6 +76,7 @@ class Trait(IntFlag):
     ALIGNED = 8192
     WAITS = 16384
     DIVIDES = 32768  # in 64 bits
+    OVERTAKES = 65536  # a store to shared memory that is not held to the reads before it
 
 
 class Tally(Record):

@@ -10,11 +10,10 @@ from enum import IntEnum
 
 from ptxlab.cpu.engine.atomics import combined
 from ptxlab.cpu.engine.code import POISON, ROW, WARP, WHOLE_WARP, Code, Op, Trait
-from ptxlab.cpu.engine.frames import agreeing
 from ptxlab.cpu.engine.ordering import join_lanes
 from ptxlab.cpu.engine.scheduling import drop_strand, new_strand, send
-from ptxlab.cpu.engine.state import Frame, Machine, Request, Strand, Warp, blame, row
-from ptxlab.cpu.native.primitives import fill, lanes, trailing_zeros
+from ptxlab.cpu.engine.state import Frame, Machine, Request, Strand, Warp, agreeing, blame, row
+from ptxlab.cpu.native.primitives import fill, independent_lanes, lanes, trailing_zeros
 from ptxlab.cpu.native.records import Words
 
 
@@ -36,7 +35,7 @@ class Collective(IntEnum):
 
 def ballot(flags: Words, mask: int) -> int:
     found = 0
-    for lane in lanes(mask):
+    for lane in independent_lanes(mask):
         found |= (flags[lane] & 1) << lane
     return found
 
@@ -123,7 +122,7 @@ def complete_collective(m: Machine, warp: Warp, op: Op) -> None:
             here |= strand.mask
             for column in range(4):
                 source = row(strand.frame.registers, strand.op.operands[2 + column])
-                for lane in lanes(strand.mask):
+                for lane in independent_lanes(strand.mask):
                     m.sources[column * WARP + lane] = source[lane]
         strand = strand.next
     done, waits = 0, op.traits & Trait.WAITS
@@ -137,7 +136,7 @@ def complete_collective(m: Machine, warp: Warp, op: Op) -> None:
     while strand:
         going, registers = strand.mask & done, strand.frame.registers
         first, second = row(registers, strand.op.operands[0]), row(registers, strand.op.operands[1])
-        for lane in lanes(going):
+        for lane in independent_lanes(going):
             first[lane], second[lane] = m.keys[lane], m.banks[lane]
         send(m, warp, strand.frame, strand.op.after(1), going)
         strand.mask &= ~going

@@ -28,14 +28,15 @@ from ptxlab.cpu.engine.state import (
     Machine,
     Request,
     Warp,
+    agreeing,
     blame,
     give_back,
     row,
     take,
     take_zeros,
 )
-from ptxlab.cpu.native.primitives import below, copy, fill, lanes, ones, trailing_zeros
-from ptxlab.cpu.native.records import NOTHING, Words, size_of
+from ptxlab.cpu.native.primitives import below, copy, fill, independent_lanes, lanes, ones, trailing_zeros
+from ptxlab.cpu.native.records import NOTHING, size_of
 
 # CUDA's limit on a thread's local memory, and a depth of calls that no GPU's default stack would hold.
 MAX_STACK_BYTES = 512 << 10
@@ -142,7 +143,7 @@ def _hand_over(transfers: Transfer, count: int, sender: Frame, receiver: Frame, 
         source, target, size = transfer.source, transfer.target, transfer.size
         if not transfer.source_in_memory and not transfer.target_in_memory:
             given, taken = row(sender.registers, source), row(receiver.registers, target)
-            for lane in lanes(mask):
+            for lane in independent_lanes(mask):
                 taken[lane] = given[lane]
             continue
         for lane in lanes(mask):
@@ -161,14 +162,6 @@ def _linkage(op: Op, callee: int) -> Linkage:
     while linkage and linkage.callee != callee:
         linkage = linkage.next
     return linkage
-
-
-def agreeing(values: Words, mask: int, kept: int) -> int:
-    """Those of some lanes whose value has the same `kept` bits as the first one's."""
-    first, found = values[trailing_zeros(mask)], 0
-    for lane in lanes(mask):
-        found |= ((values[lane] ^ first) & kept == 0) << lane
-    return found
 
 
 def check_linked(m: Machine, frame: Frame, op: Op, mask: int) -> int:

@@ -8,7 +8,6 @@ from ptxlab.cpu.engine.barriers import come_to_barrier, exit_lanes
 from ptxlab.cpu.engine.code import WARP, WHOLE_WARP, Code, Op, Trait
 from ptxlab.cpu.engine.collectives import ballot, come_to_collective
 from ptxlab.cpu.engine.frames import (
-    agreeing,
     allocate_on_stack,
     call,
     check_linked,
@@ -36,13 +35,14 @@ from ptxlab.cpu.engine.state import (
     Machine,
     Request,
     Warp,
+    agreeing,
     blame,
     give_back,
     row,
     take_zeros,
     tally_of,
 )
-from ptxlab.cpu.native.primitives import lanes, ones, trailing_zeros
+from ptxlab.cpu.native.primitives import independent_lanes, lanes, ones, trailing_zeros
 from ptxlab.cpu.native.records import NOTHING, size_of
 
 # What `_part` gives when the warp's turn is over and nothing is asked of Python.
@@ -64,7 +64,7 @@ def _step(m: Machine, warp: Warp, frame: Frame, op: Op, mask: int) -> int:
     if code == Code.PASS:
         result, source = row(frame.registers, op.operands[0]), row(frame.registers, op.operands[1])
         spare, is_signed = op.spare, op.traits & Trait.SIGNED
-        for lane in lanes(mask):
+        for lane in independent_lanes(mask):
             result[lane] = signed(source[lane], spare) if is_signed else unsigned(source[lane], spare)
         tally_of(warp, op).param_bytes += (64 - spare >> 3) * ones(mask)
     elif code == Code.SPECIAL:

@@ -46,6 +46,10 @@ def report(m: Machine, danger: int, earlier: Mark) -> None:
         m.finding_count += 1
 
 
+def _is_in_scope(a: Mark, b: Mark) -> bool:
+    return block_of(a) == block_of(b) or not (op_of(a).traits | op_of(b).traits) & Trait.IN_BLOCK
+
+
 def _check(m: Machine, earlier: Mark, warp: Warp, now: Mark, space: int) -> None:
     """Report a race, if there is one, with an earlier access that conflicts with this one."""
     theirs, ours = op_of(earlier).traits, op_of(now).traits
@@ -54,14 +58,13 @@ def _check(m: Machine, earlier: Mark, warp: Warp, now: Mark, space: int) -> None
         return
     if (theirs | ours) & Trait.PEEKS or is_ordered(m, earlier, warp, now):
         return
-    apart = distance(earlier, now)
-    if theirs & ours & Trait.STRONG and not (apart == 2 and (theirs | ours) & Trait.IN_BLOCK):
+    if theirs & ours & Trait.STRONG and _is_in_scope(earlier, now):
         return
     # GCC spells a relaxed access as a plain one.
     if m.warp_is_thread and (theirs | ours) & Trait.STRONG:
         return
     between_warps = Danger.SHARED_RACE if space == Space.SHARED else Danger.GLOBAL_RACE
-    report(m, between_warps if apart else Danger.WARP_RACE, earlier)
+    report(m, between_warps if distance(earlier, now) else Danger.WARP_RACE, earlier)
 
 
 def _agreement(cell: Cell, now: Mark) -> int:
@@ -81,23 +84,32 @@ def _remember_read(m: Machine, cell: Cell, warp: Warp, now: Mark) -> None:
         _copy(second, now)
 
 
+def _remember_write(cell: Cell, now: Mark) -> None:
+    """Atomics do not race with each other, so each must still be held to the plain accesses before them."""
+    if not op_of(now).traits & Trait.STRONG:
+        fill(cell.address, 0, size_of(Cell))
+    elif cell.write.who and not op_of(cell.write).traits & Trait.STRONG:
+        _copy(cell.reads.after(1), cell.write)
+    cell.agreed = 0
+    _copy(cell.write, now)
+
+
 def _visit(m: Machine, cell: Cell, warp: Warp, op: Op, space: int, changed: bool) -> None:
     now, written, traits = current(m).second, cell.write, op.traits
     if written.who and op.code != Code.STORE:
-        if traits & (Trait.STRONG | Trait.PEEKS):
+        if traits & (Trait.STRONG | Trait.PEEKS) and _is_in_scope(written, now):
             warp.acquired = max(warp.acquired, time_of(written))
         if traits & Trait.NONCOHERENT or not cell.agreed & _agreement(cell, now):
             _check(m, written, warp, now, space)
     if changed:
         if written.who and op.code == Code.STORE:
             _check(m, written, warp, now, space)
-        for index in range(2):
+        for index in range(0 if traits & Trait.OVERTAKES and space == Space.SHARED else 2):
             if cell.reads.after(index).who:
                 _check(m, cell.reads.after(index), warp, now, space)
-        fill(cell.address, 0, size_of(Cell))
-        _copy(written, now)
+        _remember_write(cell, now)
     elif op.code != Code.LOAD and traits & Trait.STRONG and op.variant != Update.CAS:
-        _copy(written, now)  # it may be the flag of a release all the same
+        _remember_write(cell, now)  # it may be the flag of a release all the same
     elif not traits & Trait.PEEKS:
         if op.code == Code.STORE and written.who:
             cell.agreed |= _agreement(cell, now)

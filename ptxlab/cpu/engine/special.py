@@ -7,7 +7,7 @@ from enum import IntEnum
 from ptxlab.cpu.engine.code import WARP, WINDOW, Op, Space
 from ptxlab.cpu.engine.frames import top
 from ptxlab.cpu.engine.state import Frame, Machine, Warp, row
-from ptxlab.cpu.native.primitives import lanes, trailing_zeros
+from ptxlab.cpu.native.primitives import independent_lanes, lanes, trailing_zeros
 from ptxlab.cpu.native.records import Words
 
 # Large, so that a kernel which waits for the clock soon stops waiting. The clocks measure nothing.
@@ -74,5 +74,5 @@ def read_special(m: Machine, warp: Warp, frame: Frame, op: Op, mask: int) -> Non
         for lane in lanes(mask):
             result[lane] = _of_lane(m, warp, op, lane)
         return
-    for lane in lanes(mask):
+    for lane in independent_lanes(mask):
         result[lane] = value

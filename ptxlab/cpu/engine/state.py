@@ -6,7 +6,7 @@ from enum import IntEnum
 from typing import Annotated
 
 from ptxlab.cpu.engine.code import WARP, Linkage, Op, Region, Routine, Tally
-from ptxlab.cpu.native.primitives import allocate, allocate_zeros, free
+from ptxlab.cpu.native.primitives import allocate, allocate_zeros, free, independent_lanes, trailing_zeros
 from ptxlab.cpu.native.records import Record, Words, size_of
 
 BARRIERS = 16
@@ -245,6 +245,14 @@ class Machine(Record):
 
 def row(registers: int, operand: int) -> Words:
     return Words(-operand if operand < 0 else registers + operand)
+
+
+def agreeing(values: Words, mask: int, kept: int) -> int:
+    """Those of some lanes whose value has the same `kept` bits as the first one's."""
+    first, found = values[trailing_zeros(mask)], 0
+    for lane in independent_lanes(mask):
+        found |= ((values[lane] ^ first) & kept == 0) << lane
+    return found
 
 
 def tally_of(warp: Warp, op: Op) -> Tally:

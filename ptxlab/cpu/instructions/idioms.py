@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from ptxlab.cpu.engine.code import Trait
 from ptxlab.ptx import Instruction, isa
@@ -18,7 +18,9 @@ from ptxlab.ptx.flow.blocks import BasicBlock
 _BY_WORDS = re.compile(r"__atomic_|__sync_|libat_|(memr?chr|st[rp]n?(len|r?chr|cmp|cpy|cat))\b")
 FENCES = ("membar", "fence")
 _STRONG = frozenset({"volatile", "relaxed", "acquire"})
-_EFFECTS = frozenset({"st", "red", "call", "bar", "barrier"})
+_BARRIERS = ("bar", "barrier")
+_EFFECTS = frozenset({"st", "red", "call", *_BARRIERS})
+_BROADCAST = "__oacc_bcast"
 
 
 def _is_visible(instruction: Instruction) -> bool:
@@ -47,6 +49,7 @@ class Idioms:
                     self.traits[id(second)] |= Trait.STRONG
                 elif first.opcode == "ld" and second.opcode in FENCES:
                     self.traits[id(first)] |= Trait.STRONG
+        self._excuse_broadcast([instruction for block in graph for instruction in block.instructions])
         swapped = {_base(i) for i in accesses if i.opcode == "atom" and "cas" in i.modifiers}
         in_library = bool(_BY_WORDS.match(name))
         for access in accesses:
@@ -57,6 +60,17 @@ class Idioms:
                     self.traits[id(access)] |= Trait.PEEKS
             elif warp_is_thread and access.opcode in ("atom", "red"):  # GCC drops an atomic's ordering
                 self.traits[id(access)] |= Trait.RELEASES
+
+    def _excuse_broadcast(self, instructions: list[Instruction]) -> None:
+        """An OpenACC worker routine begins by filling GCC's broadcast buffer, with no barrier after its
+        caller's workers have read it. No program can mend that race, and GCC's own tests pass with it."""
+        broadcasts = False
+        for instruction in takewhile(
+            lambda i: "warp" in i.modifiers or i.opcode not in _BARRIERS, instructions
+        ):
+            broadcasts |= instruction.opcode == "cvta" and _BROADCAST in isa.mentions(instruction)
+            if broadcasts and instruction.opcode == "st":
+                self.traits[id(instruction)] |= Trait.OVERTAKES
 
     def of_loop(self, inside: Iterable[Instruction]) -> int:
         """The traits of a loop's latch. A loop that only loads from fixed addresses waits for a store."""

@@ -45,6 +45,11 @@ def lanes(mask: int) -> Iterator[int]:
     return (lane for lane in range(mask.bit_length()) if mask >> lane & 1)
 
 
+def independent_lanes(mask: int) -> Iterator[int]:
+    """As `lanes`, where no lap reads what another writes. The lowest 32 bits, if all set, go as vectors."""
+    return lanes(mask)
+
+
 def _on_words(count: int, steps: str) -> Primitive[int]:
     return Primitive(int, (int,) * count, steps)
 

@@ -1,7 +1,7 @@
 """From annotated Python functions to LLVM IR.
 
 The subset has 64-bit integers that wrap, floats, records and words; assignments, `if`, `while`, and `for`
-over `range`, `lanes` or an enumerated constant, which is unrolled; and calls of functions and primitives.
+over `range`, `lanes`, `independent_lanes` or an enumerated constant, which is unrolled; and calls.
 A variable keeps the type of its first value, and a module's names are constants. Unlike Python, `//` and
 `%` round towards zero, a shift counts modulo 64, and `and` and `or` give 0 or 1. Anything else is refused.
 """
@@ -11,6 +11,7 @@ from __future__ import annotations
 import ast
 import builtins
 import inspect
+import re
 import struct
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -20,9 +21,14 @@ from itertools import count, pairwise
 from types import FunctionType
 from typing import get_type_hints
 
-from ptxlab.cpu.native.primitives import DECLARATIONS, Primitive, lanes
+from ptxlab.cpu.native.primitives import DECLARATIONS, Primitive, independent_lanes, lanes
 from ptxlab.cpu.native.records import WORD, Pointer, Record, Words, layout, size_of
 
+_VECTOR = 32
+_METADATA = """
+!0 = distinct !{}
+!1 = distinct !{!1, !{!"llvm.loop.parallel_accesses", !0}}
+"""
 _ON_INTEGERS = {
     **{ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.FloorDiv: "sdiv", ast.Mod: "srem"},
     **{ast.BitAnd: "and", ast.BitOr: "or", ast.BitXor: "xor", ast.LShift: "shl", ast.RShift: "ashr"},
@@ -76,7 +82,7 @@ def translate(entries: Sequence[Callable[..., object]]) -> str:
         else:
             assert isinstance(callee, FunctionType)
             texts.append(_Function(callee, symbols).text("" if callee in entries else "internal"))
-    return DECLARATIONS + "\n".join(texts)
+    return DECLARATIONS + "\n".join(texts) + _METADATA
 
 
 def _primitive(primitive: Primitive[int], symbol: str) -> str:
@@ -199,6 +205,8 @@ class _Function:
             for pair in enumerate(items):
                 self.constants.update(zip(ast.unparse(target).strip("()").split(", "), pair, strict=True))
                 self.body(inside)
+        elif over is independent_lanes:
+            self.vector_loop(target, arguments[0], inside)
         elif over is lanes:
             self.put(state, self.value(arguments[0]))
             with self.loop(inside) as end:
@@ -214,6 +222,19 @@ class _Function:
                 self.put(state, self.binary(ast.Add, index, _number(1)))
         else:
             raise TypeError(f"a loop over {over}")
+
+    def vector_loop(self, target: ast.expr, mask: ast.expr, inside: list[ast.stmt]) -> None:
+        """Two loops, of which the first is for a full mask and tells LLVM that its laps are independent."""
+        other, end, start = self.fresh(), self.fresh(), len(self.lines)
+        self.unless(self.binary(ast.Eq, self.value(mask), _number(2**_VECTOR - 1)), other)
+        self.counted_loop(target, range, [ast.Constant(_VECTOR)], inside)
+        for at in range(start, len(self.lines)):
+            if re.search(r"\b(load|store) ", self.lines[at]):
+                self.lines[at] += ", !llvm.access.group !0"
+        self.lines[-2] += ", !llvm.loop !1"
+        self.jump(end, other)
+        self.counted_loop(target, lanes, [mask], inside)
+        self.jump(end, end)
 
     def assign(self, target: ast.expr, value: _Value) -> None:
         if isinstance(target, ast.Name):
