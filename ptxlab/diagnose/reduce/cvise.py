@@ -36,14 +36,16 @@ _EXPRESSIONS = [
     ("balanced", "parens-to-zero"),
     *_each("clang", "callexpr-to-value replace-callexpr"),
     *_each("ternary", "b c"),
+    ("balanced", "parens-only"),
+    ("clang", "copy-propagation"),
 ]
 _DETAIL = [
-    *_each("lines", "0 1 2"),
+    *_each("lines", "0 1"),
     *_each("clang", "simplify-if simplify-callexpr replace-simple-typedef remove-unused-enum-member"),
-    *_each("clang", "param-to-local return-void copy-propagation simple-inliner simplify-struct"),
+    *_each("clang", "param-to-local return-void simple-inliner simplify-struct"),
     *_each("clang", "simplify-comma-expr reduce-array-dim remove-namespace instantiate-template-param"),
     *_each("clang", "class-template-to-class remove-base-class"),
-    *_each("balanced", "curly curly2 curly-only parens square parens-only"),
+    *_each("balanced", "curly curly2 curly-only parens square"),
     ("clex", "define"),
 ]
 _SHORT = _each("clex", "rm-toks-2 rm-toks-1")
