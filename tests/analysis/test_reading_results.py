@@ -176,3 +176,18 @@ def test_mistakes_in_a_cell(shell, capsys):
     for line, message in [("--toolchain clnag", "did you mean 'clang'"), ("--fast", "usage: %%ptxlab")]:
         assert shell.run_cell_magic("ptxlab", line, CELL) is None
         assert message in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("line", "cell", "compiler"),
+    [
+        ("--toolchain clang --flags -DN=3", "__global__ void k(int *p) { p[threadIdx.x] = N; }", "clang"),
+        ("--toolchain clang", "namespace a { KERNEL void k(int &x) { x = 3; } }", "clang"),
+        ("--toolchain clang --language cpp", "KERNEL void k(int &x) { x = 3; }", "clang"),
+        ("", "define ptx_kernel void @k(ptr %p) {\n store i32 3, ptr %p\n ret void\n}", "on IR file"),
+        ("", ".version 7.8\n.target sm_80\n.address_size 64\n.entry k() { ret; }", "PTX file"),
+    ],
+)
+def test_a_cell_may_be_in_any_language(shell, line, cell, compiler):
+    (row,) = shell.run_cell_magic("ptxlab", line, cell).rows
+    assert (row["status"], compiler in row["compiler"]) == ("unchecked", True)

@@ -140,6 +140,19 @@ def test_cuda_s_features_in_every_mode(cxx, name):
         assert list(out) == [20 + 106 + 38, 10 + 106 + 38]
 
 
+@pytest.mark.parametrize("name", EVERY_KIND)
+def test_constructors_that_are_not_inlined(cxx, name):
+    text = """struct Inside { int n; __device__ __noinline__ Inside(int n) : n{n + 1} {} };
+    struct Outside { int n; __device__ Outside(int); void print(); };
+    __device__ __noinline__ Outside::Outside(int n) : n(2 * n) {}
+    void Outside::print() { fprintf(stderr, "}"); }
+    __global__ void k(int *p) { *p = [=] __device__(int by) { return Inside(*p).n + Outside(by).n; }(20); }
+    """
+    out = np.ones(1, np.int32)
+    run(cxx(name).compile(written(text)), out)
+    assert out[0] == 42
+
+
 def test_the_intrinsics_give_what_nvidia_s_own_give(cxx):
     text = (Path(__file__).parent / "intrinsics.cu").read_text()
     lines = re.findall(r"(?m)^  [IF]\(.*", text)
@@ -166,7 +179,9 @@ def test_flags_reach_every_compiler(cxx, name):
     body = "#include <ptxlab.h>\n#include <value.h>\nKERNEL void k(int *out) { *out = VALUE; }\n"
     for file in ("k.c", "k.cu"):
         out = np.zeros(1, np.int32)
-        code = cxx(name).compile(written(body, file, "-I", "inc", "-DN=41", "-O0", "-Wall"))
+        with cxx(name).open(written(body, file, "-I", "inc", "-DN=41", "-O0", "-Wall")) as unit:
+            code = unit.compile("O2", "default")
+            assert Path("inc/value.h").absolute() in unit.includes()
         run(code, out)
         assert out[0] == 42
         assert len(mnemonics(code)) < 10

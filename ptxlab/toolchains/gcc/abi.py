@@ -17,7 +17,7 @@ from ptxlab.signature import CType, Parameter, Signature
 from ptxlab.toolchains.base import Output, Source, Toolchain, Unit
 from ptxlab.toolchains.cxx import headers
 from ptxlab.toolchains.cxx.declarations import KERNEL_MARK
-from ptxlab.toolchains.gcc.marks import in_their_spaces, with_bounds, with_untyped_halves
+from ptxlab.toolchains.gcc.marks import in_their_spaces, with_bounds, with_untyped_operands
 from ptxlab.toolchains.link import libm, runtime
 from ptxlab.toolchains.link.archives import Archive
 from ptxlab.toolchains.link.library import Library
@@ -84,7 +84,9 @@ class GccUnit(Unit):
 
     def _link(self, opt: Level) -> Output:
         output = self.translate(opt)
-        functions = (with_untyped_halves(_without_places(function)) for function in output.module.functions)
+        functions = map(_without_places, output.module.functions)
+        if self.source.language.is_cxx:
+            functions = map(with_untyped_operands, functions)
         module = output.module.replacing(functions)
         module = in_their_spaces(module, self.constants())
         for signature in self.kernels:

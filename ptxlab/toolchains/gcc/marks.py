@@ -15,7 +15,6 @@ from ptxlab.toolchains.names import source_name
 
 SHARED = "ptxlab_shared_"  # part of a variable's symbol
 BOUNDS = "ptxlab_launch_bounds"  # a comment in a kernel, followed by threads + blocks * 65536
-_SHORT_FLOAT = re.compile(r"(?:b?f16|tf32|e\dm\d)(?:x2)?")
 _GUARD = "_ZGV"  # the symbol of the flag that says whether a static variable's constructor has run
 
 
@@ -59,14 +58,22 @@ def with_bounds(kernel: Function) -> Function:
     return kernel
 
 
-def with_untyped_halves(function: Function) -> Function:
-    """PTX keeps a 16-bit float in an untyped register, and GCC gives inline PTX only typed ones."""
-    short = (i for i in function.instructions() if any(map(_SHORT_FLOAT.fullmatch, i.modifiers)))
-    holders = {name for instruction in short for name in re.findall(r"%\w+", str(instruction))}
+def with_untyped_operands(function: Function) -> Function:
+    """Inline PTX with untyped registers, as NVIDIA's compiler gives it.
+
+    GCC's registers are typed. Those cannot hold a 16-bit float, and where an operand is another value's bits,
+    GCC writes that value's register, whose type the instruction then refuses.
+    """
+    operands, is_inline = set[str](), False
+    for statement in function.statements():
+        if isinstance(statement, Comment) and "APP" in statement.text:
+            is_inline = "#NO_APP" not in statement.text
+        elif is_inline and isinstance(statement, Instruction):
+            operands.update(re.findall(r"%\w+", str(statement)))
 
     def untyped(statement: Statement) -> Statement:
-        if isinstance(statement, Variable) and statement.name in holders and statement.type in ("u16", "u32"):
+        if isinstance(statement, Variable) and statement.name in operands and statement.type != "pred":
             return replace(statement, type=f"b{statement.type[1:]}")
         return statement
 
-    return replace(function, body=list(map(untyped, function.body or ()))) if holders else function
+    return replace(function, body=list(map(untyped, function.body or ())))

@@ -27,7 +27,7 @@ from ptxlab.toolchains.gcc.abi import (
     GccUnit,
 )
 from ptxlab.toolchains.gcc.dialect import Dialect
-from ptxlab.toolchains.gcc.repairs import repaired, without_aliases
+from ptxlab.toolchains.gcc.repairs import lacks_a_constructor, repaired, without_aliases
 from ptxlab.toolchains.languages import Language
 from ptxlab.toolchains.link.archives import FILES, Archive
 
@@ -102,7 +102,8 @@ class OffloadGcc(Gcc):
 class _OffloadUnit(GccUnit):
     toolchain: OffloadGcc
     known_limits = limits.GCC_OFFLOAD
-    _marking: tuple[str, ...] = (f"-DPTXLAB_KERNEL=__attribute__(({_KERNEL}))",)
+    _stem = "kernel"  # of the files between the two compilers
+    _front_flags: tuple[str, ...] = (f"-DPTXLAB_KERNEL=__attribute__(({_KERNEL}))",)
 
     def preprocess(self) -> str:
         return self.run([*self._host, *self._flags[0], "-E"], self.included).stdout
@@ -112,13 +113,13 @@ class _OffloadUnit(GccUnit):
         return signatures.describe(self.run(command, self.included + epilogue).stdout)
 
     def translate(self, opt: Level, *dump: str) -> Output:
-        built, text = self.scratch / f"kernel.{opt}.o", self.scratch / f"kernel.{opt}.ptx"
+        built, text = self.scratch / f"{self._stem}.{opt}.o", self.scratch / f"{self._stem}.{opt}.ptx"
         host_flags, target_flags = self._flags
         front = [
             *self._host,
             *_NO_HOST_FLAGS,
             *_OFFLOAD_FLAGS,
-            *self._marking,
+            *self._front_flags,
             f"-{opt}",
             *host_flags,
             "-c",
@@ -160,7 +161,7 @@ class CxxUnit(_OffloadUnit):
     """The host compiler reads the whole source, host code too, once it is preprocessed and rewritten."""
 
     known_limits = limits.GCC_OFFLOAD_CXX
-    _marking = ()
+    _front_flags = ()
 
     def preprocess(self) -> str:
         return self.run(self.preprocessor()).stdout
@@ -178,22 +179,29 @@ class CxxUnit(_OffloadUnit):
         return signatures.describe_cxx(self.run(command, text + epilogue.replace("__device__", "")).stdout)
 
     def translate(self, opt: Level, *dump: str) -> Output:
-        try:
-            output = super().translate(opt, _ALIASES, *dump)
-        except CompileError as error:
-            if _UNMAPPABLE not in str(error):
-                raise
-            self._wrapped = self._offloaded(with_enumerators=True)
-            try:
-                output = super().translate(opt, _ALIASES, *dump)
-            except CompileError as second:
-                raise (error if "enum" in str(second) else second) from None
+        output = self._with_static_members(opt, *dump)
+        if lacks_a_constructor(output.module):
+            self._front_flags, self._stem = ("-fno-weak",), "local"
+            output = self._with_static_members(opt, *dump)
+            self._front_flags, self._stem = (), _OffloadUnit._stem
         said = [self.run(self.preprocessor()).stderr, output.warnings, *Dialect(self._part, _KERNEL).notes()]
         return replace(
             output,
             module=without_aliases(output.module),
             warnings="\n".join(filter(None, map(str.strip, said))),
         )
+
+    def _with_static_members(self, opt: Level, *dump: str) -> Output:
+        try:
+            return super().translate(opt, _ALIASES, *dump)
+        except CompileError as error:
+            if _UNMAPPABLE not in str(error):
+                raise
+            self._wrapped = self._offloaded(with_enumerators=True)
+            try:
+                return super().translate(opt, _ALIASES, *dump)
+            except CompileError as second:
+                raise (error if "enum" in str(second).partition("\n")[0] else second) from None
 
     def constants(self) -> Collection[str]:
         return Dialect(self._part, _KERNEL).constants()

@@ -8,6 +8,7 @@ never does. lto1 trusts that mode, and so writes instructions that cannot run:
     st.u64 [%frame+4], %r;   ->  st.u32 [%frame+4], %r; shr.b64 %piece, %r, 32; st.u32 [%frame+8], %piece;
 """
 
+import re
 from dataclasses import replace
 
 from ptxlab.ptx import (
@@ -78,3 +79,12 @@ def without_aliases(module: Module) -> Module:
         return isinstance(item, Directive | Function) and (item.name == ".alias" or item.name in aliases)
 
     return parse(renamed(str(Module([item for item in module.items if not is_alias(item)])), aliases))
+
+
+def lacks_a_constructor(module: Module) -> bool:
+    """GCC 12 does not offload a constructor or destructor that is both weak and called through its alias."""
+    known = {item.name for item in module.items if isinstance(item, Function)} | symbols.aliases(
+        module
+    ).keys()
+    called = {name for f in module.functions for i in f.instructions() for name in symbols.referenced(i)}
+    return any(re.match(r"_ZN.*[CD]1[EI]", name) for name in called - known)

@@ -173,6 +173,14 @@ class ClangUnit(Unit):
         return signatures.describe_cxx(ir) if language.is_cxx else signatures.describe(ir)
 
     @property
+    def dependency_flags(self) -> list[str | Path]:
+        """The driver writes no such list for a compile that is only for CUDA's device."""
+        if self.source.language != Language.CUDA:
+            return super().dependency_flags
+        asked = ["-dependency-file", super().dependency_flags[-1], "-MT", "kernel"]
+        return [word for flag in asked for word in ("-Xclang", flag)]
+
+    @property
     def _input(self) -> list[str]:
         named = [] if self.source.path.suffix == ".c" else ["-x", _DIALECTS[self.source.language]]
         return [*named, self.source.path.name]
