@@ -61,7 +61,7 @@ def front_page():
 def cost_model():
     """Fit ptxlab's own calibration to every timed row, and publish how well it does."""
     folders = sorted(file.parent for file in ROOT.glob("results/**/ptxlab.json"))
-    found, page = ptxlab.calibrate(folders, save=False), ROOT / model.PAGE
+    found, page = model.validated(ptxlab.calibrate(folders, save=False)), ROOT / model.PAGE
     card = calibration.SHIPPED / calibration.file_name(found.calibration.card.name)
     found.calibration.save(card)
     write_atomically(ROOT / model.FIGURE, model.figure(found).png())

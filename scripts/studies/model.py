@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -24,7 +26,37 @@ SEALED = (
 )  # fmt: skip
 _MISSES_SHOWN = 8
 # The likely cause of a family's worst miss, from reading its SASS and its counts.
-_CAUSES: dict[str, str] = {}
+_CAUSES = {
+    "multi_tensor": "Its case caps the grid at 512 blocks, so each thread's loop grows with the size. The model "
+    "adds threads instead, and each of them copies 2 KB.",
+    "packed": "Both compilers copy the struct byte by byte, and the model lets the stores to a word merge. That "
+    "fits clang's copy, and GCC's takes twice as long.",
+    "stencil": "The checked volume is 11 points wide, so most threads lie on its border and skip the loop that "
+    "the copy is set against.",
+    "copied_out": "Every lane stores to another 128-byte line, a byte at a time. The model prices such partly "
+    "written sectors too low.",
+    "tint": "Single bytes are stored to local memory and loaded again at once. The model has no price for "
+    "loading a partly written sector.",
+    "live_values": "Each spill slot is stored to twice. The model sends all of that to L2, where L1 seems to "
+    "absorb some.",
+    "interpreter": "Lanes run different opcodes through jump tables and divergent constant loads, whose replays "
+    "cost about twice what they do elsewhere.",
+    "lattice_boltzmann": "The checked grid is 49 points wide, so rows straddle sectors, and global traffic weighs "
+    "too much against the copy.",
+}
+
+
+def validated(found: Calibrated) -> Calibrated:
+    """With the larger of two errors: the cross-validated one, and that on the sealed families."""
+    within = scores(_blind(found))["within"]["cost"]
+    error = max(found.calibration.error, math.ceil(100 * within) / 100)
+    return replace(found, calibration=structs.replace(found.calibration, error=error))
+
+
+def _blind(found: Calibrated) -> pd.DataFrame:
+    """The sealed families' rows, with their costs by a fit to the others."""
+    sealed, fitter = found.rows["family"].isin(SEALED).to_numpy(), found.fitter
+    return found.rows.assign(cost=fitter.predicted(fitter.fit(~sealed)))[sealed]
 
 
 def parts(found: Calibrated) -> dict[str, str]:
@@ -37,9 +69,7 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 
 def _scores(found: Calibrated) -> str:
-    rows, fitter = found.rows, found.fitter
-    sealed = rows["family"].isin(SEALED).to_numpy()
-    blind = rows.assign(cost=fitter.predicted(fitter.fit(~sealed)))[sealed]
+    rows, blind = found.rows, _blind(found)
     titles = {
         "All {} families, {:,} pairs. Each family's `cost` is by a fit to all the others.": rows,
         "The {} sealed families alone, {:,} pairs. Their `cost` is by one fit to the unsealed ones.": blind,
@@ -153,7 +183,10 @@ def figure(found: Calibrated) -> Plot:
     plot = Plot(9.0, 4.8, "Predicted ratios against measured ones", notes)
     colours = {"families seen while designing the model": "#0072b2", "sealed families": "#d55e00"}
     keys = {name: style.key(marker="o", color=colour) for name, colour in colours.items()}
-    sealed, ends = pairs["family"].isin(SEALED), np.array([0.9, 1.3 * pairs["time_us"].max()])
+    sealed, ends = (
+        pairs["family"].isin(SEALED),
+        np.array([0.9, 1.3 * pairs[["time_us", "cost"]].max(axis=None)]),
+    )
     for axes, metric in zip(style.panels(plot, 1, 2, keys), ("cost", "sass_instructions"), strict=True):
         axes.fill_between(ends, ends / made.error, ends * made.error, color="#e4e4e4", linewidth=0)
         for own, colour in zip((pairs[~sealed], pairs[sealed]), colours.values(), strict=True):

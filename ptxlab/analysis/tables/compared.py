@@ -145,14 +145,15 @@ def benchmark_lines(
     for row in data.assign(mark=marks).itertuples():
         text, order, style = captions.number(row.value), row.value, _STYLES.get(row.verdict, "")
         if row.metric == COST and not pd.isna(row.value):
-            text = row.bottleneck  # a cost means nothing by itself
+            # A cost means nothing by itself. A terminal has room for its bottleneck only where that is news.
+            text = "" if compact and "~" in row.mark else row.bottleneck
         if row.status not in USABLE:
             text, style = row.status, "absent" if row.status == Status.UNSUPPORTED else "failed"
         elif not pd.isna(row.ratio):
             ratio, order = captions.ratio(row.ratio), row.ratio
             margin = f" ±{captions.number(100 * (row.hi / row.ratio - 1))}%" if row.metric == TIME else ""
             text += f" {ratio}" if compact else f" ({ratio}{margin})"
-        text += row.mark.ljust(1) if compact else row.mark
+        text = text.lstrip() + (row.mark.ljust(1) if compact else row.mark)
         key, line = Variant(row.toolchain, row.opt, row.aggregates, row.passes), lines[row.benchmark]
         line[places[Column(key, upload=False)]] = Cell(text, order, style, row.Index)
         if place := places.get(Column(key, upload=True)):
