@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -110,7 +110,7 @@ def by_line(works: Sequence[Work], card: Card, speeds: Speeds) -> dict[int, floa
 
     Line 0 has what no instruction causes: starting the launches and their blocks.
     """
-    costs: dict[int, float] = Counter()
+    costs: dict[int, float] = defaultdict(float)
     for work in works:
         batch = Batch.of([work])
         nudges = 1 + _NUDGE * np.eye(len(Demand), len(Demand) + 1)

@@ -43,7 +43,7 @@ class Fitter:
         self.groups = np.unique([sample.group for sample in samples], return_inverse=True)[1]
 
     def predicted(self, speeds: Speeds) -> Floats:
-        return np.bincount(self._owners, bottleneck.cycles(self._batch, self._card, speeds))
+        return np.bincount(self._owners, bottleneck.cycles(self._batch, self._card, speeds)).astype(float)
 
     def fit(self, chosen: NDArray[np.bool_] | slice = slice(None)) -> Speeds:
         """To the chosen samples alone, from the nominal speeds."""

@@ -27,22 +27,38 @@ SEALED = (
 _MISSES_SHOWN = 8
 # The likely cause of a family's worst miss, from reading its SASS and its counts.
 _CAUSES = {
-    "multi_tensor": "Its case caps the grid at 512 blocks, so each thread's loop grows with the size. The model "
-    "adds threads instead, and each of them copies 2 KB.",
-    "packed": "Both compilers copy the struct byte by byte, and the model lets the stores to a word merge. That "
-    "fits clang's copy, and GCC's takes twice as long.",
-    "stencil": "The checked volume is 11 points wide, so most threads lie on its border and skip the loop that "
-    "the copy is set against.",
-    "copied_out": "Every lane stores to another 128-byte line, a byte at a time. The model prices such partly "
-    "written sectors too low.",
-    "tint": "Single bytes are stored to local memory and loaded again at once. The model has no price for "
-    "loading a partly written sector.",
-    "live_values": "Each spill slot is stored to twice. The model sends all of that to L2, where L1 seems to "
-    "absorb some.",
-    "interpreter": "Lanes run different opcodes through jump tables and divergent constant loads, whose replays "
-    "cost about twice what they do elsewhere.",
-    "lattice_boltzmann": "The checked grid is 49 points wide, so rows straddle sectors, and global traffic weighs "
-    "too much against the copy.",
+    "multi_tensor": (
+        "Its case caps the grid at 512 blocks, so each thread's loop grows with the size. The model adds "
+        "threads instead, and each of them copies 2 KB."
+    ),
+    "packed": (
+        "Both compilers copy the struct byte by byte, and the model lets the stores to a word merge. That "
+        "fits clang's copy, and GCC's takes twice as long."
+    ),
+    "stencil": (
+        "The checked volume is 11 points wide, so most threads lie on its border and skip the loop that the "
+        "copy is set against."
+    ),
+    "copied_out": (
+        "Every lane stores to another 128-byte line, a byte at a time. The model prices such partly written "
+        "sectors too low."
+    ),
+    "tint": (
+        "Single bytes are stored to local memory and loaded again at once. The model has no price for "
+        "loading a partly written sector."
+    ),
+    "live_values": (
+        "Each spill slot is stored to twice. The model sends all of that to L2, where L1 seems to absorb "
+        "some."
+    ),
+    "interpreter": (
+        "Lanes run different opcodes through jump tables and divergent constant loads, whose replays cost "
+        "about twice what they do elsewhere."
+    ),
+    "lattice_boltzmann": (
+        "The checked grid is 49 points wide, so rows straddle sectors, and global traffic weighs too much "
+        "against the copy."
+    ),
 }
 
 

@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from io import BytesIO
 from itertools import pairwise
 
+from elftools.elf.relocation import RelocationSection
+
 from ptxlab.toolchains.sass import cubin
 from ptxlab.toolchains.sass.cubin import INSTRUCTION_BYTES, TEXT
 
@@ -31,7 +33,7 @@ def ptx_lines(binary: bytes) -> dict[str, tuple[int, ...]]:
         if name.startswith(TEXT)
     }
     starts = {}
-    for table in filter(None, map(named.get, (f".rel{_TABLE}", f".rela{_TABLE}"))):
+    for table in (s for s in sections if isinstance(s, RelocationSection) and s.name.endswith(_TABLE)):
         for entry in (relocation.entry for relocation in table.iter_relocations()):
             symbol = cubin.symbols(binary)[entry.r_info_sym]
             home = sections[symbol["st_shndx"]].name
