@@ -29,6 +29,8 @@ from ptxlab.errors import Fault
 
 # A batch is smaller than BATCH_THREADS where its stacks and shared memory would be larger than this.
 _BATCH_BYTES = 64 << 20
+# GCC starts hundreds of teams that never wait for each other. A few at a time stay in the processor's caches.
+_OFFLOAD_BATCH_THREADS = 2048
 # What a byte of shared memory weighs there, with all that is remembered about it.
 _SHARED_WEIGHT = 16
 # Steps between calls of `poll`, which come to some hundredths of a second.
@@ -78,7 +80,8 @@ class Running:
         m, image, blocks = self.m, self.program.image, prod(self.grid)
         shared_bytes = sum(region.size for region in (image.dynamic_shared, *image.static_shared))
         fitting = _BATCH_BYTES // (1 + _SHARED_WEIGHT * shared_bytes + m.threads * stack_bytes)
-        self.together = max(1, min(BATCH_THREADS // max(m.threads, WARP), fitting, blocks))
+        most_threads = _OFFLOAD_BATCH_THREADS if m.warp_is_thread else BATCH_THREADS
+        self.together = max(1, min(most_threads // max(m.threads, WARP), fitting, blocks))
         try:
             for m.first_block in range(0, blocks, self.together):
                 m.block_count = min(self.together, blocks - m.first_block)

@@ -107,11 +107,15 @@ class Watchdog:
             if id(self.program.instruction(strand.op)) in self._of(strand.frame.routine.ops).trapped:
                 self._blame(warp, strand)
                 return "an endless loop: no path leads out of it"
-        digest, steps = hashlib.sha1(f"{m.clock} {m.digest}".encode(), usedforsecurity=False), FIRST_LOOK
+        m.look_at = m.work + m.work // 16 + FIRST_LOOK + _STEPS_PER_PIECE * len(live)
+        memory = f"{m.clock} {m.digest}".encode()
+        if memory not in self._states:  # which is the cheap way to see most progress
+            self._states.add(memory)
+            return None
+        digest = hashlib.sha1(memory, usedforsecurity=False)
         for piece in (piece for warp in live for piece in self._state(warp)):
             digest.update(piece)
-            steps += _STEPS_PER_PIECE + _STEPS_PER_BYTE * len(piece)
-        m.look_at = m.work + steps
+            m.look_at += _STEPS_PER_PIECE + _STEPS_PER_BYTE * len(piece)
         if digest.digest() not in self._states:
             self._states.add(digest.digest())
         elif m.fair:

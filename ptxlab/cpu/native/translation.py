@@ -22,7 +22,7 @@ from types import FunctionType
 from typing import get_type_hints
 
 from ptxlab.cpu.native.primitives import DECLARATIONS, Primitive, independent_lanes, lanes
-from ptxlab.cpu.native.records import WORD, Pointer, Record, Words, layout, size_of
+from ptxlab.cpu.native.records import Pointer, Record, Words, layout, size_of
 
 _VECTOR = 32
 _METADATA = """
@@ -240,21 +240,21 @@ class _Function:
         if isinstance(target, ast.Name):
             self.put(target.id, value)
         else:
-            self.lines.append(f"store i64 {value.text}, ptr {self.pointer(self.place(target)[0])}")
+            self.lines.append(f"store i64 {value.text}, ptr {self.place(target)[0].text}")
 
-    def pointer(self, address: _Value) -> str:
-        return self.emit(f"inttoptr {address} to ptr").text
+    def pointer(self, base: _Value, index: _Value, kind: type = int) -> _Value:
+        start = self.emit(f"inttoptr {base} to ptr")
+        return self.emit(f"getelementptr inbounds i64, ptr {start.text}, {index}", kind)
 
     def place(self, node: ast.expr) -> tuple[_Value, bool]:
-        """The address of a field or a word, typed as what is there, and whether that lies in place."""
+        """A pointer to a field or a word, typed as what is there, and whether that lies in place."""
         match node:
             case ast.Attribute(owner, name):
                 base = self.value(owner)
                 field = layout(base.type)[name]
-                return self.emit(f"add {base}, {WORD * field.index}", field.type), field.in_place
+                return self.pointer(base, _number(field.index), field.type), field.in_place
             case ast.Subscript(owner, index) if (base := self.value(owner)).type is Words:
-                offset = self.binary(ast.Mult, self.value(index), _number(WORD))
-                return self.binary(ast.Add, base, offset), False
+                return self.pointer(base, self.value(index)), False
         raise TypeError(ast.unparse(node))
 
     def constant(self, node: ast.expr) -> object:
@@ -287,10 +287,9 @@ class _Function:
             case ast.Attribute(owner, "address"):
                 return _Value(self.value(owner).text)
             case ast.Attribute() | ast.Subscript():
-                address, in_place = self.place(node)
-                return (
-                    address if in_place else self.emit(f"load i64, ptr {self.pointer(address)}", address.type)
-                )
+                at, in_place = self.place(node)
+                step = f"ptrtoint ptr {at.text} to i64" if in_place else f"load i64, ptr {at.text}"
+                return self.emit(step, at.type)
             case ast.BinOp(left, operator, right):
                 return self.binary(type(operator), self.value(left), self.value(right))
             case ast.Compare(left, [operator], [right]):
