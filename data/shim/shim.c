@@ -82,7 +82,8 @@ static void obey(const struct order *order) {
   if (order->what == PRINT || order->what == FIND) {
     char *text = calloc(order->size + 1, 1);
     transfer(text, order->size, 0);
-    answer = order->what == FIND ? (word)dlsym(RTLD_DEFAULT, text) : fwrite(text, 1, order->size, stdout);
+    if (order->what == FIND) answer = (word)dlsym(RTLD_DEFAULT, text);
+    else if (fwrite(text, 1, order->size, stdout)) fflush(stdout); /* libgomp's tests expect it before stderr */
     free(text);
   }
   transfer(&answer, sizeof answer, 1);
