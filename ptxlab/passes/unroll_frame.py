@@ -7,7 +7,7 @@
 
 Rounds are peeled off the front of the loop, which is sound whatever their number; `simplify` then finds that
 the rest never runs. The result is kept only if it leaves some frame without a run-time index, so no loop is
-unrolled for its own sake. A site is a loop that indexes a frame.
+unrolled for its own sake. A site is a loop that indexes a frame, in `.local` or on the soft stack.
 """
 
 from dataclasses import replace
