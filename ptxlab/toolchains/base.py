@@ -25,6 +25,7 @@ from ptxlab.toolchains.debuginfo import Entry, cxx_signature, takes_an_object
 from ptxlab.toolchains.languages import SOURCES, SUFFIXES, Language
 from ptxlab.toolchains.modes import Modes
 
+_PACKING = re.compile(r"(?:__attribute__\s*\([^;{]*|gnu::)\b_*packed|[Pp]ragma\W+pack|-fpack-struct")
 _DEVICE_FUNCTION = {Language.CXX: 'extern "C"', Language.CUDA: 'extern "C" __device__'}
 _MAKING_A_KERNEL = {
     Language.C: "mark a function KERNEL",
@@ -214,7 +215,7 @@ class Unit(ABC):
     def description(self) -> Description:
         """With every alignment. Debug information does not say whether a struct is packed, so ask."""
         first, is_cxx = self.describe(), self.source.language.is_cxx
-        if is_cxx and re.search(r"\b(?:_*packed_*|pack)\s*[(),\]]", self._own_text):
+        if is_cxx and _PACKING.search(self._own_text):
             first = first.with_parameters(_without_alignment)
         # Many of the types that C++ functions take cannot be named from outside them.
         signatures = [first.signatures[name] for name in (first.kernels if is_cxx else first.signatures)]

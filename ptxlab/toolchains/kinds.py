@@ -10,9 +10,9 @@ from ptxlab.errors import RowError, UsageError, choose
 from ptxlab.modes import Aggregates, Level
 from ptxlab.toolchains import config, tools
 from ptxlab.toolchains.base import Code, Source, Toolchain
+from ptxlab.toolchains.files.given import AsWritten, GivenFile
 from ptxlab.toolchains.gcc.offload import OffloadGcc
 from ptxlab.toolchains.gcc.standalone import PROGRAM, StandaloneGcc
-from ptxlab.toolchains.files.given import AsWritten, GivenFile
 from ptxlab.toolchains.languages import SUFFIXES, Language
 from ptxlab.toolchains.llvm import clang
 from ptxlab.toolchains.llvm.clang import Clang

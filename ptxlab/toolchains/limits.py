@@ -11,6 +11,9 @@ Limits = Mapping[str, str]
 
 # A warning that would leave the code wrong.
 IGNORED: Limits = {r"'shared' attribute.* ignored": "this route ignores __attribute__((shared)): use SHARED"}
+_NVIDIA_HEADER = (
+    r"(?:mma|cuda_(?:fp8|pipeline)|cu(?:rand|blas|dnn|fft|sparse)\w*)\.h|(?:thrust|cub|cuda)/[\w/.]+"
+)
 EVERYWHERE: Limits = {
     r"(?:unknown type name|error:) '?(_Float\d+x?|__bf16|__fp16)'?(?: is not supported|$)": (
         r"this compiler has no \1 for nvptx"
@@ -18,11 +21,11 @@ EVERYWHERE: Limits = {
     r"(?:error|sorry).*(?:support .?alloca|variable length arrays are not supported|dynamic_stackalloc)": (
         "this compiler has no alloca or variable-length arrays for nvptx"
     ),
-    r"fatal error: '?((?:mma|cuda_(?:fp8|pipeline)|cu(?:rand|blas|dnn|fft|sparse)\w*)\.h|(?:thrust|cub|cuda)/[\w/.]+)": (
+    rf"fatal error: '?({_NVIDIA_HEADER})": (
         r"\1 belongs to NVIDIA's libraries, which ptxlab's CUDA headers do not cover"
     ),
-    r"error: .*?\b(texture|tex[123]D\w*|surf[123]D\w*|cudaTextureObject_t)\b": (
-        r"ptxlab's CUDA headers have no textures or surfaces, and the source uses \1"
+    r"error: (?:'texture' does not name|no template named 'texture'|.*'(?:tex|surf)[123]D|.*'cudaTexture)": (
+        "ptxlab's CUDA headers have no textures or surfaces"
     ),
     r"\bcalls (__sync_\w+)": r"no library for nvptx has \1: use the __atomic built-ins",
 }

@@ -115,7 +115,8 @@ template <class T> __global__ void fill(T *out, Derived d, Packed p, half h) {
   float wide = h;
   asm("mov.u32 %0, %%laneid;" : "=r"(lane));
   asm("add.f32 %0, %0, %1;" : "+f"(wide) : "f"(1.0f));
-  out[place.x] = cube[1][1 - lane][1] + wide + __syncthreads_count(lane) + __popc(__ballot_sync(3, 1)) + __clz(0);
+  out[place.x] = cube[1][1 - lane][1] + wide;
+  out[place.x] += __syncthreads_count(lane) + __popc(__ballot_sync(3, 1)) + __clz(0);
 }
 } }
 void host() { outer::fill<<<dim3(1, 1), (4 >> 1)>>>((int *)0, {}, {}, 1.0f); }
@@ -142,14 +143,15 @@ def test_cuda_s_features_in_every_mode(cxx, name):
 
 @pytest.mark.parametrize("name", EVERY_KIND)
 def test_constructors_that_are_not_inlined(cxx, name):
-    text = """struct Inside { int n; __device__ __noinline__ Inside(int n) : n{n + 1} {} };
+    text = """
+    template <class T> struct Inside { T n; __device__ explicit Inside(T n) : n{n + 1} {} };
     struct Outside { int n; __device__ Outside(int); void print(); };
     __device__ __noinline__ Outside::Outside(int n) : n(2 * n) {}
     void Outside::print() { fprintf(stderr, "}"); }
-    __global__ void k(int *p) { *p = [=] __device__(int by) { return Inside(*p).n + Outside(by).n; }(20); }
+    __global__ void k(int *p) { *p = [=] __device__(int by) { return Inside<int>(*p).n + Outside(by).n; }(20); }
     """
     out = np.ones(1, np.int32)
-    run(cxx(name).compile(written(text)), out)
+    run(cxx(name).compile(written(text), "O2" if name == "nvrtc" else "O0"), out)
     assert out[0] == 42
 
 
@@ -207,8 +209,8 @@ def test_bad_input_gets_the_first_error(cxx, name, text, message):
     [
         ("nvrtc", "k.cu", "template <class F> __global__ void k(F f) { f(); }\n"
          "void f() { k<<<1, 1>>>([] __device__() {}); }", "does not read host code"),
-        ("nvrtc", "k.cu", "#include <tuple>\n__global__ void k(int *p) { *p = std::get<0>(std::make_tuple(1)); }",
-         "has no std::get"),
+        ("nvrtc", "k.cu", "#include <tuple>\n"
+         "__global__ void k(int *p) { *p = std::get<0>(std::make_tuple(1)); }", "has no std::get"),
         ("gcc", "k.cu", "#include <mma.h>\n__global__ void k() {}", "mma.h"),
         ("gcc", "k.cpp", "#include <ptxlab.h>\nint f();\nint x = f();\nKERNEL void k(int *p) { *p = x; }",
          "constructor of a global variable"),

@@ -18,7 +18,8 @@ KERNEL void add(int *out, struct Step step) { out[global_id()] += step.by + 7; }
 CASE = """import numpy as np
 from ptxlab import Case
 def case(n, rng):
-    return Case(4, dict(out=np.arange(4, dtype=np.int32), step=dict(by=1, pad=0)), dict(out=np.arange(8, 12)), block=4)
+    args = dict(out=np.arange(4, dtype=np.int32), step=dict(by=1, pad=0))
+    return Case(4, args, dict(out=np.arange(8, 12)), block=4)
 """
 POSITIONAL = """import numpy as np
 from ptxlab import Case

@@ -116,10 +116,11 @@ class FileUnit(Unit):
     def compile(self, opt: str, aggregates: str) -> Code:
         output, modes = self.build(Level(opt), Aggregates(aggregates))
         named = producer(output.module).named or "anonymous"
+        compiler = self._made(Level(opt)).compiler or f"{named} PTX file"
         return Code(
             output.module, tuple(kernel.name for kernel in self.kernels), {k.name: k for k in self.kernels},
-            modes.effective, modes.detail, output.commands, output.libraries, warnings=output.warnings.strip(),
-            compiler=self._made(Level(opt)).compiler or f"{named} PTX file",
+            modes.effective, modes.detail, output.commands, output.libraries,
+            warnings=output.warnings.strip(), compiler=compiler,
         )  # fmt: skip
 
     def _make(self, opt: Level) -> Made:

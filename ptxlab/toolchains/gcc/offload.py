@@ -27,7 +27,7 @@ from ptxlab.toolchains.gcc.abi import (
     GccUnit,
 )
 from ptxlab.toolchains.gcc.dialect import Dialect
-from ptxlab.toolchains.gcc.repairs import lacks_a_constructor, repaired, without_aliases
+from ptxlab.toolchains.gcc.repairs import repaired, without_aliases
 from ptxlab.toolchains.languages import Language
 from ptxlab.toolchains.link.archives import FILES, Archive
 
@@ -102,7 +102,6 @@ class OffloadGcc(Gcc):
 class _OffloadUnit(GccUnit):
     toolchain: OffloadGcc
     known_limits = limits.GCC_OFFLOAD
-    _stem = "kernel"  # of the files between the two compilers
     _front_flags: tuple[str, ...] = (f"-DPTXLAB_KERNEL=__attribute__(({_KERNEL}))",)
 
     def preprocess(self) -> str:
@@ -113,7 +112,7 @@ class _OffloadUnit(GccUnit):
         return signatures.describe(self.run(command, self.included + epilogue).stdout)
 
     def translate(self, opt: Level, *dump: str) -> Output:
-        built, text = self.scratch / f"{self._stem}.{opt}.o", self.scratch / f"{self._stem}.{opt}.ptx"
+        built, text = self.scratch / f"kernel.{opt}.o", self.scratch / f"kernel.{opt}.ptx"
         host_flags, target_flags = self._flags
         front = [
             *self._host,
@@ -180,10 +179,6 @@ class CxxUnit(_OffloadUnit):
 
     def translate(self, opt: Level, *dump: str) -> Output:
         output = self._with_static_members(opt, *dump)
-        if lacks_a_constructor(output.module):
-            self._front_flags, self._stem = ("-fno-weak",), "local"
-            output = self._with_static_members(opt, *dump)
-            self._front_flags, self._stem = (), _OffloadUnit._stem
         said = [self.run(self.preprocessor()).stderr, output.warnings, *Dialect(self._part, _KERNEL).notes()]
         return replace(
             output,

@@ -71,7 +71,11 @@ def _repair(access: Instruction, types: dict[str, str]) -> tuple[list[Statement]
 
 def without_aliases(module: Module) -> Module:
     """The host makes one form of a C++ constructor an alias of another, which lto1 may leave undeclared."""
-    aliases = symbols.aliases(module)
+    known = {item.name for item in module.items if isinstance(item, Function)}
+    undeclared = {name for function in module.functions for name in symbols.referenced(function)} - known
+    # The symbol of a complete object's constructor has C1 where that of a base's has C2; a destructor's, D.
+    twins = {name: re.sub(r"(?<=[CD])1(?=[EI])", "2", name) for name in undeclared if name.startswith("_Z")}
+    aliases = {name: twin for name, twin in twins.items() if twin in known} | symbols.aliases(module)
     if not aliases:
         return module
 
@@ -79,12 +83,3 @@ def without_aliases(module: Module) -> Module:
         return isinstance(item, Directive | Function) and (item.name == ".alias" or item.name in aliases)
 
     return parse(renamed(str(Module([item for item in module.items if not is_alias(item)])), aliases))
-
-
-def lacks_a_constructor(module: Module) -> bool:
-    """GCC 12 does not offload a constructor or destructor that is both weak and called through its alias."""
-    known = {item.name for item in module.items if isinstance(item, Function)} | symbols.aliases(
-        module
-    ).keys()
-    called = {name for f in module.functions for i in f.instructions() for name in symbols.referenced(i)}
-    return any(re.match(r"_ZN.*[CD]1[EI]", name) for name in called - known)
