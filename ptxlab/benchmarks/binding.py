@@ -18,6 +18,7 @@ from ptxlab.errors import UsageError
 from ptxlab.ptx import Module, Variable
 from ptxlab.ptx.types import POINTER_BYTES
 from ptxlab.signature import CType, Signature
+from ptxlab.toolchains.modes import is_by_address
 
 
 def bind(cases: Sequence[Case], signatures: Sequence[Signature], module: Module) -> Plan:
@@ -189,7 +190,7 @@ def _blob(name: str, size: int) -> Blob:
 def _as_declared(place: Place, variable: Variable) -> Blob:
     """GCC passes the address of what fits no register, and widens `char` and `short` to 32 bits."""
     type = place.type
-    if (type.is_aggregate or type.is_compound) and not variable.shape and variable.size == POINTER_BYTES:
+    if is_by_address(type, variable):
         place.blob.read_only = True
         return Blob.pointing_to(place.blob)
     if type.kind in INTEGERS and type.size < variable.size:

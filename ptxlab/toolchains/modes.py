@@ -4,7 +4,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from ptxlab.modes import Aggregates
-from ptxlab.signature import Signature
+from ptxlab.ptx import Variable
+from ptxlab.ptx.types import POINTER_BYTES
+from ptxlab.signature import CType, Signature
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,11 @@ class Modes:
             for kernel, modes in self.changed.items()
             for index, mode in modes.items()
         ]
+
+
+def is_by_address(type: CType, declared: Variable) -> bool:
+    """Whether PTX takes a pointer to an argument in place of its value, as GCC's does."""
+    return (type.is_aggregate or type.is_compound) and not declared.shape and declared.size == POINTER_BYTES
 
 
 def aggregate_positions(kernel: Signature) -> list[int]:

@@ -42,6 +42,13 @@ def test_the_runtime_serves_each_family_of_calls_in_each_aggregate_mode():
     assert len({lab.folder.attachment(row, "binary") for row in lab.folder.rows}) == 1
 
 
+def test_a_rows_ptx_stands_as_a_toolchain_though_it_has_two_files_in_it(tmp_path):
+    lab = ptxlab.build(HERE / "calls", toolchains="gcc")
+    (tmp_path / "edited.ptx").write_text(lab.folder.ptx(lab.folder.rows[0]))
+    rows = ptxlab.build(HERE / "calls", toolchains=["clang", str(tmp_path / "edited.ptx")]).variants
+    assert rows["status"].tolist() == ["ok", "ok"] and rows["compiler"].iloc[1] == "GCC PTX file"
+
+
 def test_the_header_declares_what_the_runtime_serves():
     header = (paths.INCLUDE / "cuda/cuda_runtime_api.h").read_text()
     declared = set(re.findall(r"^cudaError_t (\w+)\(", header, re.MULTILINE))

@@ -45,6 +45,13 @@ def test_integers_must_be_equal(types):
     assert differ([-2, -1], [-3, -1], np.int32, *types)
 
 
+def test_a_few_floats_may_be_further_off_than_all_may():
+    right = np.ones(1000)
+    assert not differ([1.004, *right[1:]], right, np.float32, FLOAT)
+    assert differ([1.02, *right[1:]], right, np.float32, FLOAT)
+    assert differ(1.001 * right, right, np.float32, FLOAT)
+
+
 def test_doubles_are_held_closer_than_floats_unless_the_user_says_otherwise():
     assert not differ([1 + 1e-10], [1], np.float64, DOUBLE)
     assert differ([1 + 1e-6], [1], np.float64, DOUBLE, rtol=1e-4, atol=1e-6)

@@ -70,3 +70,15 @@
 #include "ptxlab/threads.h"
 #endif
 #endif
+
+#ifdef __CUDA__
+/* CUDA gives the host these too. They are templates so that a C library's own, where it has them, are preferred. */
+#define PTXLAB_ON_HOST(name, value) \
+    template <class = void> double name(double x) { return value; } \
+    template <class = void> float name##f(float x) { return value; }
+PTXLAB_ON_HOST(rsqrt, 1 / sqrt(x))
+PTXLAB_ON_HOST(rcbrt, 1 / cbrt(x))
+PTXLAB_ON_HOST(sinpi, sin(M_PI * x))
+PTXLAB_ON_HOST(cospi, cos(M_PI * x))
+PTXLAB_ON_HOST(normcdf, erfc(-x * M_SQRT1_2) / 2)
+#endif

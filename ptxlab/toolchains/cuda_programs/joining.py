@@ -19,6 +19,7 @@ from ptxlab.toolchains.base import Code
 from ptxlab.toolchains.cuda_programs.table import Names
 
 _LINE_INFORMATION = re.compile(r"^[ \t]*\.(?:loc|file)\b.*\n", re.MULTILINE)
+_NAME = re.compile(r"(?<![.%\w$])[A-Za-z_$][\w$]*")
 _SUFFIX = "$file"
 
 
@@ -43,6 +44,14 @@ def original(entry: str) -> str:
     return entry.partition(_SUFFIX)[0]
 
 
+def unjoined(text: str, number: int) -> str:
+    """A joined module's text in which one file's definitions have their own names again."""
+    suffix = f"{_SUFFIX}{number}"
+    own = {name.removesuffix(suffix): name for name in _NAME.findall(text) if name.endswith(suffix)}
+    swapped = {name: f"{name}{_SUFFIX}" for name in own} | {joined: name for name, joined in own.items()}
+    return _NAME.sub(lambda found: swapped.get(found[0], found[0]), text)
+
+
 def _defined(module: Module) -> dict[str, Function | Variable]:
     variables = {item.name: item for item in module.variables if item.linkage != "extern"}
     return {**variables, **{function.name: function for function in module.functions}}
@@ -55,7 +64,7 @@ def _is_addressable(item: Function | Variable) -> bool:
 def _renamed(code: Code, new: Mapping[str, str]) -> Code:
     """Without line information, whose numbers for files would be taken for the first module's."""
     text = _LINE_INFORMATION.sub("", str(code.module))
-    text = re.sub(r"(?<![.%\w$])[A-Za-z_$][\w$]*", lambda found: new.get(found[0], found[0]), text)
+    text = _NAME.sub(lambda found: new.get(found[0], found[0]), text)
     return replace(
         code,
         module=ptx.parse(text),

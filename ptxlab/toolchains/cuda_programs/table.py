@@ -8,9 +8,9 @@ from collections.abc import Collection, Iterable, Mapping
 
 from msgspec import Struct
 
-from ptxlab.ptx import Function, Module, Variable
-from ptxlab.ptx.types import POINTER_BYTES
-from ptxlab.signature import Parameter, Signature
+from ptxlab.ptx import Function, Module
+from ptxlab.signature import Signature
+from ptxlab.toolchains.modes import is_by_address
 from ptxlab.toolchains.names import demangled
 
 _LAMBDA_NUMBER = re.compile(r"(?<=#)\d+(?=\})")
@@ -46,12 +46,9 @@ class Table(Struct, frozen=True):
 
 def _launchable(signature: Signature, kernel: Function) -> Launchable:
     pairs = enumerate(zip(signature.parameters, kernel.params, strict=True))
-    return Launchable(signature, tuple(index for index, pair in pairs if _is_address(*pair)))
-
-
-def _is_address(parameter: Parameter, declared: Variable) -> bool:
-    is_large = parameter.type.is_aggregate or parameter.type.is_compound
-    return is_large and not declared.shape and declared.size == POINTER_BYTES
+    return Launchable(
+        signature, tuple(n for n, (own, declared) in pairs if is_by_address(own.type, declared))
+    )
 
 
 def matched(host: Collection[str], device: Collection[str]) -> dict[str, str]:

@@ -6,8 +6,8 @@ from dataclasses import replace
 from ptxlab.errors import RowError
 from ptxlab.ptx import Function, Instruction, Variable
 from ptxlab.ptx.flow import symbols
-from ptxlab.ptx.types import POINTER_BYTES
 from ptxlab.signature import CType, Parameter, Signature
+from ptxlab.toolchains.modes import is_by_address
 from ptxlab.toolchains.names import demangled, source_name
 
 _WIDENED_BYTES = 4  # GCC passes `char` and `short` so
@@ -51,8 +51,5 @@ def fitted(kernel: Function, signature: Signature, file: str) -> Function:
 
 
 def _can_pass(declared: Variable, type: CType) -> bool:
-    by_address = (
-        (type.is_aggregate or type.is_compound) and not declared.shape and declared.size == POINTER_BYTES
-    )
     widened = type.kind in ("int", "uint", "bool") and type.size < declared.size == _WIDENED_BYTES
-    return declared.size == type.size or by_address or widened
+    return declared.size == type.size or is_by_address(type, declared) or widened

@@ -10,16 +10,6 @@
     extern "C" inline PTXLAB_ANYWHERE result libm_##name parameters noexcept { return ::name arguments; }
 #include "../../libm/common.h"
 
-/* CUDA gives the host these too. They are templates so that a C library's own, where it has them, are preferred. */
-#define PTXLAB_ON_HOST(name, value) \
-    template <class = void> double name(double x) { return value; } \
-    template <class = void> float name##f(float x) { return value; }
-PTXLAB_ON_HOST(rsqrt, 1 / sqrt(x))
-PTXLAB_ON_HOST(rcbrt, 1 / cbrt(x))
-PTXLAB_ON_HOST(sinpi, sin(M_PI * x))
-PTXLAB_ON_HOST(cospi, cos(M_PI * x))
-PTXLAB_ON_HOST(normcdf, erfc(-x * M_SQRT1_2) / 2)
-
 /* The runtime knows the host's copy of a managed variable by its section, and keeps it in step with the device's. */
 #undef __managed__
 #define __managed__ __attribute__((device, section("ptxlab_managed")))

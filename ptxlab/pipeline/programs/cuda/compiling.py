@@ -25,8 +25,9 @@ from ptxlab.toolchains import Toolchain
 from ptxlab.toolchains.cuda_programs import host, limits
 from ptxlab.toolchains.cuda_programs.flags import Flags
 from ptxlab.toolchains.cuda_programs.host import HostProgram
-from ptxlab.toolchains.cuda_programs.joining import joined
+from ptxlab.toolchains.cuda_programs.joining import joined, unjoined
 from ptxlab.toolchains.cuda_programs.table import Names
+from ptxlab.toolchains.files.given import GivenFile
 from ptxlab.toolchains.offload.base import Job
 
 _OWN_CODE = ("toolchains/**/*.py", "pipeline/programs/cuda/compiling.py")
@@ -85,7 +86,10 @@ class Compiler:
             path = self.program.units[number].path
             sources = Sources(benchmark.sources.files, posixpath.normpath(f"{self.program.folder}/{path}"))
             own = replace(benchmark, sources=sources, flags=flags.for_device(path))
-            found[number] = compiling.Compiler(own, self.toolchain, self.arch, self.scratch)
+            toolchain = self.toolchain
+            if isinstance(toolchain, GivenFile):  # which may be an edited copy of a row's PTX
+                toolchain = replace(toolchain, text=unjoined(toolchain.text, number))
+            found[number] = compiling.Compiler(own, toolchain, self.arch, self.scratch)
         return found
 
     def _host(self) -> HostProgram:

@@ -21,7 +21,7 @@ from ptxlab.signature import CType
 
 # Two right results may differ in the last half of their digits. Compilers fuse different multiplies and
 # adds, and a program's launches build on one another's rounding.
-_SHARE_OF_DIGITS = 1 / 2
+_SHARE_OF_DIGITS, _SHARE_FOR_A_FEW = 1 / 2, 1 / 3
 _USUAL = ProgramSettings((), Model.CUDA)
 
 
@@ -129,12 +129,22 @@ def _of_one_type(got: Place, want: Place, settings: ProgramSettings) -> str | No
         return checking.difference(f"bool({got.path})", own, theirs, 0, 0)
     own, theirs = got.read(), want.read()
     if got.type.kind not in INTEGERS:
-        return checking.difference(
-            got.path, own, theirs, *_tolerances(checking.epsilon_of(got), theirs, settings)
-        )
+        return _of_floats(got.path, own, theirs, checking.epsilon_of(got), settings)
     if settings.atol >= 1:
         own, theirs = own.astype(float), theirs.astype(float)
     return checking.difference(got.path, own, theirs, 0, settings.atol)
+
+
+def _of_floats(path: str, got: Array, want: Array, epsilon: float, settings: ProgramSettings) -> str | None:
+    """A few values may be further off, as after an elimination, if the values as a whole are not."""
+    rtol, atol = _tolerances(epsilon, want, settings)
+    found = checking.difference(path, got, want, rtol, atol)
+    slack = epsilon ** (_SHARE_FOR_A_FEW - _SHARE_OF_DIGITS)
+    if not found or checking.difference(path, got, want, slack * rtol, slack * atol):
+        return found
+    with np.errstate(all="ignore"):
+        errors = np.abs(got - want).astype(float) / (rtol * np.abs(want).astype(float) + atol)
+    return found if np.mean(np.nan_to_num(errors) ** 2) > 1 else None
 
 
 def _tolerances(epsilon: float, want: Array, settings: ProgramSettings) -> tuple[float, float]:
