@@ -21,7 +21,8 @@ from ptxlab.ptx import Instruction
 Table = NDArray[np.int64]
 
 TALLIED = tuple(layout(Tally))
-_LINE = np.dtype([(name, np.int64) for name in ("line", *TALLIED)])
+_FIELDS = ("line", *TALLIED)
+_LINE = np.dtype([(name, np.int64) for name in _FIELDS])
 
 
 @dataclass(frozen=True)
@@ -115,10 +116,10 @@ class Profile:
     def lines(self, inner: bool = False) -> np.recarray:
         """A record for each instruction that the launch reached: its `line` and the fields of a Tally."""
         places, values = np.frombuffer(zlib.decompress(self.packed), np.int64).reshape(2, -1)
-        places, width = places.cumsum(), 2 * len(_LINE)
-        table = np.zeros((places[-1] // width + 1 if places.size else 0, 2, len(_LINE)), np.int64)
+        places, width = places.cumsum(), 2 * len(_FIELDS)
+        table = np.zeros((places[-1] // width + 1 if places.size else 0, 2, len(_FIELDS)), np.int64)
         table.reshape(-1)[places] = values
-        return (table[:, 1].copy() if inner else table[:, 0].copy()).view(_LINE)[:, 0].view(np.recarray)
+        return table[:, int(inner)].copy().view(_LINE)[:, 0].view(np.recarray)
 
 
 @lru_cache(maxsize=32)
@@ -129,7 +130,7 @@ def _compressed(content: bytes) -> bytes:
 
 def packed(lines: Table, tallies: Table) -> bytes:
     """For a Profile, from the tallies by instruction, outer or inner blocks, and field. Most are zero."""
-    table = np.empty((len(lines), 2, len(_LINE)), np.int64)
+    table = np.empty((len(lines), 2, len(_FIELDS)), np.int64)
     table[:, :, 0], table[:, 0, 1:], table[:, 1, 1:] = lines[:, None], tallies.sum(axis=1), tallies[:, 1]
     places = np.flatnonzero(table)
     return _compressed(np.diff(places, prepend=0).tobytes() + table.reshape(-1)[places].tobytes())

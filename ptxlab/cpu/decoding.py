@@ -43,10 +43,9 @@ _BUILDERS: dict[str, Callable[[Modifiers, Scope, Operands], None]] = {
 }
 _ENDINGS = {"bra": Code.BRANCH, "ret": Code.RETURN, "exit": Code.EXIT, "trap": Code.STOP}
 # What an op costs the executor, in the watchdog's steps. Any other costs one.
-_STEPS = {
-    **dict.fromkeys([Code.LOAD, Code.STORE, Code.CALL, Code.FENCE, Code.ALLOCATE], 8),
+_STEPS: dict[int, int] = {
+    **dict.fromkeys([Code.LOAD, Code.STORE, Code.CALL, Code.FENCE, Code.ALLOCATE, Code.TABLE], 8),
     **dict.fromkeys([Code.UPDATE, Code.BARRIER, Code.COLLECTIVE], 16),
-    Code.TABLE: 100,
     Code.SYSTEM: 1000,
 }
 _NO_INSTRUCTION = Instruction("")
@@ -135,7 +134,7 @@ class Routine:
             for op in own:
                 op["guard"], op["negated"], op["instruction"] = guard, instruction.negated, number
                 op["tally"] = self._tallies + 2 * size_of(Tally) * number
-                op["work"] = _STEPS.get(Code(_number(op, "code")), 1)
+                op.setdefault("work", _STEPS.get(_number(op, "code"), 1))
             ops += own
             exposed |= (scope.reads | (self._returned if instruction.opcode == "ret" else 0)) & ~written
             written |= 0 if guard else scope.writes

@@ -17,7 +17,13 @@ from ptxlab.cpu.memory import GLOBAL_GAP, ORIGINS, WINDOWS
 from ptxlab.cpu.native.records import Words
 from ptxlab.cpu.program import Program
 
-_VERBS = {Code.LOAD: "load", Code.STORE: "store", Code.UPDATE: "update", Code.BARRIER: "barrier"}
+_VERBS = {
+    Code.LOAD: "load",
+    Code.STORE: "store",
+    Code.UPDATE: "update",
+    Code.BARRIER: "barrier",
+    Code.CALL: "call",
+}
 StoppedT = TypeVar("StoppedT", bound=Stopped)
 
 

@@ -30,7 +30,7 @@ class Site:
 
 @dataclass(frozen=True)
 class Access:
-    verb: str  # load, store, update or barrier
+    verb: str  # load, store, update, barrier, or the call that leads to a barrier
     thread: Index
     block: Index
     site: Site

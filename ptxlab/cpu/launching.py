@@ -35,6 +35,8 @@ _OFFLOAD_BATCH_THREADS = 2048
 _SHARED_WEIGHT = 16
 # Steps between calls of `poll`, which come to some hundredths of a second.
 _POLL_STEPS = 2_000_000
+# What the watchdog charges for a visit to NumPy.
+_COMPUTE_STEPS = 200
 _NUMBERS = count(1)
 
 
@@ -138,6 +140,7 @@ class Running:
 
     def _compute(self) -> None:
         op = self.m.computed
+        self.m.work += _COMPUTE_STEPS
         if op.address not in self.forms:
             self.forms[op.address] = computations.form_of(self.program.instruction(op))
         computations.apply(self.forms[op.address], self.columns[:, : self.m.pending])

@@ -11,6 +11,7 @@ import mmap
 from array import array
 from bisect import bisect_left, bisect_right
 from dataclasses import dataclass, field
+from itertools import islice
 
 import numpy as np
 
@@ -123,7 +124,7 @@ class Memory:
         return region.record
 
     def text(self, number: int) -> str:
-        return list(self._texts)[number]
+        return next(islice(self._texts, number, None))
 
     def map(self, region: Region, copies: int = 1, zeroed: bool = False) -> None:
         """Give a region new storage, padded to whole words of any width, and make it addressable."""

@@ -24,7 +24,9 @@ Arithmetic = Callable[[int, int, int, int], int]
 SINK = Name("_")
 _COMPONENTS = (".x", ".y", ".z", ".w")
 _COLOURS = dict(zip((".r", ".g", ".b", ".a"), _COMPONENTS, strict=True))
-_VARIANTS = {operation: number for number, operation in enumerate(arithmetic.OPERATIONS)}
+_VARIANTS: dict[Arithmetic, int] = {
+    operation: number for number, operation in enumerate(arithmetic.OPERATIONS)
+}
 _SIGNS = {"+": arithmetic.add, "-": arithmetic.subtract}
 
 # The machine that the special registers describe has one multiprocessor.
@@ -117,7 +119,8 @@ class Scope:
         self.span, self.size = start + size, offset + size
 
     def emit(self, code: Code, operands: Sequence[int] = (), **fields: int) -> Draft:
-        self.ops.append(op := {"code": code, "operands": operands, **fields})
+        op: Draft = {"code": code, "operands": operands, **fields}
+        self.ops.append(op)
         return op
 
     def compute(self, operation: Arithmetic, result: int, *sources: int, spare: int = 0) -> int:
@@ -140,9 +143,9 @@ class Scope:
     def row(self, key: str) -> int:
         return ROW * self.rows.setdefault(key, len(self.rows))
 
-    def temporary(self, number: int | None = None) -> int:
+    def temporary(self) -> int:
         """A row for the result of the next op, which lasts to the end of the instruction."""
-        return self.row(f"<{len(self.ops) if number is None else -1 - number}>")
+        return self.row(f"<{len(self.ops)}>")
 
     def read(self, key: str) -> int:
         self.reads |= 1 << (row := self.row(key)) // ROW

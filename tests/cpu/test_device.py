@@ -43,8 +43,8 @@ def test_printf_formats(format, arguments, text, count):
 
 def test_each_thread_prints_from_its_own_stack_and_a_string_has_bounds():
     printed = []
-    body = """.local .align 8 .b8 l[16]; cvta.global.u64 %d0, word; st.local.u64 [l], %d0; st.local.u32 [l+8], %t;
-    cvta.local.u64 %d1, l; call (%v), vprintf, (format, %d1);"""
+    body = """.local .align 8 .b8 l[16]; cvta.global.u64 %d0, word; st.local.u64 [l], %d0;
+    st.local.u32 [l+8], %t; cvta.local.u64 %d1, l; call (%v), vprintf, (format, %d1);"""
     run(cpu.CpuDevice(printed.append), body, PRINTF + data("format", b"%.2s%d\0") + data("word", b"ab"), 3)
     assert printed == [b"ab0", b"ab1", b"ab2"]
     with pytest.raises(Fault, match="byte 2 of word is out of bounds"):

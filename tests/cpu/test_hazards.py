@@ -129,7 +129,8 @@ def test_atomics_race_with_plain_accesses_alone():
 
 def test_the_guess_of_a_loop_of_compare_and_swap_is_no_race():
     body = """cvta.global.u64 %d0, total; ld.u32 %v, [%d0];
-    L: mov.u32 %r2, %v; add.u32 %r3, %r2, 1; atom.cas.b32 %v, [%d0], %r2, %r3; setp.ne.u32 %p, %v, %r2; @%p bra L;"""
+    L: mov.u32 %r2, %v; add.u32 %r3, %r2, 1; atom.cas.b32 %v, [%d0], %r2, %r3;
+    setp.ne.u32 %p, %v, %r2; @%p bra L;"""
     assert not found(body, grid=2)
 
 
@@ -202,6 +203,15 @@ def test_shared_memory_that_nothing_wrote(body, kinds):
 )
 def test_lanes_of_one_warp_at_two_barriers(opcode, first, kinds):
     assert found(f"setp.lt.u32 %p, %t, {first}; @%p bra B; {opcode} 0; ret; B: {opcode} 0;") == kinds
+
+
+def test_one_barrier_that_lanes_reach_through_two_calls():
+    before = ".func wait() { bar.sync 0; ret; } .func outer() { call wait; ret; }"
+    with pytest.raises(
+        cpu.HazardFault, match=r"thread .0, .*`@%p call wait;` and .*thread .5, .*`call wait;`"
+    ):
+        counted("setp.lt.u32 %p, %t, 5; @%p call wait; @!%p call outer;", before)
+    assert not found("setp.lt.u32 %p, %t, 32; @%p call wait; @!%p call outer;", before)
 
 
 def test_in_gccs_openmp_code_a_warp_is_one_thread_outside_simd():

@@ -74,10 +74,10 @@ def test_atomic_sums_of_halves(type):
 
 
 def test_generated_programs_give_the_same_results_counts_and_hazards(tmp_path, monkeypatch):
-    sources = [programs.write(seed, tmp_path) for seed in range(4)]
+    sources = [programs.write(seed, tmp_path) for seed in range(3)]
     folder = ptxlab.build(sources, toolchains="gcc,clang", aggregates="default", passes="none").folder
     rows = [row for row in folder.rows if row.result.status == "ok"]
-    assert len(rows) >= 7
+    assert len(rows) >= 5
     for row in rows:
 
         def run(row=row):

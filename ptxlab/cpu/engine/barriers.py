@@ -87,17 +87,24 @@ def _count_warp(m: Machine, warp: Warp, number: int) -> None:
         _complete(m, warp.block, number)
 
 
-def _is_split(m: Machine, warp: Warp, op: Op, mask: int) -> bool:
-    """Whether other lanes of the warp wait at another barrier instruction, and either is `.aligned`."""
+def _is_split(m: Machine, warp: Warp, frame: Frame, op: Op, mask: int) -> bool:
+    """Whether other lanes of the warp wait at another barrier, and either is `.aligned`.
+
+    One barrier in a function that they have called from different places is two, and the calls are blamed.
+    """
     strand = warp.waiting
     while strand:
-        other = strand.op
-        if other.code == Code.BARRIER and other != op and (other.traits | op.traits) & Trait.ALIGNED:
-            finding = current(m)
-            finding.danger, finding.name, finding.offset = Danger.SPLIT_BARRIER, 0, 0
-            stamp(m, finding.first, warp, other, trailing_zeros(strand.mask))
-            stamp(m, finding.second, warp, op, trailing_zeros(mask))
-            return True
+        other, theirs, ours = strand.op, strand.frame.context, frame.context
+        if other.code == Code.BARRIER and (other.traits | op.traits) & Trait.ALIGNED:
+            own = op
+            while own == other and ours != theirs:
+                own, other, ours, theirs = ours.call, theirs.call, ours.parent, theirs.parent
+            if own != other:
+                finding = current(m)
+                finding.danger, finding.name, finding.offset = Danger.SPLIT_BARRIER, 0, 0
+                stamp(m, finding.first, warp, other, trailing_zeros(strand.mask))
+                stamp(m, finding.second, warp, own, trailing_zeros(mask))
+                return True
         strand = strand.next
     return False
 
@@ -107,7 +114,7 @@ def come_to_barrier(m: Machine, warp: Warp, frame: Frame, op: Op, mask: int) -> 
     for lane in lanes(mask):
         if unsigned(numbers[lane], 32) >= BARRIERS or counts[lane] & WARP - 1:
             return blame(m, lane, 0, Request.BAD_BARRIER)
-    if _is_split(m, warp, op, mask):
+    if _is_split(m, warp, frame, op, mask):
         return Request.HAZARD
     while mask:
         first, party = trailing_zeros(mask), agreeing(numbers, mask, WHOLE_WARP)

@@ -20,6 +20,10 @@ from ptxlab.cpu.semantics.forms import (
 )
 from ptxlab.ptx import Instruction, Operation
 
+# In these rounding modes, f64 arithmetic takes the threads one by one, at so many of the watchdog's steps.
+_DIRECTED = frozenset({"rz", "rm", "rp"})
+_FRACTION_STEPS = 2000
+
 
 def _pack(scope: Scope, result: int, pieces: list[int], bits: int) -> None:
     while len(pieces) > 2:
@@ -86,7 +90,9 @@ def computation(instruction: Instruction, scope: Scope) -> None:
         sources.append(scope.read(CARRY))
     if form.carry_out:
         results[1] = scope.write(CARRY)
-    scope.emit(Code.TABLE, (*results, *sources), count=len(sources), traits=Trait.MEETS)
+    op = scope.emit(Code.TABLE, (*results, *sources), count=len(sources), traits=Trait.MEETS)
+    if form.sources[0] == "f64" and instruction.opcode != "cvt" and _DIRECTED & set(instruction.modifiers):
+        op["work"] = _FRACTION_STEPS
 
 
 def apply(form: Form, columns: Array) -> None:

@@ -14,7 +14,7 @@ from functools import cache
 from typing import Annotated, Never, Self, cast, get_args, get_origin, get_type_hints
 
 WORD = 8
-NOTHING = cast(Never, 0)
+NOTHING: Never = cast(Never, 0)
 Fields = Mapping[str, int | Sequence[int]]
 
 
@@ -66,7 +66,8 @@ class Record(Pointer):
     @classmethod
     def table(cls, rows: Sequence[Fields]) -> Self:
         """The first of some records that follow one another. Fields that a row leaves out are zero."""
-        fields, length = layout(cls), size_of(cls) // WORD
+        kind: type = cls
+        fields, length = layout(kind), size_of(kind) // WORD
         words = [0] * (length * len(rows))
         for start, row in zip(range(0, len(words), length), rows, strict=True):
             for name, value in row.items():
@@ -79,7 +80,8 @@ class Record(Pointer):
 
     def after(self, count: int) -> Self:
         """The record that lies so many places on in a table."""
-        return type(self)(self.address + count * size_of(type(self)))
+        kind: type = type(self)
+        return type(self)(self.address + count * size_of(kind))
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,7 +93,7 @@ class Field:
 
 
 @cache
-def layout(record: type[Record]) -> dict[str, Field]:
+def layout(record: type) -> dict[str, Field]:
     fields, index = {}, 0
     for name, hint in get_type_hints(record, include_extras=True).items():
         if get_origin(hint) is Annotated:
@@ -104,11 +106,11 @@ def layout(record: type[Record]) -> dict[str, Field]:
 
 
 @cache
-def size_of(record: type[Record]) -> int:
+def size_of(record: type) -> int:
     return WORD * sum(field.length for field in layout(record).values())
 
 
-def _accessor(record: type[Record], name: str) -> property:
+def _accessor(record: type, name: str) -> property:
     def read(self: Record) -> object:
         field = layout(record)[name]
         address = self.address + WORD * field.index

@@ -18,24 +18,25 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from itertools import count, pairwise
+from pathlib import Path
 from types import FunctionType
 from typing import get_type_hints
 
 from ptxlab.cpu.native.primitives import DECLARATIONS, Primitive, independent_lanes, lanes
-from ptxlab.cpu.native.records import Pointer, Record, Words, layout, size_of
+from ptxlab.cpu.native.records import Pointer, Words, layout, size_of
 
 _VECTOR = 32
 _METADATA = """
 !0 = distinct !{}
 !1 = distinct !{!1, !{!"llvm.loop.parallel_accesses", !0}}
 """
-_ON_INTEGERS = {
+_ON_INTEGERS: dict[type, str] = {
     **{ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.FloorDiv: "sdiv", ast.Mod: "srem"},
     **{ast.BitAnd: "and", ast.BitOr: "or", ast.BitXor: "xor", ast.LShift: "shl", ast.RShift: "ashr"},
     **{ast.Eq: "icmp eq", ast.NotEq: "icmp ne", ast.Lt: "icmp slt", ast.LtE: "icmp sle"},
     **{ast.Gt: "icmp sgt", ast.GtE: "icmp sge"},
 }
-_ON_FLOATS = {
+_ON_FLOATS: dict[type, str] = {
     **{ast.Add: "fadd", ast.Sub: "fsub", ast.Mult: "fmul", ast.Div: "fdiv"},
     **{ast.Eq: "fcmp oeq", ast.NotEq: "fcmp une", ast.Lt: "fcmp olt", ast.LtE: "fcmp ole"},
     **{ast.Gt: "fcmp ogt", ast.GtE: "fcmp oge"},
@@ -65,10 +66,8 @@ def _number(value: object) -> _Value:
 
 @cache
 def _definitions(file: str) -> dict[str, ast.FunctionDef]:
-    with open(file, encoding="utf-8") as source:  # noqa: PTH123
-        return {
-            node.name: node for node in ast.parse(source.read()).body if isinstance(node, ast.FunctionDef)
-        }
+    tree = ast.parse(Path(file).read_bytes())
+    return {node.name: node for node in tree.body if isinstance(node, ast.FunctionDef)}
 
 
 def translate(entries: Sequence[Callable[..., object]]) -> str:
@@ -321,9 +320,9 @@ class _Function:
                 self.jump(end, end)
                 return self.get(result)
             case ast.Call(ast.Attribute(owner, "after"), [places], []):
-                first = self.value(owner)
-                offset = self.binary(ast.Mult, self.value(places), _number(size_of(first.type)))
-                return self.emit(f"add {first}, {offset.text}", first.type)
+                row = self.value(owner)
+                offset = self.binary(ast.Mult, self.value(places), _number(size_of(row.type)))
+                return self.emit(f"add {row}, {offset.text}", row.type)
             case ast.Call(callee, arguments, []):
                 return self.call(self.constant(callee), arguments)
         raise TypeError(ast.unparse(node))
@@ -331,7 +330,7 @@ class _Function:
     def call(self, callee: object, arguments: list[ast.expr]) -> _Value:
         if callee is size_of:
             record = self.constant(arguments[0])
-            assert isinstance(record, type) and issubclass(record, Record)
+            assert isinstance(record, type)
             return _number(size_of(record))
         values = list(map(self.value, arguments))
         if isinstance(callee, type) and issubclass(callee, Pointer):
