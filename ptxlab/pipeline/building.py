@@ -48,19 +48,14 @@ def results(study: Study, settings: Settings, runner: Runner) -> Results:
                 made = [Draft(Result(Failure.of(Stage.COMPILE, made))) for _ in variants]
             drafts |= {(name, variant): draft for variant, draft in zip(variants, made, strict=True)}
             advance(len(variants), name)
-    for name, variants in study.variants.items():
-        _hold_to_one_another({variant: drafts[name, variant] for variant in variants})
+    for name, own in study.variants.items():
+        _hold_to_one_another({variant: drafts[name, variant] for variant in own})
     code = (kernel for draft in drafts.values() for kernel in draft.assembled.values())
     listings = disassembling.disassemble(code, settings.arch, runner)
     for draft in drafts.values():
         _add_sass(draft, listings)
-    _add_costs(
-        [(study.benchmarks[name], draft) for (name, _), draft in drafts.items()],
-        listings,
-        settings.arch,
-        card,
-        runner,
-    )
+    rows = [(study.benchmarks[name], draft) for (name, _), draft in drafts.items()]
+    _add_costs(rows, listings, settings.arch, card, runner)
     wanted = ((name, variant) for name, variants in study.variants.items() for variant in variants)
     return {key: drafts[key].result for key in wanted}
 

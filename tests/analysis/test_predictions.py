@@ -74,7 +74,7 @@ def test_every_output_leads_with_the_prediction_and_says_whose_it_is(tmp_path, c
         assert "Predicted by a model of the Made Up" in text and "1.25×" in text
         assert "No card of sm_86 is calibrated" in text
         assert "µs" not in text
-    assert summary(lab).startswith("Predicted cost") and "l2-write 3.00×" in summary(lab)
+    assert summary(lab).startswith("Predicted cost") and "l2 3.00×" in summary(lab)
     assert tables.overview(lab).header[1] == "predicted cost"
     assert lab.variants["time_us"].isna().all()
 

@@ -145,8 +145,9 @@ def benchmark_lines(
     for row in data.assign(mark=marks).itertuples():
         text, order, style = captions.number(row.value), row.value, _STYLES.get(row.verdict, "")
         if row.metric == COST and not pd.isna(row.value):
-            # A cost means nothing by itself. A terminal has room for its bottleneck only where that is news.
-            text = "" if compact and "~" in row.mark else row.bottleneck
+            text = row.bottleneck  # a cost means nothing by itself
+            if compact:  # a terminal has room for `l2` of `l2-write`, and only where that is news
+                text = "" if "~" in row.mark else text.partition("-")[0]
         if row.status not in USABLE:
             text, style = row.status, "absent" if row.status == Status.UNSUPPORTED else "failed"
         elif not pd.isna(row.ratio):
