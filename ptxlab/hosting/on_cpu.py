@@ -11,7 +11,7 @@ from ptxlab import ptx
 from ptxlab.arguments import MAX_BLOCK_THREADS, Dimensions, dimensions
 from ptxlab.cpu import Counts, CpuDevice, Stopped
 from ptxlab.devices import Extent, LoadedModule
-from ptxlab.errors import CompileError, RowError, Timeout, Unsupported, UsageError
+from ptxlab.errors import CompileError, RowError, Unsupported, UsageError
 from ptxlab.hosting.cards import DEFAULT_SHARED_BYTES, WARP, Card, card_for
 from ptxlab.hosting.codes import Code, Refused
 from ptxlab.hosting.machine import FunctionAttribute, Limit
@@ -25,6 +25,7 @@ _DEFAULT_LIMITS: dict[int, int] = {
     Limit.PRINTF_FIFO_SIZE: 1 << 20,
     Limit.MALLOC_HEAP_SIZE: 8 << 20,
 }
+_REVERSE_OFFLOAD = "$nohost"  # in the name of such a region, which libgomp looks up as it does kernels
 _CALLERS = 4  # how many of them a message names
 
 
@@ -94,6 +95,8 @@ class _Module:
         self._loaded, self._functions = loaded, functions
 
     def function(self, name: str) -> _Function | None:
+        if _REVERSE_OFFLOAD in name:
+            raise Unsupported(f"{name} is for reverse offload, which needs the host to run during a launch")
         return self._functions.get(name)
 
     def variable(self, name: str) -> Extent | None:
@@ -181,8 +184,6 @@ class _Function:
         calls = (
             f"\n  called from {', from '.join(list(dict.fromkeys(callers))[:_CALLERS])}" if callers else ""
         )
-        if isinstance(error, Timeout) and "GOMP_target_ext" in error.calls:
-            return Unsupported(f"{where}: reverse offload needs the host to run during a launch")
         if error.reason == "trap":
             cause = "abort was called" if "abort" in error.calls else "a trap"
             return Trap(f"{cause} {where}: {str(error).removesuffix(': trap')}{calls}")
