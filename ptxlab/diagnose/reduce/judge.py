@@ -75,6 +75,8 @@ class Judge:
             return Verdict.BUG_GONE
         if self.panel and other.output and not self.panel.accepts(candidate, other.output):
             return Verdict.UNDEFINED
+        if own.result.was_run and not goal.is_promising(goal.route.run(candidate, assemble=True)):
+            return Verdict.INVALID  # for ptxas
         return Verdict.KEPT
 
 
@@ -82,7 +84,7 @@ def goal_of(subject: Subject, oracle: Toolchain | None) -> Goal:
     """From what the row does now, held against the first other compiler that gets the benchmark right."""
     route, original = Route.of(subject), opened(subject.benchmark)
     own, now = route.run(original, assemble=True), subject.evaluate()
-    if now.status.has_code:
+    if now.status.has_code and not (oracle and now.status is Status.UNCHECKED and own.output):
         then = subject.row.result.status
         state = now.status if then.has_code else f"{now.status} now, though it was {then}"
         why = f" ({now.detail})" if now.failure else ""

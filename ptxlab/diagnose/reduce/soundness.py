@@ -54,7 +54,7 @@ class Screen:
         with suppress(RowError):
             for run in route.through(toolchains.resolve("clang")).transcript(original).runs[:1]:
                 screen = cls((*run.command, *_WARNINGS))
-                if (warnings := screen._warnings(original, run.stdin)) is not None:
+                if (warnings := screen._warnings(original)) is not None:
                     return replace(screen, tolerated=warnings)
         return None
 
@@ -62,10 +62,10 @@ class Screen:
         warnings = self._warnings(candidate)
         return warnings is not None and warnings <= self.tolerated
 
-    def _warnings(self, benchmark: Benchmark, stdin: str = "") -> frozenset[str] | None:
+    def _warnings(self, benchmark: Benchmark) -> frozenset[str] | None:
         with benchmark.sources.unpacked() as root:
             folder = root / PurePosixPath(benchmark.sources.kernel).parent
-            done = tools.run(self.command, folder, stdin, check=False)
+            done = tools.run(self.command, folder, check=False)
         return None if done.returncode else frozenset(map("".join, _WARNING.findall(done.stderr)))
 
 
