@@ -88,9 +88,12 @@ def test_a_gap_must_stay_as_wide_as_was_asked(home):
     with pytest.raises(UsageError, match="is not 100 times"):
         Worse.between(subject, better, "dyn_instructions", 100)
     goal, original = Worse.between(subject, better, "dyn_instructions", None), opened(subject.benchmark)
-    even = '#include <ptxlab.h>\nKERNEL void k(const int *in, int *out) { __asm__ volatile("%s"); }'
-    lean = with_code(original, {"kernel.c": (even % ("membar.gl;" * 50)).encode()})
-    for candidate, holds in ((original, True), (lean, False)):
+    padding = f'__asm__ volatile("{"membar.gl;" * 200}");'
+    even, lazy = (
+        with_code(original, {"kernel.c": f"#include <ptxlab.h>\n{HEAD}{body} }}".encode()})
+        for body in (BODY + padding, "in += i;")
+    )
+    for candidate, holds in ((original, True), (even, False), (lazy, False)):
         assert goal.holds(candidate, goal.route.run(candidate), goal.other.run(candidate)) is holds
 
 

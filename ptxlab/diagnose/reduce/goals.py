@@ -14,6 +14,7 @@ from ptxlab.results.records import Stage
 
 # Without a factor of the user's, a candidate must keep this share of the gap.
 _SHARE_OF_GAP = 0.75
+_WRITTEN = "unique_bytes_written"
 _CAUSE = re.compile(r"error|fatal|Assertion|UNREACHABLE|during \w+ pass|Running pass|did not finish")
 _PARTICULARS = re.compile(
     r"^\S+:\d+:(?:\d+:)?|on (?:function|module) .*|0x[0-9a-f]+|\bline \d+|[%$]\w+|^\d+\."
@@ -71,9 +72,12 @@ class Failing(Goal):
 
 @dataclass(frozen=True)
 class Worse(Goal):
+    """A candidate writes as many bytes as the original, or else all its threads would do one's work."""
+
     rows: tuple[Subject, Subject]
     metric: str
     factor: float
+    written: float
 
     @classmethod
     def between(cls, subject: Subject, better: Subject, metric: str | None, factor: float | None) -> Worse:
@@ -97,10 +101,19 @@ class Worse(Goal):
                 f"is not {wanted} {better.name}, {shown(good)}"
             )
         kept = factor or 1 + _SHARE_OF_GAP * (worse / good - 1)
-        return cls(Route.of(subject), Route.of(better), (subject, better), metric, kept)
+        return cls(
+            Route.of(subject),
+            Route.of(better),
+            (subject, better),
+            metric,
+            kept,
+            figure(results[1], _WRITTEN) or 0,
+        )
 
     def holds(self, candidate: Benchmark, own: Ran, other: Ran) -> bool:
         if own.output and other.output and own.output.difference(other.output):
+            return False
+        if (figure(other.result, _WRITTEN) or 0) < self.written:
             return False
         worse, good = self.figures(candidate, own, other)
         return bool(worse and good and worse >= self.factor * good)

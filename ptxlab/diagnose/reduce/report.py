@@ -41,12 +41,12 @@ class Report:
         """`origin` says what was reduced, and how far."""
         readme = "\n\n".join(self._sections(origin)) + "\n"
         made = {name: text.encode() for name, text in self._beside.items()} | self._script.files
-        home = PurePosixPath(self._reduced.sources.kernel).parent
-        return (
-            {str(home / name): text for name, text in made.items()}
-            | self._reduced.sources.files
-            | {README: readme.encode()}
-        )
+        home, own = PurePosixPath(self._reduced.sources.kernel).parent, dict(self._reduced.sources.files)
+        if (case := self._reduced.sources.case) and self._example is not self._reduced:
+            own[case] += (
+                f"\n\nCHECK_SIZE = {self._example.check_size}  # the smallest that shows the bug\n".encode()
+            )
+        return {str(home / name): text for name, text in made.items()} | own | {README: readme.encode()}
 
     def _smallest_case(self) -> Benchmark:
         """Few values are easier to read. A figure stays as it is at the benchmark's own size."""
