@@ -26,7 +26,7 @@ from ptxlab.display.words import counted
 from ptxlab.errors import UsageError
 from ptxlab.files import write_atomically
 from ptxlab.toolchains import SUFFIXES, Language
-from ptxlab.toolchains.given import GivenFile
+from ptxlab.toolchains.files.given import GivenFile
 
 if TYPE_CHECKING:
     from ptxlab.results.frames import Lab
