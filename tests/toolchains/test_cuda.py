@@ -148,7 +148,9 @@ def test_constructors_that_are_not_inlined(cxx, name):
     struct Outside { int n; __device__ Outside(int); void print(); };
     __device__ __noinline__ Outside::Outside(int n) : n(2 * n) {}
     void Outside::print() { fprintf(stderr, "}"); }
-    __global__ void k(int *p) { *p = [=] __device__(int by) { return Inside<int>(*p).n + Outside(by).n; }(20); }
+    __global__ void k(int *p) {
+      *p = [=] __device__(int by) { return Inside<int>(*p).n + Outside(by).n; }(20);
+    }
     """
     out = np.ones(1, np.int32)
     run(cxx(name).compile(written(text), "O2" if name == "nvrtc" else "O0"), out)
