@@ -26,7 +26,10 @@ def test_the_default_study_prints_the_comparison(capsys, tmp_path):
     assert max(map(len, out.splitlines()[:-1])) <= 100 and "geometric mean" in out
     assert rows["time_us"].notna().all() or "No times" in out
     size = rows.pivot(index=["toolchain", "benchmark"], columns="aggregates", values="sass_instructions")
-    line = next(line for line in out.splitlines() if line.startswith("runtime_index"))
+    assert rows["time_us"].notna().all() or out.startswith("Predicted cost")
+    line = next(
+        line for line in out.partition("Code size")[2].splitlines() if line.startswith("runtime_index")
+    )
     copy, base = size.loc[("gcc", "runtime_index"), "copy"], size.loc[("clang", "runtime_index"), "default"]
     assert f"{copy} {copy / base:.2f}×" in line
 
