@@ -110,13 +110,13 @@ class Session:
         if self._fault:
             raise Refused(self._fault)
 
-    def allocate(self, size: int) -> int:
+    def allocate(self, size: int, name: str = "") -> int:
         self.wait()
         if not size:
             raise Refused(Code.INVALID_VALUE)
         if self.used_bytes + size > self.machine.memory_bytes:
             raise Refused(Code.OUT_OF_MEMORY)
-        name = f"allocation {next(self._numbers)}"
+        name = name or f"allocation {next(self._numbers)}"
         try:
             address = self.machine.device.allocate(size, name)
         except MemoryError:
@@ -126,11 +126,11 @@ class Session:
         self.used_bytes += size
         return address
 
-    def allocate_mirrored(self, size: int) -> int:
-        address = self.allocate(size)
+    def allocate_mirrored(self, size: int, name: str = "") -> int:
+        address = self.allocate(size, name)
         if address % _PAGE_BYTES:  # a mapping starts on a page
             self.free(address)
-            address = self.allocate(size + _PAGE_BYTES)
+            address = self.allocate(size + _PAGE_BYTES, name)
         mirror = Extent("", address + -address % _PAGE_BYTES, size)
         if not self.host.map(mirror.start, size):
             self.free(address)

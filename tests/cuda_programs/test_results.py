@@ -72,6 +72,12 @@ def test_pointers_compare_by_where_they_point():
     assert here.difference(produced(np.array([0x9000]), pointers=[0, 2, 8]))
 
 
+def test_other_pointers_must_be_null_in_both_or_in_neither():
+    pointer = CType("pointer", 8, element=INT)
+    assert not differ([0x7000, 0], [0x9000, 0], np.int64, pointer)
+    assert "bool(p[1]) is True" in differ([0x7000, 8], [0x9000, 0], np.int64, pointer)
+
+
 def test_copies_may_differ_in_size_only_where_the_program_chose_other_grids():
     grids = [(((blocks, 1, 1), (32, 1, 1)),) for blocks in (2, 3)]
     assert "no copy 1 of the same" in produced(np.ones(2)).difference(produced(np.ones(3)))

@@ -55,7 +55,7 @@ class Ledger:
     def __init__(self, session: Session, trace: Trace, margins: bool) -> None:
         self._session, self._trace, self._margins = session, trace, margins
         self._blocks: list[Block] = []
-        self._numbers, self._copies = count(1), count(1)
+        self._numbers, self._allocations, self._copies = count(1), count(1), count(1)
         self._budget = _BUDGET_BYTES
         self._launches = self._settled_after = 0
 
@@ -63,22 +63,20 @@ class Ledger:
     def used_bytes(self) -> int:
         return sum(block.size for block in self._blocks if block.kind is not Kind.PINNED)
 
-    def allocate(self, size: int, kind: Kind, name: str = "") -> Block:
-        margin = (
-            aligned(min(size, _MOST_MARGIN), _LEAST_MARGIN) if self._margins and kind is Kind.DEVICE else 0
-        )
+    def allocate(self, size: int, kind: Kind, variable: str = "") -> Block:
+        """`variable` is the name of one that the device code lacks."""
+        name, margin = variable or f"allocation {next(self._allocations)}", 0
         if kind is Kind.DEVICE:
-            start = self._session.allocate(size + 2 * margin) + margin
+            if self._margins:
+                margin = aligned(min(size, _MOST_MARGIN), _LEAST_MARGIN)
+            start = self._session.allocate(size + 2 * margin, name) + margin
             self._session.fill(start - margin, bytes([_MARGIN_FILLING]), margin)
             self._session.fill(start, b"\0", size)
             self._session.fill(start + size, bytes([_MARGIN_FILLING]), margin)
         else:
-            start = self._session.allocate_mirrored(size)
+            start = self._session.allocate_mirrored(size, name)
         number, zeros = next(self._numbers), np.zeros(size, np.uint8)
-        block = Block(
-            name or f"allocation {number}", start, size, number, kind, margin, zeros, self._launches
-        )
-        block.is_variable = bool(name)
+        block = Block(name, start, size, number, kind, margin, zeros, self._launches, bool(variable))
         insort(self._blocks, block, key=START)
         return block
 

@@ -50,15 +50,10 @@ def build(job: Job, runtime: Path) -> HostProgram:
     objects = [f"ptxlab-{number}.o" for number in range(len(job.units))]
     # <omp.h> is among GCC's built-in headers.
     gcc_headers = tools.run([headers.host_compiler(), "-print-file-name=include"]).stdout.strip()
-    common = [
-        _clang(),
-        *_EVERY_FILE,
-        "-nostdlibinc",
-        *headers.borrowed(for_nvptx=False),
-        "-idirafter",
-        gcc_headers,
-    ]
-    linking = [*objects, *flags.linker, "-L", runtime, *_LIBRARIES, "-s", "-Wl,--build-id=none", "-o", BINARY]
+    borrowed = ["-nostdlibinc", *headers.borrowed(for_nvptx=False), "-idirafter", gcc_headers]
+    common: tools.Command = [_clang(), *_EVERY_FILE, *borrowed]
+    output = ["-s", "-Wl,--build-id=none", "-o", BINARY]
+    linking: tools.Command = [*objects, *flags.linker, "-L", runtime, *_LIBRARIES, *output]
     try:
         for number, unit in enumerate(job.units):
             reading = _reading(unit.language, job, f"ptxlab-{number}.number")

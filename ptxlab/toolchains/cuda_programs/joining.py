@@ -25,10 +25,11 @@ _SUFFIX = "$file"
 
 def joined(units: Mapping[int, Code]) -> tuple[Code, dict[int, Names]]:
     """Also where each file's names went. One that an earlier file has taken gets `$file` and a number."""
-    whole, names = None, {}
+    whole: Code | None = None
+    names = {}
     for number, code in units.items():
         defined = _defined(code.module)
-        taken = _defined(whole.module).keys() if whole else set()
+        taken = _defined(whole.module) if whole else {}
         new = {name: f"{name}{_SUFFIX}{number}" if name in taken else name for name in defined}
         variables = (name for name, item in defined.items() if _is_addressable(item))
         names[number] = Names(

@@ -57,7 +57,7 @@ def matched(host: Collection[str], device: Collection[str]) -> dict[str, str]:
     Compilers give a function's lambdas different numbers, but in the same order. Equal names are therefore
     trusted only where the two sides do not have the same count of a kind.
     """
-    theirs, found = _by_kind(device), {}
+    theirs, found = _by_kind(device), dict[str, str]()
     for kind, names in _by_kind(host).items():
         if len(names) == len(theirs[kind]):
             found |= dict(zip(names, theirs[kind], strict=True))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +22,7 @@ from ptxlab.signature import CType
 # Two right results may differ in the last half of their digits. Compilers fuse different multiplies and
 # adds, and a program's launches build on one another's rounding.
 _SHARE_OF_DIGITS, _SHARE_FOR_A_FEW = 1 / 2, 1 / 3
+_ADDRESS = CType("uint", POINTER_BYTES)
 _USUAL = ProgramSettings((), Model.CUDA)
 
 
@@ -125,7 +126,7 @@ def _of_one_type(got: Place, want: Place, settings: ProgramSettings) -> str | No
     if (
         got.type.kind == "pointer"
     ):  # into the device's heap, or to a function: only null means the same in both
-        own, theirs = (each.bytes_in(each.blob.data).any(axis=-1) for each in (got, want))
+        own, theirs = (replace(each, type=_ADDRESS).read().astype(bool) for each in (got, want))
         return checking.difference(f"bool({got.path})", own, theirs, 0, 0)
     own, theirs = got.read(), want.read()
     if got.type.kind not in INTEGERS:
@@ -143,7 +144,7 @@ def _of_floats(path: str, got: Array, want: Array, epsilon: float, settings: Pro
     if not found or checking.difference(path, got, want, slack * rtol, slack * atol):
         return found
     with np.errstate(all="ignore"):
-        errors = np.abs(got - want).astype(float) / (rtol * np.abs(want).astype(float) + atol)
+        errors = np.abs(np.subtract(got, want)).astype(float) / (rtol * np.abs(want).astype(float) + atol)
     return found if np.mean(np.nan_to_num(errors) ** 2) > 1 else None
 
 
