@@ -28,7 +28,7 @@ class CpuDevice:
 
     `output` takes what kernels print. `poll` is called now and then during a launch, and may raise to end it.
     `step_limit` may be None for no limit. A `lazy` device decodes a function when it is first called, and
-    refuses an instruction only when a thread comes to it.
+    refuses an instruction only when a thread comes to it. Without `hazards_fault`, no hazard ends a launch.
     """
 
     def __init__(
@@ -37,10 +37,10 @@ class CpuDevice:
         poll: Callable[[], None] | None = None,
         step_limit: int | None = FROM_ENVIRONMENT,
         lazy: bool = False,
+        hazards_fault: bool = True,
     ) -> None:
-        self._host = Host(
-            output, poll, watchdog.step_limit if step_limit == FROM_ENVIRONMENT else lambda: step_limit
-        )
+        limit = watchdog.step_limit if step_limit == FROM_ENVIRONMENT else lambda: step_limit
+        self._host = Host(output, poll, limit, hazards_fault)
         self._lazy, self._memory = lazy, Memory()
         self._allocations: dict[int, Region] = {}
         self._numbers = count()

@@ -47,6 +47,7 @@ class Host:
     output: Callable[[bytes], None] | None
     poll: Callable[[], None] | None
     step_limit: Callable[[], int | None]
+    hazards_fault: bool
     clock: int = 0
 
 
@@ -68,6 +69,8 @@ class Running:
                     "warps": -(-prod(block) // WARP),
                     "dynamic_shared": program.image.dynamic_shared.size,
                     "warp_is_thread": program.warp_is_thread,
+                    "skips_idle_lanes": program.skips_idle_lanes,
+                    "hazards_fault": host.hazards_fault,
                     "columns": self.columns.ctypes.data,
                     "clock": host.clock,
                 }

@@ -20,6 +20,7 @@ _FILE = re.compile(r'(\d+).*"(.*)"')
 _LOCATION = re.compile(r"(\d+)\s+(\d+)")
 # Names that mark GCC's offload code, where a warp acts as one thread outside simd and vector loops.
 _GCC_OFFLOAD = re.compile(r"^__nvptx_uni$|\$_omp_fn\$")
+_CLANG_OFFLOAD = "__omp_offloading_"
 
 
 class Program:
@@ -27,6 +28,7 @@ class Program:
         self.image = image
         self.routines: dict[str, Routine] = {}
         self.warp_is_thread = any(map(_GCC_OFFLOAD.search, image.declared))
+        self.skips_idle_lanes = any(name.startswith(_CLANG_OFFLOAD) for name in image.declared)
         self._constants = Constants()
         self._linkages: list[Record] = []
 

@@ -267,3 +267,11 @@ def test_an_openacc_routine_may_refill_the_broadcast_buffer_but_needs_its_own_ba
     body = "st.u32 [__oacc_bcast], 1; bar.sync 0; ld.u32 %v, [__oacc_bcast]; call routine, (%t);"
     assert not found(body, before.replace("BARRIER", "bar.sync 0;"))
     assert "shared-race" in found(body, before.replace("BARRIER", ""))
+
+
+def test_a_device_may_report_every_hazard_and_go_on():
+    body = "st.u32 [flag], %t; setp.lt.u32 %p, %t, 3; @%p bar.sync 0; @!%p bar.sync 0;"
+    device = cpu.CpuDevice(hazards_fault=False)
+    out = device.allocate(256).to_bytes(8, "little")
+    counts = device.load(kernel(body, MEMORY)).kernel("k").launch((1, 1, 1), (64, 1, 1), 0, [out])
+    assert {hazard.kind for hazard in counts.hazards} == {"warp-race", "shared-race", "split-barrier"}

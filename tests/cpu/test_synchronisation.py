@@ -121,3 +121,8 @@ def test_waiting_with_a_plain_load_as_gcc_spells_volatile():
     WAIT: ld.u32 %v, [flag]; setp.eq.u32 %q, %v, 0; @%q bra WAIT; bra END;
     WRITER: L: add.u32 %v, %v, 1; setp.lt.u32 %q, %v, 30000; @%q bra L; st.u32 [flag], 6; END:"""
     assert values(body, ".global .u32 flag;", block=2) == [6, 30000]
+
+
+def test_in_clangs_openmp_code_a_shuffle_does_not_wait_for_lanes_at_a_barrier():
+    body = "setp.ge.u32 %p, %t, 2; @%p bra B; shfl.sync.bfly.b32 %v, %t, 1, 31, -1; B: bar.sync 0;"
+    assert values(body, ".global .u8 __omp_offloading_1_main_l2_exec_mode;", block=4) == [1, 0, 0, 0]

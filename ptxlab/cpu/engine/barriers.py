@@ -6,10 +6,10 @@ from enum import IntEnum
 
 from ptxlab.cpu.engine.arithmetic import unsigned
 from ptxlab.cpu.engine.code import WARP, WHOLE_WARP, Code, Op, Trait
-from ptxlab.cpu.engine.collectives import ballot, complete_collective, sweep
+from ptxlab.cpu.engine.collectives import ballot, retry_collectives, sweep
 from ptxlab.cpu.engine.frames import leave
 from ptxlab.cpu.engine.ordering import learn, stamp, tell
-from ptxlab.cpu.engine.races import current
+from ptxlab.cpu.engine.races import current, report
 from ptxlab.cpu.engine.scheduling import enqueue, new_strand, send
 from ptxlab.cpu.engine.state import (
     BARRIERS,
@@ -18,6 +18,7 @@ from ptxlab.cpu.engine.state import (
     Danger,
     Frame,
     Machine,
+    Mark,
     Request,
     Strand,
     Warp,
@@ -87,8 +88,8 @@ def _count_warp(m: Machine, warp: Warp, number: int) -> None:
         _complete(m, warp.block, number)
 
 
-def _is_split(m: Machine, warp: Warp, frame: Frame, op: Op, mask: int) -> bool:
-    """Whether other lanes of the warp wait at another barrier, and either is `.aligned`.
+def _check_split(m: Machine, warp: Warp, frame: Frame, op: Op, mask: int) -> None:
+    """Report other lanes of the warp that wait at another barrier, if either is `.aligned`.
 
     One barrier in a function that they have called from different places is two, and the calls are blamed.
     """
@@ -101,12 +102,11 @@ def _is_split(m: Machine, warp: Warp, frame: Frame, op: Op, mask: int) -> bool:
                 own, other, ours, theirs = ours.call, theirs.call, ours.parent, theirs.parent
             if own != other:
                 finding = current(m)
-                finding.danger, finding.name, finding.offset = Danger.SPLIT_BARRIER, 0, 0
-                stamp(m, finding.first, warp, other, trailing_zeros(strand.mask))
+                finding.name, finding.offset, earlier = 0, 0, Mark(m.keys.address)
+                stamp(m, earlier, warp, other, trailing_zeros(strand.mask))
                 stamp(m, finding.second, warp, own, trailing_zeros(mask))
-                return True
+                report(m, Danger.SPLIT_BARRIER, earlier)
         strand = strand.next
-    return False
 
 
 def come_to_barrier(m: Machine, warp: Warp, frame: Frame, op: Op, mask: int) -> int:
@@ -114,7 +114,8 @@ def come_to_barrier(m: Machine, warp: Warp, frame: Frame, op: Op, mask: int) -> 
     for lane in lanes(mask):
         if unsigned(numbers[lane], 32) >= BARRIERS or counts[lane] & WARP - 1:
             return blame(m, lane, 0, Request.BAD_BARRIER)
-    if _is_split(m, warp, frame, op, mask):
+    _check_split(m, warp, frame, op, mask)
+    if current(m).first.who:
         return Request.HAZARD
     while mask:
         first, party = trailing_zeros(mask), agreeing(numbers, mask, WHOLE_WARP)
@@ -128,6 +129,8 @@ def come_to_barrier(m: Machine, warp: Warp, frame: Frame, op: Op, mask: int) -> 
         warp.come[number] |= party
         _count_warp(m, warp, number)
         mask &= ~party
+    if m.skips_idle_lanes:
+        retry_collectives(m, warp)
     return Request.NONE
 
 
@@ -135,12 +138,8 @@ def exit_lanes(m: Machine, warp: Warp, frame: Frame, mask: int) -> None:
     while frame:
         frame = leave(m, frame, mask)
     warp.live &= ~mask
-    strand, block = warp.waiting, warp.block
-    while strand:
-        if strand.op.code == Code.COLLECTIVE and strand.mask:
-            complete_collective(m, warp, strand.op)
-        strand = strand.next
-    sweep(m, warp)
+    retry_collectives(m, warp)
+    block = warp.block
     if not warp.live:
         block.live &= ~(1 << warp.index)
     for number in range(BARRIERS):

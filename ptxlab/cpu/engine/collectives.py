@@ -113,11 +113,14 @@ def sweep(m: Machine, warp: Warp) -> None:
             strand.next = drop_strand(m, strand.next)
 
 
-def complete_collective(m: Machine, warp: Warp, op: Op) -> None:
+def _complete(m: Machine, warp: Warp, op: Op) -> None:
     """Carry out one kind of instruction wherever all members have come. An absent lane's source is poison."""
     fill(m.sources.address, POISON, ROW)
     here, strand, members = 0, warp.waiting, Words(m.sources.address + 3 * ROW)
+    awaited = warp.live
     while strand:
+        if strand.op.code == Code.BARRIER and m.skips_idle_lanes:
+            awaited &= ~strand.mask
         if _is_at(strand, op):
             here |= strand.mask
             for column in range(4):
@@ -128,7 +131,7 @@ def complete_collective(m: Machine, warp: Warp, op: Op) -> None:
     done, waits = 0, op.traits & Trait.WAITS
     while here:
         party = agreeing(members, here, WHOLE_WARP) if waits else here
-        if not waits or party == members[trailing_zeros(party)] & warp.live:
+        if not waits or party == members[trailing_zeros(party)] & awaited:
             _carry_out(m, warp, op, party)
             done |= party
         here &= ~party
@@ -143,6 +146,16 @@ def complete_collective(m: Machine, warp: Warp, op: Op) -> None:
         strand = strand.next
 
 
+def retry_collectives(m: Machine, warp: Warp) -> None:
+    """Once some lanes are no longer waited for."""
+    strand = warp.waiting
+    while strand:
+        if strand.op.code == Code.COLLECTIVE and strand.mask:
+            _complete(m, warp, strand.op)
+        strand = strand.next
+    sweep(m, warp)
+
+
 def come_to_collective(m: Machine, warp: Warp, frame: Frame, op: Op, mask: int) -> int:
     if op.traits & Trait.WAITS:
         members = row(frame.registers, op.operands[5])
@@ -150,6 +163,6 @@ def come_to_collective(m: Machine, warp: Warp, frame: Frame, op: Op, mask: int) 
             if not members[lane] >> lane & 1:
                 return blame(m, lane, 0, Request.NOT_A_MEMBER)
     warp.waiting = new_strand(m, frame, op, mask, warp.waiting)
-    complete_collective(m, warp, op)
+    _complete(m, warp, op)
     sweep(m, warp)
     return Request.NONE

@@ -27,17 +27,17 @@ def current(m: Machine) -> Finding:
 def report(m: Machine, danger: int, earlier: Mark) -> None:
     """Each pair of instructions is reported once."""
     now = current(m)
-    if danger <= Danger.SPLIT_BARRIER:
+    if danger <= Danger.SPLIT_BARRIER and m.hazards_fault:
         now.danger = danger
         _copy(now.first, earlier)
         return
-    ops = op_of(earlier).address + op_of(now.second).address
+    ours, theirs = op_of(now.second), op_of(earlier)
     for index in range(m.finding_count):
         known = m.findings.after(index)
         first, second = op_of(known.first), op_of(known.second)
-        if known.danger == danger and first.address + second.address == ops:  # noqa: SIM102
-            if first == op_of(earlier) or second == op_of(earlier):
-                return
+        is_same_pair = (first == theirs and second == ours) or (first == ours and second == theirs)
+        if is_same_pair and known.danger == danger:
+            return
     if m.finding_count < MOST_HAZARDS:
         finding = m.findings.after(m.finding_count)
         copy(finding.address, now.address, size_of(Finding))

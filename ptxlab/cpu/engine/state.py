@@ -190,6 +190,8 @@ class Machine(Record):
     warps: int  # in a block
     dynamic_shared: int
     warp_is_thread: int  # GCC's offload code counts on a warp's lanes keeping in step
+    skips_idle_lanes: int  # clang's runtime shuffles with a full mask while some lanes are at a barrier
+    hazards_fault: int
     regions: Words  # their addresses, in order
     region_count: int
     first_block: int
