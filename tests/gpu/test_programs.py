@@ -76,6 +76,13 @@ def test_a_program_is_checked_and_timed_by_kernel_with_no_compiler(built, standi
     assert ptxlab.measure(path).times.runs["sums"]["id"] == rows.at["none", "timing_id"]
 
 
+def test_a_rare_fault_finds_its_row_and_kernel(built, standin, tmp_path):
+    standin(flaky="scaled", late_gates=1)
+    rows = ptxlab.measure(built, out=tmp_path / "timed").variants
+    assert rows["status"].tolist() == ["fault", "fault", "wrong"] and rows["time_us"].isna().all()
+    assert f"in kernel {list(Folder.open(built).rows[0].result.entries)[1]}:" in rows["detail"][0]
+
+
 def test_a_missing_runtime_is_an_error_that_says_what_to_install(built):
     folder = Folder.open(built)
     said = (
