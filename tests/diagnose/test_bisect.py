@@ -129,6 +129,18 @@ def test_the_compilers_pass_that_changes_a_figure(toolchain, metric, culprit):
     assert culprit in change.step and len(change.suspects) == 1
 
 
+@pytest.mark.parametrize("toolchain", ["clang", "llc"])
+def test_the_pass_that_changes_a_file_of_ir(tmp_path, toolchain):
+    (tmp_path / "dead.ll").write_text(
+        'target triple = "nvptx64-nvidia-cuda"\n'
+        "define ptx_kernel void @k(ptr %p) {\n  %a = alloca i32\n  store i32 1, ptr %a\n"
+        "  %v = load i32, ptr %a\n  store i32 %v, ptr %p\n  ret void\n}\n"
+    )
+    lab = ptxlab.build(tmp_path / "dead.ll", toolchains=toolchain, jobs=1)
+    (change,) = ptxlab.bisect("passes", lab, "dead", metric="ptx_local_bytes").changes
+    assert change.after == 0 and "sroa" in change.step.lower()
+
+
 def test_each_site_that_changes_a_figure():
     found = ptxlab.bisect("sites", "out", "scale/gcc/divide-by-constant", metric="ptx_instructions")
     assert [change.step for change in found.changes] == [f"site {n} of divide-by-constant" for n in (1, 2)]

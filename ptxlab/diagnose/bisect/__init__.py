@@ -15,6 +15,7 @@ from ptxlab.errors import UsageError, choose
 from ptxlab.pipeline import study as studies
 from ptxlab.toolchains.gcc.abi import Gcc
 from ptxlab.toolchains.llvm.clang import Clang
+from ptxlab.toolchains.llvm.llc import Llc
 
 if TYPE_CHECKING:
     from ptxlab.results.frames import Lab
@@ -71,17 +72,25 @@ def _passes(subject: Subject) -> Line:
             f"{subject.name} is a whole program, whose compiler's passes also work on the host's code; "
             "bisect its releases or sites, or move the region into a kernel"
         )
+    if isinstance(subject.toolchain, Llc):
+        return llvm.passes_of_one_run(subject)
+    if isinstance(subject.toolchain, Clang) and _is_ir(subject):
+        return llvm.passes_of_one_run(subject, "-mllvm")
     if isinstance(subject.toolchain, Clang):
         return llvm.passes(subject, subject.toolchain)
     if isinstance(subject.toolchain, Gcc):
         return gcc.passes(subject)
-    raise UsageError(f"only GCC and clang let their passes be turned off, and {subject.name} is neither's")
+    raise UsageError(f"only GCC and LLVM let their passes be turned off, and {subject.name} is neither's")
+
+
+def _is_ir(subject: Subject) -> bool:
+    return toolchains.SUFFIXES.get(subject.benchmark.suffix) is toolchains.Language.IR
 
 
 def _with_its_pass(subject: Subject, found: Bisection, change: Change) -> Change:
     old, new = (found.line.steps[step].toolchain for step in (change.span.before, change.span.after))
     if change.gradual or subject.benchmark.program or not (isinstance(old, Clang) and isinstance(new, Clang)):
         return change
-    if old.major > new.major or old.flags != new.flags:  # the one could not carry on from the other
+    if old.major > new.major or old.flags != new.flags or _is_ir(subject):  # there is no handing over
         return change
     return replace(change, within=walk(subject, llvm.relay(subject, old, new), found.metric, None))

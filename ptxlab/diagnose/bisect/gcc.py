@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from ptxlab.diagnose.bisect.steps import Line, Step
+from ptxlab.diagnose.bisect.steps import UP_TO_THE_STEP, Line, Step
 from ptxlab.diagnose.subject import Subject
 from ptxlab.errors import UsageError
 from ptxlab.toolchains import Toolchain
@@ -41,7 +41,7 @@ def passes(subject: Subject) -> Line:
     steps = [Step("no optional pass", without(names))]
     for count, name in enumerate(names, 1):
         steps.append(Step(name, without(names[count:]), how=f"-fdisable-{name} turns it off"))
-    return Line("GCC's passes", steps, "Each build runs the optional passes up to the step's.")
+    return Line("GCC's passes", steps, UP_TO_THE_STEP)
 
 
 def _optional_passes(said: str) -> list[str]:

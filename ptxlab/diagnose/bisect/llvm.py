@@ -12,12 +12,12 @@ from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from pathlib import Path
 
-from ptxlab.diagnose.bisect.steps import Line, Step
+from ptxlab.diagnose.bisect.steps import UP_TO_THE_STEP, Line, Step
 from ptxlab.diagnose.subject import Subject
 from ptxlab.display.words import listed
 from ptxlab.errors import UsageError
 from ptxlab.toolchains import tools
-from ptxlab.toolchains.base import Source, Unit
+from ptxlab.toolchains.base import Source, Toolchain, Unit
 from ptxlab.toolchains.llvm.clang import Clang, ClangUnit
 
 _LIMIT = "-opt-bisect-limit="
@@ -95,7 +95,20 @@ def passes(subject: Subject, clang: Clang) -> Line:
         steps.append(Step(name, limited(count, 0), how=f"the optimiser's {_LIMIT}{count}"))
     for count, name in enumerate(generator, 1):
         steps.append(Step(name, limited(_ALL, count), how=f"the code generator's {_LIMIT}{count}"))
-    return Line("LLVM's passes", steps, "Each build runs the optional passes up to the step's.")
+    return Line("LLVM's passes", steps, UP_TO_THE_STEP)
+
+
+def passes_of_one_run(subject: Subject, *prefix: str) -> Line:
+    """For llc, and for clang on a file of IR. `prefix` leads to an option of LLVM's."""
+
+    def limited(count: int) -> Toolchain:
+        return subject.with_flags(*prefix, f"{_LIMIT}{count}")
+
+    said = subject.evaluate(limited(_ALL)).warnings or subject.transcript(limited(_ALL)).said
+    if not (names := _RUNNING.findall(said)):
+        raise UsageError(f"LLVM runs no optional pass for {subject.name}")
+    steps = [Step(name, limited(count), how=f"{_LIMIT}{count}") for count, name in enumerate(names, 1)]
+    return Line("LLVM's passes", [Step("no optional pass", limited(0)), *steps], UP_TO_THE_STEP)
 
 
 def relay(subject: Subject, old: Clang, new: Clang) -> Line:

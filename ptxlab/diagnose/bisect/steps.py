@@ -12,6 +12,8 @@ from ptxlab.results.records import Result
 from ptxlab.toolchains import Toolchain, conda
 from ptxlab.toolchains.llvm.clang import NEWEST, OLDEST, Clang
 
+UP_TO_THE_STEP = "Each build runs the optional passes up to the step's."
+
 
 @dataclass(frozen=True)
 class Step:
