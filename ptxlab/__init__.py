@@ -5,7 +5,7 @@ from typing import Any
 
 from ptxlab.errors import Error
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Public names are imported on first use, so that reading PTX does not pay for NumPy and pandas.
 _HOMES = {

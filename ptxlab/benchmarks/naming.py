@@ -34,7 +34,7 @@ def kernel_called(name: str | None, signatures: Sequence[Signature]) -> Signatur
     if len(found) != 1:
         names = [spelt[entry] for entry in found]
         choices = names if len(set(names)) == len(names) else found  # overloads differ only as entries
-        raise UsageError(f"name one of the kernels {', '.join(choices)}, as in kernel={choices[0]!r}")
+        raise UsageError(f"name one of the kernels {', '.join(choices)}: kernel= in a Case, or --kernel")
     return known[found[0]]
 
 
