@@ -8,10 +8,9 @@ from itertools import count
 from pathlib import Path
 
 import ptxlab
-from ptxlab import paths
 from ptxlab.cli import main
 
-PUBLISHED = [file.stem for file in sorted(paths.STUDIES.glob("*.toml")) if file.stem != "default"]
+PUBLISHED = [file.parent.name for file in sorted(Path("results").glob("*/ptxlab.json"))]
 
 failed = False
 for name in sys.argv[1:] or PUBLISHED:
