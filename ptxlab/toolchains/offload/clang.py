@@ -60,7 +60,8 @@ class ClangBuilder:
 
     @property
     def _search_path(self) -> str:
-        return os.pathsep.join(map(str, self.runtime.folders))
+        folders = filter(None, [*self.runtime.folders, os.environ.get("LD_LIBRARY_PATH")])
+        return os.pathsep.join(map(str, folders))
 
     def build(self, job: Job) -> Built:
         job = replace(job, flags=(*job.flags, *self.toolchain.flags))
