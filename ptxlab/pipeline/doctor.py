@@ -81,9 +81,7 @@ def _clang_programs() -> str:
     """Asking the builder would install it."""
     if not clang_runtime.is_installed():
         tools.find("apt-get", clang_runtime.CURE)
-        raise Error(
-            f"the first program built with clang fetches Debian's clang {clang_runtime.RELEASE} into the cache"
-        )
+        raise Error(f"the first such program fetches Debian's clang {clang_runtime.RELEASE} into the cache")
     builder = builders.for_directives(Clang("clang"), Model.OPENMP, frozenset([Language.C]))
     return f"{builder.identity.label}, for OpenMP, in {clang_runtime.prefix()}"
 
