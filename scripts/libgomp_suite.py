@@ -207,10 +207,8 @@ def main():
             verdicts[verdict] += 1
             if verdict not in ("does not build", "launches no kernel"):
                 times.append(spent)
-            print(
-                f"{spent:6.2f} s  {name}: {verdict}  {said[:400] if 'FAIL' in verdict or 'hazard' in said else ''}",
-                flush=True,
-            )
+            note = said[:400] if "FAIL" in verdict or "hazard" in said else ""
+            print(f"{spent:6.2f} s  {name}: {verdict}  {note}", flush=True)
     print(
         f"\n{verdicts.total()} of {len(tests)} tests that may use a device and are expected to pass on nvptx"
     )

@@ -64,7 +64,14 @@ def command(
         image = DeviceImage.split(ptx.read_text(encoding="utf-8", errors="replace")) if ptx else None
     except OSError as error:
         raise UsageError(f"{ptx}: {error.strerror}") from None
-    hosting = Hosting(arch=arch.strip().lower(), passes=chain, image=image, seconds=timeout, capture=False)
+    hosting = Hosting(
+        arch=arch.strip().lower(),
+        passes=chain,
+        image=image,
+        seconds=timeout,
+        capture=False,
+        hazards_fault=False,
+    )
     try:
         outcome = run(program, hosting)
     except RowError as error:

@@ -42,10 +42,11 @@ class CpuMachine:
         replacement: DeviceImage | None,
         output: Callable[[bytes], None],
         poll: Callable[[], None],
+        hazards_fault: bool,
     ) -> None:
         self._arch, self._chain, self._replacement = arch, chain, replacement
         self._card, self._limits = card_for(arch), dict(_DEFAULT_LIMITS)
-        self.device = CpuDevice(output, poll, step_limit=None, lazy=True)
+        self.device = CpuDevice(output, poll, step_limit=None, lazy=True, hazards_fault=hazards_fault)
         self.name, self.memory_bytes = f"{self._card.name} (on the CPU)", self._card.memory_gb << 30
 
     def attribute(self, which: int) -> int:

@@ -17,11 +17,15 @@ from ptxlab.toolchains.offload.image import DeviceImage
 
 @dataclass(frozen=True, kw_only=True)
 class Hosting(Conditions):
-    """`image` is loaded in place of the device code in the binary, and `passes` rewrites whichever is."""
+    """`image` is loaded in place of the device code in the binary, and `passes` rewrites whichever is.
+
+    Without `hazards_fault`, no hazard ends a launch, and each is only listed in its counts.
+    """
 
     arch: str = "sm_90"
     passes: str = "none"
     image: DeviceImage | None = None
+    hazards_fault: bool = True
 
 
 def run(command: Sequence[str | Path], hosting: Hosting | None = None) -> Outcome[Counts]:
@@ -39,6 +43,6 @@ def run(command: Sequence[str | Path], hosting: Hosting | None = None) -> Outcom
             if process.has_ended:
                 raise Gone
 
-        return CpuMachine(hosting.arch, chain, hosting.image, host.print, poll)
+        return CpuMachine(hosting.arch, chain, hosting.image, host.print, poll, hosting.hazards_fault)
 
     return serve(command, hosting, machine_for)

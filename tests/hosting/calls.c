@@ -64,6 +64,8 @@ int main(int count, char **words) {
   } else if (!strcmp(mode, "ignores")) {
     printf("%d ", launch(at + 6, 1));
     printf("%d\n", cuCtxSynchronize());
+  } else if (!strcmp(mode, "wide")) {
+    launch(at, 64);
   } else if (!strcmp(mode, "wild")) {
     cuMemcpyDtoH_v2((void *)8, at, 4);
   } else if (!strcmp(mode, "graph")) {

@@ -4,6 +4,7 @@ import signal
 
 import pytest
 
+from ptxlab.cli import main
 from ptxlab.errors import CompileError, Fault, Unsupported
 from ptxlab.hosting import Hosting, run
 from ptxlab.hosting.cards import card_for
@@ -51,6 +52,17 @@ def test_a_fault_counts_although_the_program_ignores_it():
     outcome = run([built("calls"), "ignores"])
     assert (outcome.stdout, outcome.status) == ("0 700\n", 0)
     assert isinstance(outcome.failure, Fault) and "in kernel bump" in str(outcome.failure)
+
+
+def test_the_command_reports_a_race_and_carries_on(tmp_path, capfd):
+    (tmp_path / "race.ptx").write_text(
+        ".version 7.0\n.target sm_75\n.address_size 64\n.shared .u32 s;\n"
+        ".visible .entry bump(.param .u64 p) {\n.reg .u32 %t;\nmov.u32 %t, %tid.x;\n"
+        "st.shared.u32 [s], %t;\nld.shared.u32 %t, [s];\nret; }\n"
+    )
+    with pytest.raises(SystemExit) as stop:
+        main(["exec", "--", str(built("calls")), "wide", str(tmp_path / "race.ptx")])
+    assert stop.value.code == 0 and "a hazard in kernel bump: a race" in capfd.readouterr().err
 
 
 def test_a_wild_host_pointer_crashes_the_program_alone():
