@@ -71,7 +71,7 @@ def added_megabytes(threads):
     """What a launch adds to the peak of a fresh process. Python's own tracing would miss the engine's."""
     instructions(UNIFORM, 1)
     before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    instructions(UNIFORM, threads)
+    instructions(kernel("ld.u32 %v, [%o]; add.u32 %v, %v, %i;"), threads)
     return (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1e3
 
 
@@ -91,5 +91,5 @@ if __name__ == "__main__":
     ):
         print(f"{name} code, {threads:,} threads: {rate(text, threads):.1f} million instructions a second")
     with multiprocessing.get_context("fork").Pool(1, maxtasksperchild=1) as pool:
-        for threads in (2560, 65536, 655360, 2621440):
+        for threads in (2560, 65536, 655360, 6553600):
             print(f"peak memory with {threads:,} threads: {pool.apply(added_megabytes, [threads]):.0f} MB")

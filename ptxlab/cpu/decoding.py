@@ -14,7 +14,7 @@ import numpy as np
 
 from ptxlab.cpu.counts import TALLIED, Kind
 from ptxlab.cpu.engine import code
-from ptxlab.cpu.engine.code import ROW, Code, Op, Tally
+from ptxlab.cpu.engine.code import ROW, Code, Op, Tally, Trait
 from ptxlab.cpu.image import Image
 from ptxlab.cpu.instructions import accesses, calls, computations, synchronisation
 from ptxlab.cpu.instructions.idioms import FENCES, Idioms
@@ -59,7 +59,7 @@ class Routine:
     Instructions are numbered in the order of the text, from 1. Ops that belong to none have the number 0.
     """
 
-    def __init__(self, function: Function, image: Image, constants: Constants, warp_is_thread: bool) -> None:
+    def __init__(self, function: Function, image: Image, constants: Constants, is_offload: bool) -> None:
         self.function, self.body = function, Body.of(function)
         self.scope = scope = Scope(self.body, image, constants)
         self.instructions = [_NO_INSTRUCTION, *self.body.instructions()]
@@ -74,7 +74,7 @@ class Routine:
         )
         self._tallies = self.tallies.ctypes.data
         self._given, self._returned = scope.writes, scope.reads
-        self._idioms = Idioms(function.name, self.graph, warp_is_thread)
+        self._idioms = Idioms(function.name, self.graph, is_offload)
         loops = loop_bodies(self.graph)
         latches = {
             header: self._idioms.of_loop(i for number in inside for i in self.graph[number].instructions)
@@ -85,7 +85,7 @@ class Routine:
         self._decoded = 0
         blocks = [self._block(basic) for basic in self.graph]
         if function.body is None:
-            blocks[0].append(self._bare(Code.SYSTEM))
+            blocks[0].append(self._bare(Code.SYSTEM, traits=Trait.MEETS))
         ops = self._laid_out(blocks, loops, latches)
         self.ops, self.length = Op.table(ops), len(ops)
         unset = [ROW * row for row in lanes(self._read_before_written())]

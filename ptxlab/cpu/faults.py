@@ -106,6 +106,10 @@ class Reporter:
             if verb != "load" and (region.read_only or (verb == "update" and region.space == "local")):
                 return f"{where}: it is {region.read_only or 'local memory, which has no atomics'}"
             return f"{where} is misaligned"
+        given = (address - WINDOWS[space]) % 2**64
+        nothing = f"{what} at the {space} address {given:#x} is out of bounds: nothing is there"
+        if space in ("generic", "global") and self.program.image.memory.addresses.has_passed(address):
+            return f"{nothing}, perhaps because it has been freed"
         # The address as another space would read it, and as it was before a cvta of the wrong space.
         for shift in {a - b for a in WINDOWS.values() for b in WINDOWS.values()}:
             region = self._nearest(address + shift)
@@ -114,8 +118,7 @@ class Reporter:
                     f"{what} through a {space} address that does not match its state space: it was made "
                     f"from that of {region.name} in .{region.space}; a cvta is missing or wrong"
                 )
-        given = (address - WINDOWS[space]) % 2**64
-        return f"{what} at the {space} address {given:#x} is out of bounds: nothing is there"
+        return nothing
 
     def _access(self, mark: Mark) -> Access:
         op: Op = ordering.op_of(mark)

@@ -32,6 +32,8 @@ GLOBAL_GAP = 1 << 36  # no 32-bit index reaches the next buffer
 LARGEST_POISONED = 16 << 20
 # The size of the driver's heap, unless a program asks for another.
 HEAP_BYTES = 8 << 20
+# For a dynamic schedule, clang's OpenMP runtime has every thread test this variable while the first sets it.
+_RACY_IN_RUNTIME = "_ZL9ThreadDST"
 
 
 class Violation(Exception):
@@ -78,6 +80,10 @@ class Addresses:
         self._next[space] = start + size + gap
         return WINDOWS[space] + start
 
+    def has_passed(self, address: int) -> bool:
+        """Whether an address lies among the global ones that have been handed out."""
+        return ORIGINS["global"] <= address < self._next["global"]
+
 
 def _storage(size: int, zeroed: bool) -> Array:
     if size <= LARGEST_POISONED:
@@ -94,14 +100,14 @@ class Memory:
         self.table = array("q")  # the addresses of their records, for the engine
         self.heap: dict[int, Region] = {}  # what kernels have from malloc, by address
         self.heap_bytes, self.heap_limit = 0, HEAP_BYTES
-        self._addresses = Addresses()
+        self.addresses = Addresses()
         self._texts = {"": 0}
 
     def allocate(
         self, name: str, space: str, size: int, alignment: int = 1, read_only: str = "", zeroed: bool = False
     ) -> Region:
         """A new region of global or constant memory."""
-        start = self._addresses.reserve(space, size, alignment)
+        start = self.addresses.reserve(space, size, alignment)
         self.map(region := Region(name, start, size, space, read_only=read_only), zeroed=zeroed)
         return region
 
@@ -117,6 +123,7 @@ class Memory:
             name=name,
             read_only=read_only,
             is_parameter=region.is_parameter,
+            is_excused=_RACY_IN_RUNTIME in region.name,
             data=data,
             stride=stride,
             offset=region.offset,

@@ -34,7 +34,8 @@ class Program:
 
     def routine(self, function: Function) -> Routine:
         if function.name not in self.routines:
-            self.routines[function.name] = Routine(function, self.image, self._constants, self.warp_is_thread)
+            is_offload = self.warp_is_thread or self.skips_idle_lanes
+            self.routines[function.name] = Routine(function, self.image, self._constants, is_offload)
         return self.routines[function.name]
 
     def reached_from(self, kernel: Function) -> list[Routine]:

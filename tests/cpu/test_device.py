@@ -119,3 +119,13 @@ def test_a_parameter_may_be_loaded_with_its_padding():
     out = np.zeros(1, np.uint32)
     launch(kernel(body, before, ", .param .align 8 .b8 s[5]"), out, b"\7\0\0\0\0")
     assert out[0] == 7
+
+
+def test_free_waits_its_turn_among_the_warps_and_a_later_use_is_named():
+    before = """.shared .u64 block; .extern .func free(.param .b64 block);
+    .extern .func (.param .b64 block) malloc(.param .b64 size);"""
+    body = """setp.eq.u32 %p, %t, 0; @%p call (%d0), malloc, (4); @%p st.u32 [%d0], 6;
+    @%p st.u64 [block], %d0; bar.sync 0; ld.u64 %d0, [block]; ld.u32 %v, [%d0]; @%p call free, (%d0);"""
+    assert run(cpu.CpuDevice(), body, before, threads=64) == [6] * 64
+    with pytest.raises(Fault, match="has been freed"):
+        run(cpu.CpuDevice(), body + "ld.u32 %v, [%d0];", before, threads=64)

@@ -275,3 +275,19 @@ def test_a_device_may_report_every_hazard_and_go_on():
     out = device.allocate(256).to_bytes(8, "little")
     counts = device.load(kernel(body, MEMORY)).kernel("k").launch((1, 1, 1), (64, 1, 1), 0, [out])
     assert {hazard.kind for hazard in counts.hazards} == {"warp-race", "shared-race", "split-barrier"}
+
+
+def test_clangs_runtime_may_race_on_its_dynamic_schedule():
+    body = "st.u32 [NAME], 0; bar.sync 0; ld.u32 %v, [NAME]; st.u32 [NAME], 1;"
+    assert found(body.replace("NAME", "flag")) == {"shared-race"}
+    assert not found(body.replace("NAME", "_ZL9ThreadDST"), ".shared .u32 _ZL9ThreadDST;")
+
+
+def test_clangs_critical_section_has_no_fence():
+    body = """L: atom.cas.b32 %r2, [lock], 0, 1; setp.ne.u32 %p, %r2, 0; @%p bra L;
+    ld.u32 %v, [total]; add.u32 %v, %v, 1; st.u32 [total], %v; atom.exch.b32 %r2, [lock], 0;"""
+    assert not found(body, MEMORY + ".global .u8 __omp_offloading_1_main_l2_exec_mode;", block=1, grid=4)
+
+
+def test_an_atomic_that_changes_nothing_is_a_load():
+    assert not found("atom.or.b32 %v, [total], 0; ld.u32 %v, [total];", grid=2)

@@ -135,6 +135,7 @@ class Region(Record):
     name: int  # this and the next are numbers of texts in `Memory`
     read_only: int
     is_parameter: int  # of a device function, which both .param and .local may address
+    is_excused: int  # from the search for hazards
     data: int
     stride: int  # between the copies of a block or a lane
     offset: int  # in a thread's stack

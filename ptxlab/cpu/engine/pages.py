@@ -72,7 +72,8 @@ def forget_shared_memory(m: Machine) -> None:
     while m.shared_pages:
         page = m.shared_pages
         m.shared_pages, page.entry[0] = page.next, 0
-        give_back(m, page.cells.address)
+        if page.cells:
+            give_back(m, page.cells.address)
         give_back(m, page.address)
 
 

@@ -1,6 +1,6 @@
 """Finding hazards. Each cell remembers its last write, and two later reads as far apart as there are.
 
-A store that leaves a cell as it was counts as a read: it races only with a write of another value.
+A store or an atomic that leaves a cell as it was counts as a read: it races only with a change.
 """
 
 from __future__ import annotations
@@ -108,8 +108,6 @@ def _visit(m: Machine, cell: Cell, warp: Warp, op: Op, space: int, changed: bool
             if cell.reads.after(index).who:
                 _check(m, cell.reads.after(index), warp, now, space)
         _remember_write(cell, now)
-    elif op.code != Code.LOAD and traits & Trait.STRONG and op.variant != Update.CAS:
-        _remember_write(cell, now)  # it may be the flag of a release all the same
     elif not traits & Trait.PEEKS:
         if op.code == Code.STORE and written.who:
             cell.agreed |= _agreement(cell, now)
@@ -125,8 +123,8 @@ def watch(m: Machine, warp: Warp, op: Op, lane: int, region: Region, offset: int
     page = page_at(m, region, offset)
     if space == Space.GLOBAL:
         note_sector(page, offset, warp.block, op.code != Code.STORE, op.code != Code.LOAD)
-        if region.read_only:
-            return True
+    if region.read_only or region.is_excused:
+        return True
     if not page.cells or grain < page.grain:
         refine(m, page, grain, space)
     cells, bits, is_set = (
@@ -137,6 +135,10 @@ def watch(m: Machine, warp: Warp, op: Op, lane: int, region: Region, offset: int
     for index in range(1 << grain - page.grain):
         cell = cells.after(index)
         is_set = is_set or cell.write.who != 0
-        sets = space == Space.SHARED and op.code == Code.STORE and not cell.write.who
+        sets = (
+            space == Space.SHARED
+            and not cell.write.who
+            and (op.code == Code.STORE or op.variant == Update.EXCH)
+        )
         _visit(m, cell, warp, op, space, sets or unsigned(difference >> bits * index, 64 - bits) != 0)
     return is_set

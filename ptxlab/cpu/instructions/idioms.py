@@ -36,7 +36,7 @@ def _base(access: Instruction) -> str:
 class Idioms:
     """`traits` has what to add to an access, by its `id`."""
 
-    def __init__(self, name: str, graph: list[BasicBlock], warp_is_thread: bool) -> None:
+    def __init__(self, name: str, graph: list[BasicBlock], is_offload: bool) -> None:
         self.traits: defaultdict[int, int] = defaultdict(int)
         accesses = []
         for block in graph:
@@ -58,7 +58,7 @@ class Idioms:
                     self.traits[id(access)] |= Trait.OVERHANGS
                 if in_library or _base(access) in swapped:  # the guess with which a loop of `cas` begins
                     self.traits[id(access)] |= Trait.PEEKS
-            elif warp_is_thread and access.opcode in ("atom", "red"):  # GCC drops an atomic's ordering
+            elif is_offload and access.opcode in ("atom", "red"):  # the runtimes' locks have no fence
                 self.traits[id(access)] |= Trait.RELEASES
 
     def _excuse_broadcast(self, instructions: list[Instruction]) -> None:
