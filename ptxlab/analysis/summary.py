@@ -136,7 +136,7 @@ def _mean_lines(found: Comparison, means: list[Mean], columns: list[Column]) -> 
     for column in columns:
         texts = ["", "", "", ""]
         if not column.upload and (mean := by_variant.get(column.variant)):
-            interval = captions.interval(mean.lo, mean.hi)
+            interval = captions.interval(mean.lo, mean.hi) if mean.lo < mean.hi else "–"
             texts = [captions.mean_ratio(mean), interval, mean.verdict or "–", str(mean.benchmarks)]
         cells.append([text if text.endswith("?") else f"{text} " for text in texts])
     return map(list, zip(*cells, strict=True))

@@ -20,7 +20,9 @@ _PREAMBLE = "// BEGIN PREAMBLE\n"
 _KERNEL_MAP = "//:FUNC_MAP"  # GCC lists a program's kernels in such comments
 _MERGED = "// ptxlab: merged in from the runtime:"
 _BETWEEN_MODULES = re.compile(rf"\0+|^{re.escape(SEPARATOR)}", re.MULTILINE)
-_EMBEDDED_MODULE = re.compile(rf"{_PREAMBLE}\s*\.version[^\0]*".encode())
+# For `declare target indirect`, GCC 14 adds a table of functions as a last module, on one line.
+_TABLE = r"\.version \d+\.\d+\.target"
+_EMBEDDED_MODULE = re.compile(rf"(?:{_PREAMBLE}\s*\.version|{_TABLE})[^\0]*".encode())
 _KERNEL = re.compile(r"^[^/\n]*\.entry\s+([\w$%]+)", re.MULTILINE)
 
 
@@ -37,7 +39,7 @@ def split(text: str) -> tuple[str, ...]:
 def is_image(text: str) -> bool:
     """Whether a text is several of GCC's modules. Other tools leave NULs within one module."""
     runtime = split(text)[1:] if text.count(".version") > 1 else ()
-    return bool(runtime) and all(_PREAMBLE in module for module in runtime)
+    return bool(runtime) and all(_PREAMBLE in module or re.match(_TABLE, module) for module in runtime)
 
 
 def embedded(binary: bytes) -> list[str]:

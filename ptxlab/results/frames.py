@@ -65,11 +65,12 @@ class Lab:
         """The figures of each kernel of each variant. `row` is the index in `variants`."""
         rows = [
             {**_key(row), "kernel": name, "row": index, "status": status, **figure_cells(figures)}
+            | self.times.kernels[index].get(name, {})
             for index, status in self.variants["status"].items()
             for row in [self.folder.rows[index]]
             for name, figures in row.result.kernels.items()
         ]
-        return _frame(rows, [*KEY, "kernel", "row", "status", *_FIGURES])
+        return _frame(rows, [*KEY, "kernel", "row", "status", *_FIGURES, *times.KERNEL_COLUMNS])
 
     @cached_property
     def passes(self) -> pd.DataFrame:

@@ -8,6 +8,7 @@ import pytest
 
 import ptxlab
 from ptxlab import ptx
+from ptxlab.ptx import images
 from ptxlab.ptx.syntax.parser import MAX_BYTES
 from tests.ptx.reassembly import machine_code
 from tests.ptx.sampled import kernel, sample
@@ -106,3 +107,10 @@ def test_one_long_function_fits_in_little_memory(tmp_path):
 def test_an_alignment_of_zero_is_refused_since_printing_would_lose_it():
     with pytest.raises(ptx.ParseError, match="power of two"):
         ptx.parse(".const .align 0 .b8 weights[8];")
+
+
+def test_an_image_may_end_in_a_table_of_indirect_functions():
+    own = "// BEGIN PREAMBLE\n.version 6.0\n.target sm_30\n.visible .func f()\n{\nret;\n}\n"
+    table = ".version 6.0.target sm_30.extern .func f;.visible .global .align 8 .u64 table[] = {f};"
+    assert images.embedded(f"\x7fELF\0{own}\0{table}\0".encode()) == [own, table]
+    assert images.is_image(f"{own}\0{table}\0")

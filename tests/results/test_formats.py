@@ -13,6 +13,7 @@ def test_format_1():
     assert rows["sass_instructions"].to_dict() == {"gcc": 25, "clang": 20}
     assert rows["time_us"].to_dict() == {"gcc": 33.9397, "clang": 34.1421}
     assert set(rows["checked_on"]) == {"gpu"} and set(rows["gpu"]) == {"NVIDIA H100 80GB HBM3"}
+    assert lab.kernels["time_us"].tolist() == rows["time_us"].tolist()
     assert len(lab.samples) == rows["samples"].sum() == 1504
     assert ptxlab.compare(lab).ratios["lo"].item() == pytest.approx(0.988209, abs=1e-6)
     for index, row in enumerate(lab.folder.rows):
