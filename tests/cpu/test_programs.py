@@ -28,6 +28,7 @@ def test_gcc_and_clang_agree_with_the_host(tmp_path, seeds, opt, aggregates):
     # GCC 14's host compiler makes a parity of a bit count, which its offload compiler crashes on.
     crashed = variants.detail.str.contains("internal compiler error: in expand_fn_using_insn")
     assert crashed.sum() <= 1 and not failures(variants[~crashed])
+    assert set(variants.hazards[~crashed]) == {""}
     assert variants.benchmark.nunique() == len(seeds) and set(variants.checked_on[~crashed]) == {"cpu"}
 
 
