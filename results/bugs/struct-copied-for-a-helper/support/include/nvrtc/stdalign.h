@@ -1,0 +1,1 @@
+/* alignas and alignof are keywords of C++. */
