@@ -8,12 +8,12 @@ from typing import TypeVar
 import numpy as np
 
 from ptxlab.cpu.engine import ordering
-from ptxlab.cpu.engine.code import GAP, WARP, Code, Op, Space
+from ptxlab.cpu.engine.code import WARP, Code, Op, Space
 from ptxlab.cpu.engine.frames import MAX_HELD_BYTES
 from ptxlab.cpu.engine.state import BARRIERS, MOST_HAZARDS, Danger, Finding, Machine, Mark, Request
 from ptxlab.cpu.hazards import Access, Faulted, Hazard, HazardFault, HazardKind, Index, Refused, Stopped
 from ptxlab.cpu.machine import Found, frames, nearest, strands, warps
-from ptxlab.cpu.memory import GLOBAL_GAP, ORIGINS, WINDOWS
+from ptxlab.cpu.memory import WINDOWS, gap_at
 from ptxlab.cpu.native.records import Words
 from ptxlab.cpu.program import Program
 
@@ -94,7 +94,7 @@ class Reporter:
     def diagnosis(self, address: int, size: int, verb: str, space: str) -> str:
         """Why an access to a generic address is illegal."""
         what, region = f"{size}-byte {verb}", self._nearest(address)
-        reach = (GLOBAL_GAP if address >= ORIGINS["global"] - GLOBAL_GAP else GAP) // 2
+        reach = gap_at(address) // 2
         if region is None or address - region.start >= region.size:
             region = self._nearest(address + reach)
         if region and (offset := address - region.start) < region.size + reach:

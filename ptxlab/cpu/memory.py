@@ -27,7 +27,8 @@ WINDOWS = {name: 0 if space is Space.GENERIC else space * WINDOW for name, space
 CODE_WINDOW = 5 * WINDOW
 # Where each space's own addresses start. They differ, and all but global ones fit in 32 bits.
 ORIGINS = {"shared": 1 << 24, "param": 1 << 28, "const": 1 << 29, "local": LOCAL_ORIGIN, "global": 1 << 44}
-GLOBAL_GAP = 1 << 36  # no 32-bit index reaches the next buffer
+_WIDEST_GAP = 1 << 36  # no 32-bit index reaches the next buffer
+_TIER = 1 << 43
 # Anything larger starts as zeros, which cost nothing until they are touched.
 LARGEST_POISONED = 16 << 20
 # The size of the driver's heap, unless a program asks for another.
@@ -68,6 +69,17 @@ class Region(Extent):
         return self.storage[: self.size]
 
 
+def gap_at(address: int) -> int:
+    """The unmapped addresses between the regions near a generic one.
+
+    Managed memory is mapped in the host at its device address, which must therefore stay below 2**46. So the
+    gaps of global memory shrink sixteenfold with each tier of addresses, and there is room for 70 million.
+    """
+    if address < ORIGINS["global"] - _WIDEST_GAP:
+        return GAP
+    return max(_WIDEST_GAP >> 4 * (max(address - ORIGINS["global"], 0) // _TIER), GAP)
+
+
 class Addresses:
     """Hands out addresses with gaps between them. None comes twice, so a use after `free` always faults."""
 
@@ -75,7 +87,7 @@ class Addresses:
         self._next = dict(ORIGINS)
 
     def reserve(self, space: str, size: int, alignment: int = 1) -> int:
-        gap = GLOBAL_GAP if space == "global" else max(GAP, alignment)
+        gap = max(gap_at(self._next[space]), alignment)
         start = aligned(self._next[space], gap)
         self._next[space] = start + size + gap
         return WINDOWS[space] + start

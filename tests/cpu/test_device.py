@@ -129,3 +129,12 @@ def test_free_waits_its_turn_among_the_warps_and_a_later_use_is_named():
     assert run(cpu.CpuDevice(), body, before, threads=64) == [6] * 64
     with pytest.raises(Fault, match="has been freed"):
         run(cpu.CpuDevice(), body + "ld.u32 %v, [%d0];", before, threads=64)
+
+
+def test_thousands_of_allocations_have_addresses_that_a_host_can_map_and_their_own_bounds():
+    device = cpu.CpuDevice()
+    addresses = [device.allocate(8, f"number {number}") for number in range(5000)]
+    assert max(addresses) < 2**46 and not any(address % 4096 for address in addresses)
+    for number in (10, 500, 4000):
+        with pytest.raises(Fault, match=f"byte -4 of number {number} is out of bounds"):
+            run(device, f"ld.u32 %v, [{addresses[number] - 4}];")
