@@ -212,3 +212,16 @@ def test_the_manual_lists_the_programs():
     )
     assert set(listed) == {(found.name, found.description, ", ".join(found.tags)) for found in CORPUS}
     assert all(found.program.args != found.program.time_args for found in CORPUS)
+
+
+def test_a_critical_section_builds_with_clang(tmp_path):
+    (tmp_path / "locked.c").write_text("""
+    int main(void) {
+      int sum = 0;
+    #pragma omp target parallel num_threads(32) map(sum)
+    #pragma omp critical
+      sum |= 4;
+      return sum != 4;
+    }""")
+    row = ptxlab.build(tmp_path / "locked.c", toolchains="clang", expect="exit").variants.iloc[0]
+    assert (row.status, row.hazards) == ("ok", ""), row.detail

@@ -57,7 +57,8 @@ def kernel_code(cubin: bytes, kernel: str) -> KernelCode:
         if isinstance(table, RelocationSection) and table["sh_info"] in roles:
             for entry in (relocation.entry for relocation in table.iter_relocations()):
                 symbol = named[entry.r_info_sym]
-                is_drivers = symbol["st_shndx"] == "SHN_UNDEF"  # as vprintf is
+                # The driver places what is undefined, as vprintf is, or common, as clang's locks are.
+                is_drivers = isinstance(symbol["st_shndx"], str)
                 home = symbol.name if is_drivers else _role(names[symbol["st_shndx"]], kernel)
                 place = symbol["st_value"] + entry.get("r_addend", 0)
                 parts.append(
