@@ -23,6 +23,7 @@ _HOMES = {
     "explain": "ptxlab.diagnose.explain",
     "intermediate": "ptxlab.diagnose.intermediate",
     "launch": "ptxlab.benchmarks.launch",
+    "lines": "ptxlab.diagnose.lines.table",
     "load": "ptxlab.results.frames",
     "load_ipython_extension": "ptxlab.diagnose.magic",
     "measure": "ptxlab.pipeline.measuring",
@@ -30,6 +31,7 @@ _HOMES = {
     "reduce": "ptxlab.diagnose.reduce",
     "report": "ptxlab.analysis.report",
     "run": "ptxlab.pipeline.api",
+    "why": "ptxlab.diagnose.why",
 }
 _PACKAGES = ("analysis", "passes", "ptx")
 

@@ -1,4 +1,101 @@
-from ptxlab.cli._building import building
+"""`run` and `build` take the same options and end with the same table."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+_USUAL = "the study's, or {}"
+
+
+def building(timed: bool, help: str) -> Callable[..., None]:
+    def command(
+        benchmarks: Annotated[
+            list[str] | None,
+            Argument(
+                help="Names in the corpus, tag:NAME, folders, files of kernels, or programs.",
+                metavar="[BENCHMARK]...",
+            ),
+        ] = None,
+        out: Annotated[Path, Option("--out", "-o", help="The results folder.", metavar="DIR")] = Path("out"),
+        study: Annotated[str | None, Option(help="A study's name or file.")] = None,
+        toolchain: Annotated[list[str] | None, Option(show_default=_USUAL.format("gcc,clang"))] = None,
+        aggregates: Annotated[
+            list[str] | None, Option(show_default=_USUAL.format("default,copy,byref"))
+        ] = None,
+        opt: Annotated[
+            list[str] | None, Option(help="O0 to O3, or Os.", show_default=_USUAL.format("O2"))
+        ] = None,
+        passes: Annotated[
+            list[str] | None,
+            Option(help="A comma separates alternatives and + chains.", show_default=_USUAL.format("none")),
+        ] = None,
+        arch: Annotated[
+            str | None,
+            Option(help="What ptxas assembles for.", show_default="the folder's, the GPU's or sm_90"),
+        ] = None,
+        flags: Annotated[str | None, Option(help='For every compiler, as in "-I inc -DN=64".')] = None,
+        args: Annotated[str | None, Option(help="A program's arguments.")] = None,
+        expect: Annotated[
+            str | None, Option(help="What makes a program right: output or exit.", show_default="output")
+        ] = None,
+        check: Annotated[bool, Option(help="Run each variant on the CPU.")] = True,
+        fresh: Annotated[bool, Option("--fresh", help="Drop the folder's other rows.")] = False,
+        drop_times: Annotated[
+            bool, Option("--drop-times", help="Drop the measured times that this build outdates.")
+        ] = False,
+        move_times: Annotated[
+            Path | None, Option(help="Move the timed rows that it outdates to a new folder.", metavar="DIR")
+        ] = None,
+        jobs: Annotated[int | None, Option("--jobs", "-j", min=1, show_default="one a core")] = None,
+        scheduler: Annotated[str | None, Option(help="A Dask scheduler.", metavar="ADDRESS")] = None,
+    ) -> None:
+        from dataclasses import replace
+
+        from ptxlab.analysis.summary import failures, summary
+        from ptxlab.pipeline.api import Request, carry_out
+        from ptxlab.pipeline.storing import listed
+        from ptxlab.results.frames import Lab
+
+        axes = (toolchain or None, aggregates or None, opt or None, passes or None, arch)
+        request = Request(
+            benchmarks or None,
+            study,
+            *axes,
+            out,
+            check,
+            fresh,
+            drop_times,
+            move_times,
+            jobs,
+            scheduler,
+            flags,
+            args,
+            expect,
+        )
+        stored, no_gpu = carry_out(request, timed)
+        # The folder keeps its earlier row where a compiler is missing now, so this build's own are reported.
+        rows = Lab(replace(stored.folder, rows=stored.made)).variants
+        typer.echo(summary(Lab(stored.folder)))
+        if no_gpu:
+            typer.echo(f"No times: {no_gpu}")
+        if trouble := failures(rows):
+            typer.echo(f"\n{trouble}\n", err=True)
+        if lost := [row.name for row in stored.lost_times]:
+            fate = f"moved to {move_times}" if move_times else "dropped"
+            typer.echo(f"The times of {len(lost)} rows were {fate}:\n{listed(lost)}", err=True)
+        counts = [f"{count} {status}" for status, count in rows["status"].value_counts().items()]
+        if earlier := len(stored.folder.rows) - len(rows):
+            counts.append(f"and {earlier} from earlier builds")
+        typer.echo(f"{out}: {', '.join(counts)}.")
+        if not rows["expected"].all():
+            raise typer.Exit(1)
+
+    command.__doc__ = help
+    return command
+
 
 command = building(
     False, "Compile, rewrite, assemble and check benchmarks on the CPU: the first half of run."

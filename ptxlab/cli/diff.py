@@ -14,6 +14,10 @@ def command(
         ),
     ],
     sass: Annotated[bool, typer.Option("--sass", help="Compare the machine code in place of PTX.")] = False,
+    source: Annotated[
+        bool, typer.Option("--source", help="List PTX and SASS under source lines. This runs the compilers.")
+    ] = False,
+    study: Annotated[str | None, typer.Option(help="The study that defines a row's toolchain.")] = None,
     arch: Annotated[
         str | None, typer.Option(help="The GPU that files are assembled for.", show_default="sm_90")
     ] = None,
@@ -24,7 +28,9 @@ def command(
     """Metric changes, ABI differences and code side by side, for two PTX files or two rows of results."""
     from ptxlab.diagnose.diff import diff
 
-    found = diff(*subjects, sass=sass, arch=arch, context=None if whole else context)
+    found = diff(
+        *subjects, sass=sass, arch=arch, context=None if whole else context, source=source, study=study
+    )
     found.show()
     if exit_code and not found.same:
         raise typer.Exit(1)

@@ -20,10 +20,15 @@ def command(
     physical: Annotated[
         bool, typer.Option(help="Run ptxas for physical registers, stack and spills.")
     ] = True,
+    source: Annotated[
+        bool, typer.Option(help="Show a row's source lines and SASS too. This runs its compiler.")
+    ] = True,
+    study: Annotated[Path | None, typer.Option(help="The study that defines a row's toolchain.")] = None,
 ) -> None:
     """Annotate a PTX file for someone new to PTX, or explain one instruction word by word."""
     from ptxlab.diagnose.explain import explain
-    from ptxlab.diagnose.inputs import Code
 
-    is_row = len(subject) == 2 and Path(subject[0], "ptxlab.json").is_file()
-    explain(Code.of_row(*subject) if is_row else " ".join(subject), arch, physical).show()
+    if len(subject) == 2 and Path(subject[0], "ptxlab.json").is_file():
+        explain(subject[0], arch, physical, row=subject[1], source=source, study=study).show()
+    else:
+        explain(" ".join(subject), arch, physical).show()

@@ -1,4 +1,4 @@
-from ptxlab.cli._building import building
+from ptxlab.cli.build import building
 
 command = building(
     True, "Build benchmarks in several variants, time them if there is a GPU, and compare them."

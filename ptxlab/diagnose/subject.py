@@ -46,15 +46,14 @@ class Subject:
     @classmethod
     def of(
         cls,
-        results: Location | Lab,
+        results: Location | Lab | Folder,
         row: str | int,
         like: Subject | None = None,
         study: Location | None = None,
     ) -> Subject:
         """The row that `row` names, as for `diff`. `study` defines toolchains and passes of its own."""
-        folder = Folder.open(results) if isinstance(results, str | os.PathLike) else results.folder
-        keys = [_key(own) for own in folder.rows]
-        found = folder.rows[keys.index(dict(select(keys, row, _key(like.row) if like else None)))]
+        folder = folder_of(results)
+        found = row_of(folder, row, like.row if like else None)
         named = studies.load(study, {}).toolchains if study else {}
         try:
             toolchain = _toolchain(found, named)
@@ -89,6 +88,17 @@ class Subject:
 
     def transcript(self, toolchain: Toolchain | None = None) -> Transcript:
         return transcript(self.benchmark, toolchain or self.toolchain, self.variant, self.row.arch)
+
+
+def folder_of(results: Location | Lab | Folder) -> Folder:
+    if isinstance(results, str | os.PathLike):
+        return Folder.open(results)
+    return results if isinstance(results, Folder) else results.folder
+
+
+def row_of(folder: Folder, row: str | int, like: Row | None = None) -> Row:
+    keys = [_key(own) for own in folder.rows]
+    return folder.rows[keys.index(dict(select(keys, row, _key(like) if like else None)))]
 
 
 def metric_called(typed: str, *others: str) -> str:

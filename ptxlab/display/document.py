@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ptxlab.display import markup
-from ptxlab.display.grid import Grid, Text, plain, wrap
+from ptxlab.display.grid import CONTROL, Grid, Text, plain, wrap
 from ptxlab.ptx.syntax.highlight import Span
 
 if TYPE_CHECKING:
@@ -37,7 +37,14 @@ class Notes:
     texts: Iterable[str]
 
 
-Part = Heading | Paragraph | Notes | Grid
+@dataclass(frozen=True)
+class Verbatim:
+    """Lines that are never wrapped, so that a command among them can be copied."""
+
+    lines: Iterable[str]
+
+
+Part = Heading | Paragraph | Notes | Verbatim | Grid
 
 
 class Document(ABC):
@@ -70,6 +77,8 @@ class Document(ABC):
                 yield []
             if isinstance(part, Grid):
                 yield from part.lines(width)
+            elif isinstance(part, Verbatim):
+                yield from ([(CONTROL.sub("?", line), "")] for line in part.lines)
             elif isinstance(part, Notes):
                 yield from (line for text in part.texts for line in wrap(text, width, hang=2))
             else:
@@ -98,6 +107,8 @@ class Document(ABC):
 def _html(part: Part) -> str:
     if isinstance(part, Grid):
         return markup.html_table(part)
+    if isinstance(part, Verbatim):
+        return f'<pre style="white-space:pre-wrap">{"<br>".join(map(markup.html, part.lines))}</pre>'
     if isinstance(part, Heading):
         return f'<p style="font-weight:600;margin:1em 0 .3em">{markup.html(part.text)}</p>'
     text = "\n".join(part.texts) if isinstance(part, Notes) else part.text

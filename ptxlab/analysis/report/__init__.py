@@ -12,7 +12,7 @@ from ptxlab.analysis.compare import COST, Comparison, compare, default_baseline
 from ptxlab.analysis.gates import hazards_of
 from ptxlab.analysis.pairing import Baseline, parse_baseline
 from ptxlab.analysis.plots.values import swept
-from ptxlab.analysis.report import output, page
+from ptxlab.analysis.report import listings, output, page
 from ptxlab.analysis.report.page import Section
 from ptxlab.analysis.tables.compared import usual_metrics
 from ptxlab.display.words import capital
@@ -41,12 +41,15 @@ def report(
     baseline: Baseline = None,
     pairwise: bool = False,
     force: bool = False,
+    lines: bool = False,
+    study: str | os.PathLike[str] | None = None,
 ) -> Report:
     """Write report.html, tables/ and figures/ into `out`, or into the results folder itself.
 
     `metrics` are numeric columns: by default time, or else predicted cost, and code size, executed PTX and
     registers. `baseline` and `pairwise` are as for `compare`. A file that no report wrote, or that has been
-    edited since, is replaced only with `force`.
+    edited since, is replaced only with `force`. With `lines`, the page lists each row's PTX and SASS under
+    its source lines. That runs the rows' compilers, whose toolchains a `study` may define.
     """
     lab = results if isinstance(results, Lab) else load(results)
     if lab.variants.empty:
@@ -72,7 +75,8 @@ def report(
             files |= {f"tables/{name}.{suffix}": text for suffix, text in forms.items()}
         for name, figure in section.figures.items():
             files |= {f"figures/{name}.png": figure.png, f"figures/{name}.pdf": figure.pdf}
-    files[PAGE] = page.render(lab, chosen, [*sections, Section("rows", "Rows", {"variants": every_row})])
+    code = listings.packed(lab, chosen, listings.by_source(lab, study) if lines else {})
+    files[PAGE] = page.render(lab, code, [*sections, Section("rows", "Rows", {"variants": every_row})])
     output.write(folder, files, force)
     written = ([folder / name for name in files if name.startswith(part)] for part in ("tables/", "figures/"))
     return Report(folder / PAGE, *written)

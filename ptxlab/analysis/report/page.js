@@ -99,9 +99,9 @@ function fact([title, text]) {
 
 function view(pack, row, shown) {
   if (shown.error) return element("p", shown.error, "failed");
-  if (shown.listing) {
-    return Object.assign(element("pre"), {innerHTML: shown.listing.map(n => pack.coloured[n]).join("\n")});
-  }
+  if (shown.listing) return coloured(pack, shown.listing);
+  if (shown.files) return sources(shown.files);
+  if (shown.groups) return byLine(pack, shown);
   const same = shown.old.map((line, n) => line === shown.new[n]);
   if (same.every(Boolean)) {
     return element("p", `The same as in ${row.baseline}${same.length ? ", apart from names" : ""}.`);
@@ -120,6 +120,32 @@ function view(pack, row, shown) {
     for (const part of parts) body.append(part);
   }
   return table;
+}
+
+function coloured(pack, numbers) {
+  return Object.assign(element("pre"), {innerHTML: numbers.map(n => pack.coloured[n]).join("\n")});
+}
+
+function sources(files) {
+  const all = element("div");
+  for (const [name, text, isCut] of files) {
+    const lines = text.replace(/\r?\n$/, "").split(/\r\n?|\n/).map((line, n) => `${String(n + 1).padStart(4)}  ${line}`);
+    all.append(element("h3", isCut ? `${name} (its start only)` : name), element("pre", lines.join("\n")));
+  }
+  return all;
+}
+
+function byLine(pack, shown) {
+  const all = element("div"), table = element("table"), body = table.createTBody();
+  table.createTHead().insertRow().append(element("th", "PTX"), element("th", "SASS"));
+  for (const [title, ...sides] of shown.groups) {
+    body.insertRow().append(Object.assign(element("td", title, "source"), {colSpan: 2}));
+    const line = body.insertRow();
+    for (const side of sides) line.insertCell().append(coloured(pack, side));
+  }
+  if (shown.lack) all.append(element("p", shown.lack, "warning"));
+  if (shown.groups.length) all.append(table);
+  return all;
 }
 
 function fold(count, hidden) {

@@ -12,7 +12,6 @@ import jinja2
 
 from ptxlab.analysis import captions
 from ptxlab.analysis.compare import COST
-from ptxlab.analysis.report import listings
 from ptxlab.analysis.subset import has
 from ptxlab.analysis.tables import Table
 from ptxlab.ptx.syntax import highlight
@@ -35,7 +34,7 @@ class Section:
     figures: Mapping[str, Picture] = field(default_factory=dict)
 
 
-def render(lab: Lab, baseline: Mapping[str, str], sections: Sequence[Section]) -> str:
+def render(lab: Lab, code: Mapping[str, object], sections: Sequence[Section]) -> str:
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -52,5 +51,5 @@ def render(lab: Lab, baseline: Mapping[str, str], sections: Sequence[Section]) -
         provenance=lab.provenance,
         sections=sections,
         colours=highlight.COLOURS,
-        code=listings.packed(lab, baseline),
+        code=code,
     )

@@ -24,6 +24,8 @@ def diff(
     sass: bool = False,
     arch: str | None = None,
     context: int | None = CONTEXT_LINES,
+    source: bool = False,
+    study: str | os.PathLike[str] | None = None,
 ) -> Diff:
     """Compare two modules, or two rows of results. Print the result, or let Jupyter show it.
 
@@ -32,10 +34,13 @@ def diff(
         diff(old_results, new_results, "lookup/gcc")
 
     `sass` compares machine code in place of PTX; modules are then assembled for `arch`. `context` is how many
-    equal lines are shown around a change, and None shows all.
+    equal lines are shown around a change, and None shows all. `source` lists two rows' PTX and SASS under
+    their source lines, for which their compilers run again; `study` defines any toolchains of its own.
     """
     modules = [s for s in subjects if isinstance(s, Module | str | os.PathLike) and not _is_results(s)]
     if len(subjects) == len(modules) == 2:
+        if source:
+            raise UsageError("source lines are for rows of a results folder, which keeps their sources")
         return diff_modules(modules[0], modules[1], sass, arch, context)
     if len(subjects) != 3 or not _is_results(subjects[0]):
         missing = f"{subjects[0]} is not a results folder; " if len(subjects) == 3 else ""
@@ -56,8 +61,8 @@ def diff(
     # A row's name may also be a folder here: that of its benchmark.
     if isinstance(second, Lab) or (_is_results(second) and Path(str(second), MANIFEST).exists()):
         new = second if isinstance(second, Lab) else load(str(second))
-        return diff_rows(old, str(last), new, "", sass, context)
-    return diff_rows(old, str(second), old, str(last), sass, context)
+        return diff_rows(old, str(last), new, "", sass, context, source, study)
+    return diff_rows(old, str(second), old, str(last), sass, context, source, study)
 
 
 def _is_results(subject: object) -> bool:

@@ -30,6 +30,7 @@ class Diff(Document):
     language: str
     code: ListingDiff
     other_runtime: bool = False
+    by_source: Document | None = None
 
     @property
     def same(self) -> bool:
@@ -42,6 +43,10 @@ class Diff(Document):
         yield self._metrics() if self.metrics else Paragraph("No change.")
         yield Heading("ABI")
         yield Grid("<<", [["•", text] for text in self.abi]) if self.abi else Paragraph("No change.")
+        if self.by_source:
+            yield Heading("Source, PTX and SASS")
+            yield from self.by_source.parts()
+            return
         count = f": {self.code.changed} of {len(self.code.rows)} lines differ" if self.code.changed else ""
         yield Heading(f"{self.language}, with register and label names normalised{count}")
         yield from self.code.parts()

@@ -1,5 +1,8 @@
 """The diff of two rows of results."""
 
+import os
+from dataclasses import replace
+
 import pandas as pd
 
 from ptxlab import ptx
@@ -13,7 +16,16 @@ from ptxlab.results.frames import Lab
 from ptxlab.results.records import KEY
 
 
-def diff_rows(old: Lab, old_row: str, new: Lab, new_row: str, sass: bool, context: int | None) -> Diff:
+def diff_rows(
+    old: Lab,
+    old_row: str,
+    new: Lab,
+    new_row: str,
+    sass: bool,
+    context: int | None,
+    source: bool,
+    study: str | os.PathLike[str] | None,
+) -> Diff:
     """The second row has the first one's values wherever its selector is silent."""
     before = _row(old, old_row)
     after = _row(new, new_row, like=before.to_dict())
@@ -39,9 +51,16 @@ def diff_rows(old: Lab, old_row: str, new: Lab, new_row: str, sass: bool, contex
         ]
     runtime = runtime_remark(*modules)
     labels = f"{names[0]} ({before['compiler']})", f"{names[1]} ({after['compiler']})"
-    return Diff(
+    found = Diff(
         labels, remarks + runtime, metrics, differences, "SASS" if sass else "PTX", code, bool(runtime)
     )
+    if not source:
+        return found
+    from ptxlab.diagnose.diff.sources import SourceDiff
+    from ptxlab.diagnose.lines.listing import of_row
+
+    before_code, after_code = (of_row(lab.folder, int(row.name), study) for lab, row in sides)
+    return replace(found, by_source=SourceDiff(before_code, after_code, whole=context is None))
 
 
 def _regions(lab: Lab, row: pd.Series) -> dict[str, dict[str, object]]:

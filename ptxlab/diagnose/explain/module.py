@@ -34,6 +34,10 @@ _ABOUT_REGIONS = (
     "Each target region is a kernel. Instructions are those in the text of the user's functions that it can "
     "reach, and of the runtime's, which are not listed below. The soft stack is in bytes."
 )
+_ABOUT_ORIGINS = (
+    "Each source line stands above the PTX that came from it, and ⇒ marks the SASS that ptxas made of an "
+    "instruction. ptxas merges, repeats and moves instructions, so many have none of their own."
+)
 _ABOUT_REGISTERS = (
     "Virtual registers are only names, and their number says nothing of the cost. Live ones hold a value "
     "that is still needed, which is a rough guide. Physical ones are the 32-bit registers that ptxas gives "
@@ -52,6 +56,15 @@ class FunctionExplanation:
     listing: tuple[Annotated, ...]
 
 
+@dataclass(frozen=True)
+class Origins:
+    """For the lines of a row's PTX, the source that each came from and the machine code that it became."""
+
+    source: Mapping[int, str]
+    sass: Mapping[int, Sequence[str]]
+    lack: str
+
+
 @dataclass(frozen=True, repr=False)
 class ModuleExplanation(Document):
     """`arch` is what ptxas was asked about, and `no_physical` why it left some counts out.
@@ -67,6 +80,7 @@ class ModuleExplanation(Document):
     arch: str | None
     no_physical: str
     regions: Sequence[list[Text]] = ()
+    origins: Origins | None = None
 
     def parts(self) -> Iterator[Part]:
         yield Heading(self.source)
@@ -76,6 +90,10 @@ class ModuleExplanation(Document):
             f"Written by {self.producer.description}. PTX is a portable assembly language: ptxas, or the "
             f"driver, compiles it again into the GPU's machine code (SASS).{shortened}"
         )
+        if self.origins and self.origins.sass:
+            yield Paragraph(_ABOUT_ORIGINS)
+        if self.origins and self.origins.lack:
+            yield Paragraph([(self.origins.lack, "note")])
         if self.regions:
             yield Heading("Target regions")
             yield Grid("<<>>>", self.regions, _REGION_COLUMNS)
@@ -107,9 +125,13 @@ class ModuleExplanation(Document):
 
     def _listing(self, lines: Sequence[Annotated]) -> Grid:
         rows: list[list[Text]] = []
+        origins, shown = self.origins or Origins({}, {}, ""), ""
         for line in lines:
+            if (source := origins.source.get(line.line, shown)) != shown:
+                rows.append(["", [(shown := source, "strong")]])
             code = highlight.spans(self._plain(line.code))
             rows.append([[(str(line.line or ""), "faint")], code, self._plain(line.meaning)])
+            rows += [["", [(f"      ⇒ {text}", "faint")]] for text in origins.sass.get(line.line, ())]
             rows += [[[("↳", "note")], [(self._plain(note), "note")]] for note in line.notes]
         return Grid("><<", rows, listing=True)
 

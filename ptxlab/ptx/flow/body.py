@@ -65,7 +65,12 @@ class Body:
         return {name: variable for name, variable in self.declared().items() if variable.space == "reg"}
 
     def edit(self, edits: Edits) -> None:
-        """Put a list of statements in the place of each numbered one."""
+        """Put a list of statements in the place of each numbered one. New instructions take its line."""
+        for at, statements in edits.items():
+            if at < len(self.code) and isinstance(old := self.code[at], Instruction):
+                for new in statements:
+                    if isinstance(new, Instruction) and not new.line:
+                        new.line = old.line
         self.code = [new for at, old in enumerate(self.code) for new in edits.get(at, (old,))]
 
     def fresh(self, stem: str) -> str:

@@ -20,7 +20,7 @@ from ptxlab.toolchains.cuda_programs.table import Names
 
 _LINE_INFORMATION = re.compile(r"^[ \t]*\.(?:loc|file)\b.*\n", re.MULTILINE)
 _NAME = re.compile(r"(?<![.%\w$])[A-Za-z_$][\w$]*")
-_SUFFIX = "$file"
+SUFFIX = "$file"
 
 
 def joined(units: Mapping[int, Code]) -> tuple[Code, dict[int, Names]]:
@@ -30,7 +30,7 @@ def joined(units: Mapping[int, Code]) -> tuple[Code, dict[int, Names]]:
     for number, code in units.items():
         defined = _defined(code.module)
         taken = _defined(whole.module) if whole else {}
-        new = {name: f"{name}{_SUFFIX}{number}" if name in taken else name for name in defined}
+        new = {name: f"{name}{SUFFIX}{number}" if name in taken else name for name in defined}
         variables = (name for name, item in defined.items() if _is_addressable(item))
         names[number] = Names(
             {name: new[name] for name in code.kernels}, {name: new[name] for name in variables}
@@ -42,14 +42,14 @@ def joined(units: Mapping[int, Code]) -> tuple[Code, dict[int, Names]]:
 
 def original(entry: str) -> str:
     """The name that its compiler gave a kernel of a joined module."""
-    return entry.partition(_SUFFIX)[0]
+    return entry.partition(SUFFIX)[0]
 
 
 def unjoined(text: str, number: int) -> str:
     """A joined module's text in which one file's definitions have their own names again."""
-    suffix = f"{_SUFFIX}{number}"
+    suffix = f"{SUFFIX}{number}"
     own = {name.removesuffix(suffix): name for name in _NAME.findall(text) if name.endswith(suffix)}
-    swapped = {name: f"{name}{_SUFFIX}" for name in own} | {joined: name for name, joined in own.items()}
+    swapped = {name: f"{name}{SUFFIX}" for name in own} | {joined: name for name, joined in own.items()}
     return _NAME.sub(lambda found: swapped.get(found[0], found[0]), text)
 
 

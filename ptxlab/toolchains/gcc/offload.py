@@ -48,7 +48,7 @@ _ALIASES = "-malias"
 # GCC 12 says this of a parameter whose class has a static member, even a constant one.
 _UNMAPPABLE = "does not have a mappable type"
 # The target's flags, and those that do not travel with the code.
-_FOR_LTO1 = ("-m", "-fdisable-", "-fenable-", "-fdump-passes", "-fsanitize")
+_FOR_LTO1 = ("-m", "-g", "-fdisable-", "-fenable-", "-fdump-passes", "-fsanitize")
 # From GCC 13, lto1 insists on a file in which to leave OpenMP's requirements for its usual caller.
 _LTO1_SETTING = ("env", "GCC_OFFLOAD_OMP_REQUIRES_FILE=/dev/null")
 

@@ -58,7 +58,7 @@ class Compiler:
         if not self.host.with_kernels:
             raise RowError("the program has no kernel; do the flags turn them on?")
         try:
-            units = {number: compiler.compile(opt, aggregates) for number, compiler in self._units.items()}
+            units = {number: compiler.compile(opt, aggregates) for number, compiler in self.units.items()}
         except CompileError as error:
             limits.check(error)
             if "which nothing defines" in str(error) and len(self.program.units) > 1:
@@ -80,7 +80,7 @@ class Compiler:
         return replace(compiled, code=replace(compiled.code, commands=commands))
 
     @cached_property
-    def _units(self) -> dict[int, compiling.Compiler]:
+    def units(self) -> dict[int, compiling.Compiler]:
         benchmark, flags, found = self.benchmark, Flags.sort(self.benchmark.flags), {}
         for number in self.host.with_kernels:
             path = self.program.units[number].path

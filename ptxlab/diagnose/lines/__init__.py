@@ -1,0 +1,1 @@
+"""A row by the lines of its source."""

@@ -1,0 +1,189 @@
+"""`ptxlab why`: from the gap between two rows to its cause and its cure."""
+
+from __future__ import annotations
+
+import os
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from ptxlab.diagnose.lines.locations import Place
+from ptxlab.diagnose.lines.spending import Spending, spending
+from ptxlab.diagnose.lines.table import NO_LINE, SOURCE_WIDTH, by_line
+from ptxlab.diagnose.subject import Location, Subject, folder_of
+from ptxlab.diagnose.why import commands
+from ptxlab.diagnose.why.cures import MOST, Cure, Search
+from ptxlab.diagnose.why.gap import Gap
+from ptxlab.diagnose.why.patterns import patterns
+from ptxlab.display.document import Document, Heading, Notes, Paragraph, Part, Verbatim
+from ptxlab.display.grid import Grid, Text
+from ptxlab.display.words import counted, listed, shortened
+from ptxlab.errors import Error, UsageError
+from ptxlab.pipeline.runner import LocalRunner
+from ptxlab.results.folder import Folder
+
+if TYPE_CHECKING:
+    from ptxlab.results.frames import Lab
+
+_MOST_LINES = 4
+_LEAST_SHARE = 0.05
+
+
+class Culprit(NamedTuple):
+    """A source line's predicted cost in each row, and the share of the gap that their difference is."""
+
+    place: Place | None
+    source: str
+    slow: float
+    fast: float
+    share: float
+
+
+@dataclass(frozen=True, repr=False)
+class Why(Document):
+    """`cures` close most of the gap, the smallest first, and so do some `others` of one step.
+
+    `no_cure` says why there is none.
+    """
+
+    gap: Gap
+    lines: Sequence[Culprit] = ()
+    patterns: Sequence[str] = ()
+    cures: Sequence[Cure] = ()
+    others: Sequence[Cure] = ()
+    no_cure: str = ""
+    tried: int = 0
+
+    @property
+    def slower(self) -> str:
+        return self.gap.slow.subject.name
+
+    @property
+    def faster(self) -> str:
+        return self.gap.fast.subject.name
+
+    @property
+    def ratio(self) -> float:
+        return self.gap.ratio
+
+    @property
+    def is_measured(self) -> bool:
+        return self.gap.times is not None
+
+    @property
+    def bottleneck(self) -> str:
+        return next(iter(self.gap.slow.limits))
+
+    def parts(self) -> Iterator[Part]:
+        gap = self.gap
+        yield Paragraph([(gap.verdict(), "strong")])
+        yield Paragraph(f"Bottleneck: {gap.bottleneck()}")
+        if not gap.exists:
+            return
+        yield Heading("Lines, by predicted cycles")
+        if lacks := [own.source.lack for own in (gap.slow, gap.fast) if own.source.lack]:
+            yield Notes(lacks)
+        if self.lines:
+            yield Grid("<>>><", list(map(_cells, self.lines)), ("", "slower", "faster", "of the gap", ""))
+        elif not gap.is_seen:
+            yield Paragraph("The model does not see this gap, so it cannot say which lines cause it.")
+        yield Heading("Pattern")
+        yield Notes(self.patterns)
+        yield Heading(
+            f"Cure, from {counted(self.tried, 'build')} checked on the CPU" if self.tried else "Cure"
+        )
+        if self.no_cure:
+            yield Paragraph(self.no_cure)
+        else:
+            yield Verbatim([line for cure in self.cures for line in (_described(cure), f"  {cure.command}")])
+        if self.others:
+            others = (f"{own.remedy} ({own.gain:.2f}×)" for own in self.others)
+            yield Paragraph(f"Each of these alone closes most of it too: {listed(others)}.")
+
+    def __repr__(self) -> str:
+        return f"<why {self.slower} is slower than {self.faster}>"
+
+
+def why(
+    results: Location | Lab,
+    first: str | int,
+    second: str | int,
+    *,
+    study: Location | None = None,
+    cure: bool = True,
+    keep: Location | None = None,
+    jobs: int | None = None,
+) -> Why:
+    """Explain the gap between two rows of one benchmark. Print the result, or let Jupyter show it.
+
+    The rows are named as for `diff`, in either order. Their compilers run again, and so does the benchmark's
+    case.py or program. `cure=False` skips the search, and `keep` is a results folder for the rows and cures.
+    """
+    folder, runner = folder_of(results), LocalRunner(jobs)
+    one = Subject.of(folder, first, study=study)
+    other = Subject.of(folder, second, like=one, study=study)
+    if one.row.benchmark != other.row.benchmark:
+        raise UsageError(
+            f"{one.name} and {other.name} are of different benchmarks, whose costs do not compare"
+        )
+    if one.row.key == other.row.key:
+        raise UsageError(f"both names mean {one.name}; give two rows, such as kmeans/gcc and clang")
+    gap = Gap.between(folder, *_spendings(folder, [one, other], runner))
+    found = Why(gap)
+    if gap.exists:
+        found = Why(gap, _culprits(gap), patterns(gap), no_cure="None was looked for.")
+    if gap.exists and cure:
+        named = [os.fspath(folder.path), gap.slow.subject.name, gap.fast.subject.name]
+        named += ["--study", os.fspath(study)] if study else []
+        found = _with_cures(
+            found, folder, runner, shlex.join(["ptxlab", "why", *named, "--keep", commands.OUT])
+        )
+    if keep is not None:
+        commands.keep(Path(keep).expanduser(), [gap.slow.subject, gap.fast.subject], found.cures, runner)
+    return found
+
+
+def _spendings(folder: Folder, subjects: list[Subject], runner: LocalRunner) -> Iterator[Spending]:
+    for _, made in sorted(runner(partial(spending, folder), subjects), key=lambda pair: pair[0]):
+        if isinstance(made, Error):
+            raise made
+        yield made
+
+
+def _culprits(gap: Gap) -> list[Culprit]:
+    """Compilers give like code to unlike lines, so those where the slower row gains are shown too."""
+    if not (gap.is_seen and gap.slow.source.places and gap.fast.source.places):
+        return []
+    slow, fast = by_line(gap.slow), by_line(gap.fast)
+    found = []
+    for place, line in (slow | fast).items():
+        a, b = (own[place].cost if place in own else 0 for own in (slow, fast))
+        found.append(Culprit(place, line.source if place else NO_LINE, a, b, (a - b) / gap.excess))
+    largest = sorted(found, key=lambda own: -abs(own.share))[:_MOST_LINES]
+    return sorted((own for own in largest if abs(own.share) >= _LEAST_SHARE), key=lambda own: -own.share)
+
+
+def _with_cures(found: Why, folder: Folder, runner: LocalRunner, keeping: str) -> Why:
+    subject, search = found.gap.slow.subject, Search(found.gap, runner)
+    if obstacle := search.obstacle(folder.ptx(subject.row)):
+        return replace(found, no_cure=obstacle)
+    cures = search.cures()
+    if not cures or cures[0].closes <= MOST:
+        best = f" The best is {_described(cures[0])}" if cures else " None makes a difference."
+        no_cure = f"No set of ptxlab's passes and the listed flags closes most of the gap.{best}"
+        return replace(found, no_cure=no_cure, tried=search.tried)
+    cures = [replace(own, command=commands.build_command(folder, subject, own) or keeping) for own in cures]
+    return replace(found, cures=cures, others=search.others(cures), no_cure="", tried=search.tried)
+
+
+def _described(cure: Cure) -> str:
+    share = "all" if cure.closes >= 0.995 else f"{cure.closes:.0%}"
+    return f"{cure.remedy}: predicted {cure.gain:.2f}× quicker, which closes {share} of the gap."
+
+
+def _cells(own: Culprit) -> list[Text]:
+    costs = f"{own.slow:,.0f}", f"{own.fast:,.0f}", f"{own.share:+.0%}"
+    return [str(own.place or ""), *costs, shortened(own.source, SOURCE_WIDTH)]
