@@ -5,10 +5,12 @@ from pathlib import Path
 import pytest
 
 import ptxlab
+from ptxlab.results import manifest
 
 
-def test_format_1():
-    lab = ptxlab.load(Path(__file__).with_name("format-1"))
+@pytest.mark.parametrize("format", range(1, manifest.FORMAT + 1))
+def test_a_released_folder_opens_whole(format):
+    lab = ptxlab.load(Path(__file__).with_name(f"format-{format}"))
     rows = lab.variants.set_index("toolchain")
     assert rows["sass_instructions"].to_dict() == {"gcc": 25, "clang": 20}
     assert rows["time_us"].to_dict() == {"gcc": 33.9397, "clang": 34.1421}
