@@ -6,14 +6,18 @@ import os
 import posixpath
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from functools import cache
+from itertools import groupby, zip_longest
+from pathlib import Path
 from typing import NamedTuple
 
+from ptxlab import paths
 from ptxlab.ptx import Comment, Directive, Function, Instruction, Module
 from ptxlab.toolchains.names import source_name
 
 _STRING = re.compile(r'"((?:\\.|[^"\\])*)"')
+_NAME = re.compile(r"[A-Za-z_]\w*")
+_CALLED = re.compile(r"\b(?!(?:if|for|while|switch|return|sizeof)\b)(\w+)\s*\(")
 _ESCAPE = re.compile(rb"\\+([0-3][0-7]{2})|\\(.)")
 _LOCATION = re.compile(r"(\d+)\s+(\d+)(?:.*inlined_at\s+(\d+)\s+(\d+))?")
 # After each .loc, clang lists the calls that it inlined: `// a.h:4:1 @[ kernel.c:11:8 ]`.
@@ -49,12 +53,50 @@ def places(module: Module, texts: Texts, home: str) -> dict[int, Place]:
     found: dict[int, Place] = {}
     reader = _Reader(module, texts, home)
     for function in module.functions:
-        own = dict(reader.walk(function))
-        if known := [place for place in own.values() if place]:
+        steps = list(reader.walk(function))
+        if known := [step.place for step in steps if step.place]:
             start = _definition(function, known[-1], texts) or known[0]
-            found |= {line: place or start for line, place in own.items()}
+            found |= dict(_at_their_calls(steps, start, texts))
             found[function.line + 1] = start  # the opening brace, which has ptxas's prologue
+    # The kernel of one of GCC's OpenMP regions only calls the runtime, with the function that has the body.
+    starts = {function.name: found.get(function.line + 1) for function in module.functions}
+    for kernel in module.kernels:
+        if not starts[kernel.name] and (start_of_body := starts.get(f"{kernel.name}$impl")):
+            found |= dict.fromkeys([kernel.line + 1, *(i.line for i in kernel.instructions())], start_of_body)
     return found
+
+
+class _Step(NamedTuple):
+    """An instruction's line, the user's last place before it, and any text of a header that it is from."""
+
+    line: int
+    place: Place | None
+    helper: str
+
+
+def _at_their_calls(steps: list[_Step], start: Place, texts: Texts) -> Iterator[tuple[int, Place]]:
+    """Where a compiler does not say at which line it inlined a helper, the nearest that calls it is taken."""
+    runs = [list(run) for _, run in groupby(steps, lambda step: (step.place, bool(step.helper)))]
+    ends = dict(sorted(step.place for step in steps if step.place))
+    for run, following in zip_longest(runs, runs[1:]):
+        file, first = place = run[0].place or start
+        if names := set(_NAME.findall(" ".join(step.helper for step in run))):
+            after = following[0].place if following else None
+            last = ends.get(file, first)
+            is_ahead = after and after.file == file and after.line > first
+            nearest = range(after.line, first, -1) if after and is_ahead else range(first + 1, last + 1)
+            calling = (
+                n for n in (first, *nearest) if names.intersection(_CALLED.findall(texts[file][n - 1]))
+            )
+            place = Place(file, next(calling, first))
+        yield from ((step.line, place) for step in run)
+
+
+@cache
+def _header(path: str) -> list[str]:
+    """The lines of one of ptxlab's own headers, or none for another file."""
+    is_own = Path(os.path.normpath(path)).is_relative_to(paths.INCLUDE) and Path(path).is_file()
+    return Path(path).read_text().splitlines() if is_own else []
 
 
 class _Reader:
@@ -65,20 +107,22 @@ class _Reader:
         self._own = cache(lambda path: _own_file(path, texts, home))
         self._texts = texts
 
-    def walk(self, function: Function) -> Iterator[tuple[int, Place | None]]:
-        place, is_settled = None, True
+    def walk(self, function: Function) -> Iterator[_Step]:
+        place, is_settled, helper = None, True, ""
         for statement in function.statements():
             if isinstance(statement, Instruction):
-                yield statement.line, place
+                yield _Step(statement.line, place, "" if is_settled else helper)
             elif isinstance(statement, Directive) and statement.name == ".loc":
                 found = _LOCATION.match(statement.text)
                 assert found
                 frames = [(self._paths.get(found[n], ""), found[n + 1]) for n in (1, 3) if found[n]]
                 own = self._first_own(frames)
                 place, is_settled = own or place, bool(own)
+                helper = "".join(_header(frames[0][0])[int(found[2]) - 1 : int(found[2])])
             elif isinstance(statement, Comment) and not is_settled:
                 frames = [(self._whole(path), line) for path, line in _INLINED_AT.findall(statement.text)]
-                place = self._first_own(frames) or place
+                own = self._first_own(frames)
+                place, is_settled = own or place, bool(own)
 
     def _whole(self, path: str) -> str:
         """clang's comments leave out the start that a path shares with the working folder."""
@@ -108,9 +152,8 @@ def _own_file(path: str, texts: Texts, home: str) -> str | None:
         tail = re.sub(r"^(?:\.\./)+", "", posixpath.normpath(path))
         fitting = [name for name in texts if name.endswith(f"/{tail}") or name == tail]
         return fitting[0] if len(fitting) == 1 else None
-    with suppress(OSError):
-        if os.path.exists(path):  # noqa: PTH110
-            return None
+    if os.path.exists(path):  # noqa: PTH110 - Path would raise on a name that is too long
+        return None
     return max(
         (name for name in texts if posixpath.normpath(path).endswith(f"/{name}")), key=len, default=None
     )

@@ -17,6 +17,8 @@ from ptxlab.errors import Error, UsageError
 from ptxlab.hosting.cards import WARP
 from ptxlab.model import bottleneck, calibration, work
 from ptxlab.model.calibration import Calibration
+from ptxlab.model.demands import Demand
+from ptxlab.model.work import Work
 from ptxlab.pipeline import programs, replaying
 from ptxlab.pipeline.runner import in_this_process
 from ptxlab.pipeline.stages import disassembling, predicting
@@ -93,8 +95,7 @@ def spending(folder: Folder, subject: Subject) -> Spending:
     spent: list[Spent] = []
     for kernel in dict.fromkeys(profile.kernel for profile in profiles):
         own = _counted(job.code[kernel], [profile for profile in profiles if profile.kernel == kernel])
-        costs = bottleneck.by_line([w for w in works if w.kernel == kernel], card.card, card.speeds)
-        for line, cost in costs.items():
+        for line, cost in _costs([w for w in works if w.kernel == kernel], card).items():
             own.setdefault(line, Spent(kernel, line)).cost = cost
         _charge(own, module, source.places)
         spent += own.values()
@@ -109,6 +110,22 @@ def spending(folder: Folder, subject: Subject) -> Spending:
         warps=sum(prod(profile.grid) * -(-prod(profile.block) // WARP) for profile in profiles),
         resident=min(own.shape.resident * own.shape.warps for own in works),
     )
+
+
+def _costs(works: list[Work], card: Calibration) -> dict[int, float]:
+    """By PTX line. What a frame costs by its sheer size goes to the lines that store into it."""
+    costs = bottleneck.by_line(works, card.card, card.speeds)
+    limits = bottleneck.shares(works, card.card, card.speeds)
+    spare = costs[0] - sum(limits[name] for name in (bottleneck.LAUNCH, "blocks", "latency"))
+    stores: defaultdict[int, float] = defaultdict(float)
+    for own in works:
+        for line, sectors in zip(own.lines, own.demands[:, Demand.LOCAL_STORED].tolist(), strict=True):
+            stores[line] += sectors * own.shape.launches * own.shape.blocks
+    if spare > 0 and (total := sum(stores.values())):
+        costs[0] -= spare
+        for line, sectors in stores.items():
+            costs[line] += spare * sectors / total
+    return costs
 
 
 def _job(folder: Folder, subject: Subject, text: str) -> Job:

@@ -37,6 +37,8 @@ _CUDA_FLAGS = (
 _DIALECTS = {Language.C: "c", Language.CXX: "c++", Language.CUDA: "cuda"}
 # Calls and inline PTX may hold a barrier, so they are convergent. Only recent releases assume that for C.
 _SOURCE_FLAGS = ("-nostdlibinc", "-fno-discard-value-names", "-Xclang", "-fconvergent-functions")
+# With line information, old releases put a label for the debugger in the middle of a call.
+_LABEL_IN_A_CALL = re.compile(r"(?<=, \n)\$?L_*tmp\d+:\n|(?<=call\.uni \n)\$?L_*tmp\d+:\n")
 
 
 @dataclass(frozen=True)
@@ -227,7 +229,7 @@ class ClangUnit(Unit):
     def _back_end(self, opt: Level, ir: str) -> Output:
         command = self.toolchain.back_end(opt, self.target)
         done = self.generate(command, ir)
-        return Output(ptx.parse(done.stdout), (self.shown(command),), done.stderr)
+        return Output(ptx.parse(_LABEL_IN_A_CALL.sub("", done.stdout)), (self.shown(command),), done.stderr)
 
     def _link(self, opt: Level, ir: str) -> Output:
         return link(self, self._back_end(opt, ir), partial(complex_arithmetic, self))
