@@ -29,7 +29,7 @@ def command(
     oracle: Annotated[
         str | None, Option(help="The toolchain that is right.", show_default="the first other that passes")
     ] = None,
-    seconds: Annotated[float | None, Option(help="How long C-Vise may work.", show_default="280")] = None,
+    seconds: Annotated[float | None, Option(help="How long C-Vise may work.", show_default="260")] = None,
     jobs: Annotated[int | None, Option("--jobs", "-j", min=1, show_default="one a core")] = None,
     study: Annotated[str | None, Option(help="The study that defines the row's toolchain or passes.")] = None,
 ) -> None:

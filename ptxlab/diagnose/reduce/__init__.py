@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 
 __all__ = ["USUAL_SECONDS", "Reduction", "reduce"]
 
-USUAL_SECONDS = 280  # with the checks before and the report after, under five minutes
+USUAL_SECONDS = 260  # with the checks before and the report after, under five minutes
 _TELL_EVERY_S = 5
 # A candidate may take this many times the original's work, beyond which it is taken to loop for ever.
 _SLOWER, _LEAST_CPU_S = 4, 1.0

@@ -38,6 +38,7 @@ _EXPRESSIONS = [
     *_each("ternary", "b c"),
     ("balanced", "parens-only"),
     ("clang", "copy-propagation"),
+    ("ints", "a"),
 ]
 _DETAIL = [
     *_each("lines", "0 1"),
