@@ -31,11 +31,11 @@ def prediction_notes(rows: pd.DataFrame) -> list[str]:
         for card, error in rows[["cost_card", "cost_error"]].drop_duplicates().itertuples(index=False)
     ]
     if "arch" in rows:
-        borrowed = rows[rows["arch"].astype(str).str.rstrip("af") != rows["cost_arch"]]
+        uncalibrated = rows[rows["arch"].astype(str).str.rstrip("af") != rows["cost_arch"]]
         notes += [
             f"No card of {arch} is calibrated, so these are the figures of the {card}, and their error for "
             f"{arch} is unknown. `ptxlab calibrate` adds a card."
-            for arch, card in borrowed[["arch", "cost_card"]].drop_duplicates().itertuples(index=False)
+            for arch, card in uncalibrated[["arch", "cost_card"]].drop_duplicates().itertuples(index=False)
         ]
     if "program" in rows and len(programs := rows["benchmark"][rows["program"].eq(True)].unique()):
         notes.append(

@@ -223,14 +223,14 @@ def test_in_gccs_openmp_code_a_warp_is_one_thread_outside_simd():
 
 
 def test_a_hazard_names_both_accesses_and_their_source_lines():
-    before = MEMORY + '\n.file 2 "/work/blur.c"\n'
+    before = MEMORY + '\n.file 2 "/src/blur.c"\n'
     body = words("SPACE", 32) + f"\n.loc 2 11 3\n/*1*/ {WRITE}\n.loc 2 12 9\n/*2*/ {READ}\n"
     (hazard,) = counted(body.replace("SPACE", "global"), before, block=64).hazards
     store, load = hazard.accesses
     lines = [line_of(kernel(body, before), mark) for mark in ("/*1*/", "/*2*/")]
     assert (hazard.memory, hazard.offset) == ("field", 128)
     assert store == cpu.Access(
-        "store", (32, 0, 0), (0, 0, 0), cpu.Site(lines[0], WRITE, "k", "/work/blur.c", 11)
+        "store", (32, 0, 0), (0, 0, 0), cpu.Site(lines[0], WRITE, "k", "/src/blur.c", 11)
     )
     assert (load.verb, load.thread, load.site.line, load.site.source_line) == (
         "load",

@@ -50,8 +50,8 @@ def build(job: Job, runtime: Path) -> HostProgram:
     objects = [f"ptxlab-{number}.o" for number in range(len(job.units))]
     # <omp.h> is among GCC's built-in headers.
     gcc_headers = tools.run([headers.host_compiler(), "-print-file-name=include"]).stdout.strip()
-    borrowed = ["-nostdlibinc", *headers.borrowed(for_nvptx=False), "-idirafter", gcc_headers]
-    common: tools.Command = [_clang(), *_EVERY_FILE, *borrowed]
+    of_host = ["-nostdlibinc", *headers.of_host(for_nvptx=False), "-idirafter", gcc_headers]
+    common: tools.Command = [_clang(), *_EVERY_FILE, *of_host]
     output = ["-s", "-Wl,--build-id=none", "-o", BINARY]
     linking: tools.Command = [*objects, *flags.linker, "-L", runtime, *_LIBRARIES, *output]
     try:

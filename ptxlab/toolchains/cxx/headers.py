@@ -26,14 +26,14 @@ def _host_folders() -> list[Path]:
     return [folder for folder in folders if not re.search(r"/gcc/[^/]+/[^/]+/include[\w-]*$", str(folder))]
 
 
-def borrowed(for_nvptx: bool) -> list[str | Path]:
+def of_host(for_nvptx: bool) -> list[str | Path]:
     """Flags that lend the host's headers to another compiler. One that targets nvptx needs a few replaced."""
     lent = [word for folder in _host_folders() for word in ("-idirafter", folder)]
     return ["-isystem", _CXX, *lent] if for_nvptx else list(lent)
 
 
 def own(language: Language, target: str) -> list[str | Path]:
-    """Flags for ptxlab's headers. They come after `borrowed`, so that <math.h> and its kin are the host's."""
+    """Flags for ptxlab's headers. They come after `of_host`, so that <math.h> and its kin are the host's."""
     flags: list[str | Path] = ["-isystem", CUDA, "-idirafter", paths.INCLUDE]
     flags += ["-include", _CXX / "ptxlab_prelude.h"]
     if language == Language.CUDA:

@@ -137,7 +137,7 @@ class _CxxUnit(HostDescribedUnit, GccUnit):
 
     @property
     def _preprocessor(self) -> tools.Command:
-        includes = [*headers.borrowed(for_nvptx=True), *headers.own(self.source.language, self.target)]
+        includes = [*headers.of_host(for_nvptx=True), *headers.own(self.source.language, self.target)]
         source = ["-x", "c++", self.source.path.name]
         return [
             *self._compiler,

@@ -206,7 +206,7 @@ class ClangUnit(Unit):
             start = [self.toolchain.program, *_CUDA_FLAGS, *_CODE_FLAGS, *target]
         mangling = [f"-fclang-abi-compat={_NEW_MANGLING - 1}"] if major >= _NEW_MANGLING else []
         includes = [
-            *headers.borrowed(for_nvptx=language == Language.CXX),
+            *headers.of_host(for_nvptx=language == Language.CXX),
             *headers.own(language, self.target),
         ]
         return [*start, headers.STANDARD, *_SOURCE_FLAGS, "-fno-threadsafe-statics", *mangling, *includes]
