@@ -29,7 +29,7 @@ from ptxlab.results.folder import Folder
 
 _TALLIES = (
     "threads", "issues", "local_bytes", "local_requests", "global_requests", "global_sectors",
-    "shared_requests", "shared_wavefronts",
+    "shared_requests", "shared_wavefronts", "const_requests", "const_addresses",
 )  # fmt: skip
 # What is still going round a cycle of library functions after this many calls is left with no line.
 _DEEPEST_CALLS = 32
@@ -55,6 +55,7 @@ class Spent:
     function: str = ""
     instruction: Instruction | None = None
     cost: float = 0
+    reached: float = 0  # by warps, were every block a full one
     tallies: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
     issued: defaultdict[Operation, float] = field(default_factory=lambda: defaultdict(float))
     payers: Mapping[Place | None, float] = field(default_factory=dict)
@@ -160,6 +161,9 @@ def _counted(code: work.Code, profiles: list[Profile]) -> dict[int, Spent]:
             own = spent.setdefault(line, Spent(code.kernel, line))
             for name, value in zip(_TALLIES, values, strict=True):
                 own.tallies[name] += value * launches
+        inner = profile.lines(inner=True)
+        for line, issues in inner[["line", "issues"]].tolist():
+            spent[line].reached += issues * launches * prod(profile.grid) / profile.inner_blocks
     # `issued` lists the instructions in this order.
     functions = [f for f in code.functions for block in f.blocks for _ in f.instructions(block)]
     for group in alike.values():

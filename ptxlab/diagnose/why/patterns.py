@@ -32,7 +32,7 @@ class Pattern(Enum):
     LOCAL = "Values stay in local memory and not in registers", "accesses"
     LIBRARY = "The work is done in library code", "instructions"
     CALLS = "Calls are not inlined", "calls"
-    LOOP = "A loop is run round by round, and not unrolled or avoided", "rounds"
+    LOOP = "The compiler leaves a loop that the other row unrolls or does without", "rounds"
     BRANCHES = "The code branches more", "branches"
     DIVISION = "Division is done in full, not by a multiplication", "instructions"
     RETRIES = "An atomic update is a loop of compare-and-swap", "attempts"
@@ -44,6 +44,7 @@ class Pattern(Enum):
     SCATTERED = "The lanes of a warp access global memory far apart", "accesses"
     CONFLICTS = "Accesses to shared memory have bank conflicts", "accesses"
     CONSTANT = "Parameters or constants are loaded one by one, and not used as operands", "loads"
+    REPLAYS = "Lanes read a parameter or constant at different addresses, and are served in turn", "loads"
     WIDE = "Addresses or counters take 64-bit arithmetic", "instructions"
     DOUBLES = "More arithmetic is in double precision", "instructions"
     WAITS = "Threads synchronise or exchange values more often", "barriers and shuffles"
@@ -77,7 +78,8 @@ def _unit(row: Spending) -> int:
 
 def _against(gap: Gap, slow: float, fast: float, noun: str) -> str:
     scope = "in all warps" if gap.slow.subject.benchmark.program else "a warp"
-    return f"{slow:,.0f} {noun} {scope} against {fast:,.0f}"
+    digits = 1 if slow < 10 else 0
+    return f"{slow:,.{digits}f} {noun} {scope} against {fast:,.{digits}f}"
 
 
 def _sentence(gap: Gap, pattern: Pattern, slow: _Amount, fast: _Amount) -> str:
@@ -111,6 +113,9 @@ def _amounts(row: Spending) -> defaultdict[Pattern, _Amount]:
         for operation, times in own.issued.items():
             for pattern in facts.patterns(own, operation):
                 counts[pattern] += times / _unit(row)
+        # ptxas may unroll a loop in part, and what it then spends on the count is the loop's doing too.
+        if own.line in facts.backward and own.reached:
+            counts[Pattern.LOOP] = own.reached / _unit(row)
         for pattern, count in counts.items():
             amount = amounts[pattern]
             amount.count += count
@@ -130,7 +135,7 @@ class _Facts:
             for copy in own.copies:
                 self._copies.update(i.line for i in copy.instructions if not copy.through_pointer)
         self._row = row
-        self._backward: dict[int, int] = {}  # the line of the label that each such branch leads to
+        self.backward: dict[int, int] = {}  # the line of the label that each such branch leads to
         for function in row.module.functions:
             passed: dict[str, int] = {}
             for statement in function.statements():
@@ -138,7 +143,7 @@ class _Facts:
                     passed[statement.name] = statement.line
                 elif isinstance(statement, Instruction) and statement.opcode == "bra":
                     target = passed.get(str(statement.operands[0]))
-                    self._backward |= {statement.line: target} if target else {}
+                    self.backward |= {statement.line: target} if target else {}
         # Without source lines, the user's functions cannot be told from a library's.
         is_known = row.source.places and not row.source.lack
         self._libraries = {
@@ -147,9 +152,9 @@ class _Facts:
 
     def loop_cost(self, branch: Spent) -> float:
         """Of the lines that a backward branch repeats, apart from the loops within them."""
-        start = self._backward[branch.line]
+        start = self.backward[branch.line]
         inner = [
-            range(top, end + 1) for end, top in self._backward.items() if start <= top and end < branch.line
+            range(top, end + 1) for end, top in self.backward.items() if start <= top and end < branch.line
         ]
         within = (
             own for own in self._row.spent if own.kernel == branch.kernel and start <= own.line <= branch.line
@@ -166,8 +171,8 @@ class _Facts:
             yield from _of_access(own, operation)
         if opcode == "CALL" and own.instruction and own.instruction.opcode == "call":
             yield Pattern.CALLS
-        if opcode == "BRA" and not is_added:
-            yield Pattern.LOOP if own.line in self._backward else Pattern.BRANCHES
+        if opcode == "BRA" and not is_added and own.line not in self.backward:
+            yield Pattern.BRANCHES
         if opcode.startswith(("ATOM", "RED")) and opcode != "REDUX":
             yield Pattern.RETRIES if {"CAS", "CAST"} & set(modifiers) else Pattern.ATOMICS
         if opcode in ("DADD", "DMUL", "DFMA"):
@@ -188,7 +193,8 @@ def _of_access(own: Spent, operation: Operation) -> Iterator[Pattern]:
     if {"U8", "S8"} & set(operation.modifiers):
         yield Pattern.BYTES
     if opcode == "LDC":
-        yield Pattern.CONSTANT
+        is_replayed = tallies["const_addresses"] > _FACTOR * tallies["const_requests"]
+        yield Pattern.REPLAYS if is_replayed else Pattern.CONSTANT
     elif tallies["local_requests"]:
         yield Pattern.LOCAL
     elif opcode in ("LDL", "STL"):

@@ -1,0 +1,107 @@
+"""`why` with the real compilers, and its commands as a user would run them."""
+
+import shlex
+
+import pytest
+
+import ptxlab
+from ptxlab.cli import main
+from ptxlab.diagnose.flags import Flags
+from ptxlab.diagnose.why import cures
+from ptxlab.errors import UsageError
+from tests.analysis.simulated import with_times
+from tests.support import write_benchmark
+
+KERNEL = """\
+    struct Weights { float w[32][4]; int count; };
+    #define square(x) ((x) * (x))
+    KERNEL void weigh(struct Weights weights, const float *in, float *out) {
+      int i = global_id();
+      float sum = 0;
+      for (int k = 0; k < weights.count; k++)
+        for (int f = 0; f < 4; f++) sum += square(in[4 * i + f] - weights.w[k][f]) * SCALE;
+      out[i] = sum;
+    }
+"""
+CASE = """
+    w, data = rng.integers(1, 4, (32, 4)).astype(np.float32), rng.integers(1, 4, (n, 4)).astype(np.float32)
+    arguments = {"weights": dict(w=w, count=32), "in": data, "out": np.zeros(n, np.float32)}
+    return Case(threads=n, args=arguments, expect=dict(out=2 * ((data[:, None] - w) ** 2).sum(axis=(1, 2))))
+"""
+INNER_LOOP = 8
+
+
+@pytest.fixture(scope="module")
+def lab(tmp_path_factory):
+    home = tmp_path_factory.mktemp("why")
+    folder = write_benchmark(home / "weigh", KERNEL, CASE)
+    return ptxlab.build(folder, aggregates="byref", flags=["-DSCALE=(1 + 1)"], out=home / "it's out")
+
+
+@pytest.fixture
+def few_flags(monkeypatch):
+    """The first of them makes the kernel cheap and wrong."""
+    listed = Flags(cures=("-USCALE -DSCALE=0 -ffast-math", "-fno-tree-sink", "-funroll-loops"))
+    monkeypatch.setattr(cures, "flags_of", lambda toolchain: listed)
+
+
+def run(command):
+    with pytest.raises(SystemExit) as ending:
+        main(shlex.split(command)[1:])
+    assert not ending.value.code
+
+
+def test_a_flag_that_cures_is_found_and_its_command_runs(lab, few_flags, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    found = ptxlab.why(lab, "weigh/clang", "gcc")
+    assert found.slower == "weigh/gcc/O2/byref/none" and not found.is_measured
+    assert "not measured" in found.gap.verdict() and str(found.lines[0].place) == f"kernel.c:{INNER_LOOP}"
+    assert any("loop" in text and f"kernel.c:{INNER_LOOP}" in text for text in found.patterns)
+    (cure,) = (own for own in found.cures if not own.passes)
+    assert cure.flags == ("-funroll-loops",) and cure.command.startswith("ptxlab build ")
+    assert f"  {cure.command}" in found.text(40).splitlines()
+    run(cure.command)
+    cured = ptxlab.load("cured").variants.iloc[0]
+    assert cured["status"] == "ok" and cured["cost"] == pytest.approx(found.gap.slow.cost / cure.gain)
+
+
+def test_a_packed_folder_gets_a_command_too(lab, few_flags, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    ptxlab.pack(lab.folder.copy_to(tmp_path / "a copy").path)
+    cure = ptxlab.why("a copy", "weigh/gcc", "clang").cures[0]
+    run(cure.command)
+    kept = ptxlab.load("cured").variants
+    assert set(kept["status"]) == {"ok"} and cure.result.figures.predicted.cost in set(kept["cost"])
+
+
+def test_passes_that_help_only_together_are_found(tmp_path, monkeypatch):
+    monkeypatch.setattr(cures, "flags_of", lambda toolchain: Flags())
+    lab = ptxlab.build("complex_horner", toolchains="gcc", aggregates="default", passes="none,all")
+    found = ptxlab.why(lab, "complex_horner/gcc", "all")
+    assert len(found.cures[0].passes) == 2 and not found.others
+    assert "local memory" in found.patterns[0]
+
+
+def test_it_says_so_where_nothing_helps(lab, monkeypatch):
+    monkeypatch.setattr(cures, "flags_of", lambda toolchain: Flags())
+    monkeypatch.setattr(cures, "_PASSES", ("plain-adds",))
+    monkeypatch.setattr(cures, "ALL", ("plain-adds",))
+    found = ptxlab.why(lab, "weigh/gcc", "clang")
+    assert not found.cures and "No set of ptxlab's passes" in str(found)
+
+
+@pytest.mark.parametrize(
+    ("gcc_us", "words"),
+    [(20, "clang/O2/byref/none is 5.0"), (100, "cannot be told apart"), (9000, "misses this case")],
+)
+def test_times_come_before_the_model(lab, tmp_path, gcc_us, words):
+    path = lab.folder.copy_to(tmp_path).path
+    timed = with_times(path, lambda row: gcc_us if row["toolchain"] == "gcc" else 100.2)
+    found = ptxlab.why(timed, "weigh/gcc", "clang", cure=False)
+    assert found.is_measured and words in found.gap.verdict() and "Simulated" in found.gap.verdict()
+    assert bool(found.lines) == (gcc_us > 100)
+
+
+def test_rows_that_do_not_compare_are_refused(lab):
+    with pytest.raises(UsageError, match="both names mean"):
+        ptxlab.why(lab, "weigh/gcc", "gcc")
