@@ -47,7 +47,7 @@ def test_the_command_reports_a_real_build_and_runs_none_of_it(tmp_path, capsys):
 
     (pack,) = packs(tmp_path / "report.html")
     tabs = pack["rows"]["1"]["tabs"]
-    assert list(tabs) == ["PTX diff", "SASS diff", "PTX", "SASS"]
+    assert list(tabs) == ["PTX diff", "SASS diff", "PTX", "SASS", "Source"]
     listing = "\n".join(pack["coloured"][n] for n in pack["views"][tabs["PTX"]]["listing"])
     assert html.unescape(re.sub("<.*?>", "", listing)) + "\n" == lab.ptx(1)
     diff = pack["views"][tabs["SASS diff"]]
@@ -138,7 +138,7 @@ def test_a_damaged_listing_costs_only_its_view(tmp_path):
     lab = made_up(tmp_path, ALONE)
     (tmp_path / lab.variants["ptx_file"][0]).write_text("edited")
     (pack,) = packs(ptxlab.report(lab).page)
-    assert sorted(next(iter(view)) for view in pack["views"].values()) == ["error", "listing"]
+    assert sorted(next(iter(view)) for view in pack["views"].values()) == ["error", "files", "listing"]
 
 
 @pytest.mark.parametrize(
