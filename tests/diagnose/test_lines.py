@@ -141,3 +141,18 @@ def test_a_file_of_the_same_name_elsewhere_is_not_the_users(tmp_path):
     found = places(module, {"src/k.c": ["", "x"], "k.h": ["y"]}, "src")
     shown = [str(found[instruction.line]) for instruction in module.function("k").instructions()]
     assert shown == ["src/k.c:2", "src/k.c:2", "k.h:1", "k.h:1"]
+
+
+def test_each_file_of_a_cuda_program_keeps_its_own_lines(tmp_path):
+    kernel = "static __device__ int by = {0};\nstatic __global__ void scale(int *p) {{\n  *p *= by;\n}}\n"
+    launch = "void run{0}(int *p) {{ scale<<<1, 1>>>(p); }}\n"
+    main = "void run3(int *);\nint main() { int *p; cudaMalloc(&p, 4); run2(p); run3(p); }\n"
+    (program := tmp_path / "two").mkdir()
+    (program / "main.cu").write_text((kernel + launch).format(2) + main)
+    (program / "other.cu").write_text("\n" + (kernel + launch).format(3))
+    lab = ptxlab.build(program, toolchains="clang", check=False, out=tmp_path / "out")
+    code = of_row(lab.folder, 0)
+    stores = [
+        str(place) for place, group in code.groups().items() if any("STG" in text for text in group.sass)
+    ]
+    assert not code.source.lack and stores == ["main.cu:3", "other.cu:4"]

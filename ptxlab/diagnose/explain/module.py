@@ -98,14 +98,14 @@ class ModuleExplanation(Document):
             yield Heading("Target regions")
             yield Grid("<<>>>", self.regions, _REGION_COLUMNS)
             yield Paragraph(_ABOUT_REGIONS)
-        yield self._listing(self.preamble)
+        yield self._listing(self.preamble, None)
         said: set[str] = set()
         for function in self.functions:
             yield Heading(f"{'Kernel' if function.is_kernel else 'Function'} {self.short[function.name]}")
             if function.convention.summary not in said:
                 said.add(function.convention.summary)
                 yield Paragraph(function.convention.summary)
-            yield self._listing(function.listing)
+            yield self._listing(function.listing, self.origins)
         if noted := [[self.short[f.name], self._plain(text)] for f in self.functions for text in f.findings]:
             yield Heading("Worth a look")
             yield Grid("<<", noted)
@@ -123,15 +123,18 @@ class ModuleExplanation(Document):
 
         return _SYMBOL.sub(short, text)
 
-    def _listing(self, lines: Sequence[Annotated]) -> Grid:
+    def _listing(self, lines: Sequence[Annotated], origins: Origins | None) -> Grid:
         rows: list[list[Text]] = []
-        origins, shown = self.origins or Origins({}, {}, ""), ""
+        origins, shown = origins or Origins({}, {}, ""), ""
         for line in lines:
             if (source := origins.source.get(line.line, shown)) != shown:
                 rows.append(["", [(shown := source, "strong")]])
             code = highlight.spans(self._plain(line.code))
             rows.append([[(str(line.line or ""), "faint")], code, self._plain(line.meaning)])
-            rows += [["", [(f"      ⇒ {text}", "faint")]] for text in origins.sass.get(line.line, ())]
+            # A function's prologue goes by the line after its first, and is shown under its name.
+            made = origins.sass.get(line.line + 1 if line is lines[0] else line.line, ())
+            is_its_own = line is lines[0] or line.line != lines[0].line + 1
+            rows += [["", [(f"      ⇒ {text}", "faint")]] for text in made if is_its_own]
             rows += [[[("↳", "note")], [(self._plain(note), "note")]] for note in line.notes]
         return Grid("><<", rows, listing=True)
 

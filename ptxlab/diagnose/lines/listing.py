@@ -11,7 +11,7 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from ptxlab import ptx
-from ptxlab.diagnose.lines.locations import Place
+from ptxlab.diagnose.lines.locations import Place, keyed
 from ptxlab.diagnose.lines.mapping import SourceMap, is_offloaded, own_part, source_map
 from ptxlab.diagnose.subject import Location, Subject, row_of
 from ptxlab.display.grid import Grid, Text
@@ -117,9 +117,10 @@ def _listings(folder: Folder, study: Location | None, indices: list[int]) -> lis
 
 def listing(subject: Subject, text: str, source: SourceMap | None = None) -> Listing:
     sass: defaultdict[int, list[str]] = defaultdict(list)
+    key = keyed(ptx.parse(own_part(text)))
     for code, lines in _machine_code(subject, text) if subject.row.sass_file else ():
         for line, instruction in _instructions(code, lines):
-            sass[line].append(instruction)
+            sass[key(line)].append(instruction)
     return Listing(text, source or source_map(subject, text), dict(sass))
 
 

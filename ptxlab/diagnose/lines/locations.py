@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import posixpath
 import re
-from collections.abc import Iterator, Mapping
+from bisect import bisect
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from itertools import groupby, zip_longest
 from pathlib import Path
@@ -57,13 +58,20 @@ def places(module: Module, texts: Texts, home: str) -> dict[int, Place]:
         if known := [step.place for step in steps if step.place]:
             start = _definition(function, known[-1], texts) or known[0]
             found |= dict(_at_their_calls(steps, start, texts))
-            found[function.line + 1] = start  # the opening brace, which has ptxas's prologue
+            found[function.line + 1] = start
     # The kernel of one of GCC's OpenMP regions only calls the runtime, with the function that has the body.
     starts = {function.name: found.get(function.line + 1) for function in module.functions}
     for kernel in module.kernels:
         if not starts[kernel.name] and (start_of_body := starts.get(f"{kernel.name}$impl")):
             found |= dict.fromkeys([kernel.line + 1, *(i.line for i in kernel.instructions())], start_of_body)
     return found
+
+
+def keyed(module: Module) -> Callable[[int], int]:
+    """From a line that ptxas names to its key in `places`: a prologue's is its function's second line."""
+    instructions = {0, *(i.line for function in module.functions for i in function.instructions())}
+    starts = sorted(function.line for function in module.functions)
+    return lambda line: line if line in instructions else starts[max(bisect(starts, line) - 1, 0)] + 1
 
 
 class _Step(NamedTuple):

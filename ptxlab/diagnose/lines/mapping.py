@@ -33,6 +33,7 @@ from ptxlab.toolchains.gcc.abi import Gcc
 from ptxlab.toolchains.names import source_name
 
 _NUMBERED_NAME = re.compile(r"(?<![\w.$%])[%$A-Za-z_][\w$]*\d(?![\w$])")
+_JOINED = re.compile(rf"{re.escape(SUFFIX)}\d+")
 _PTX_LINE = re.compile(r"PTX line (\d+), `[^`]*`(?! \([^()]*:\d+\))")
 
 
@@ -176,7 +177,8 @@ def _shape(function: Function) -> list[str]:
     def renamed(name: re.Match[str]) -> str:
         return numbers.setdefault(name[0], f"#{len(numbers)}")
 
-    return [_NUMBERED_NAME.sub(renamed, str(instruction)) for instruction in function.instructions()]
+    texts = (_JOINED.sub("", str(instruction)) for instruction in function.instructions())
+    return [_NUMBERED_NAME.sub(renamed, text) for text in texts]
 
 
 def _same_machine_code(first: _Build, second: _Build, arch: str) -> bool:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ptxlab import ptx
 from ptxlab.cpu import Profile
-from ptxlab.diagnose.lines.locations import Place
+from ptxlab.diagnose.lines.locations import Place, keyed
 from ptxlab.diagnose.lines.mapping import SourceMap, source_map
 from ptxlab.diagnose.subject import Subject
 from ptxlab.errors import Error, UsageError
@@ -179,19 +179,21 @@ def _counted(code: work.Code, profiles: list[Profile]) -> dict[int, Spent]:
 def _charge(spent: Mapping[int, Spent], module: Module, places: Mapping[int, Place]) -> None:
     """Fill in each line's instruction and payers. A library's callers pay by how often each has called it."""
     calls: defaultdict[str, list[Spent]] = defaultdict(list)
+    homes: dict[int, tuple[str, Instruction | None]] = {}
     for function in module.functions:
-        for line, instruction in [(function.line + 1, None), *((i.line, i) for i in function.instructions())]:
-            if own := spent.get(line):
-                own.function, own.instruction = function.name, instruction
-                if instruction and instruction.opcode == "call" and own.tallies["threads"]:
-                    calls[isa.Call.of(instruction).target].append(own)
-    defined = {function.name for function in module.functions}
+        homes[function.line + 1] = function.name, None
+        homes |= {instruction.line: (function.name, instruction) for instruction in function.instructions()}
+    key = keyed(module)
+    for own in spent.values():
+        own.function, own.instruction = homes.get(key(own.line), ("", None))
+        if own.instruction and own.instruction.opcode == "call" and own.tallies["threads"]:
+            calls[isa.Call.of(own.instruction).target].append(own)
     indirect = [own for target, sites in calls.items() if target.startswith("%") for own in sites]
     known: dict[tuple[str, int], Mapping[Place | None, float]] = {}
 
     def payers(own: Spent, depth: int = 0) -> Mapping[Place | None, float]:
-        if own.line in places or own.function not in defined or depth > _DEEPEST_CALLS:
-            return {places.get(own.line): 1}
+        if key(own.line) in places or not own.function or depth > _DEEPEST_CALLS:
+            return {places.get(key(own.line)): 1}
         if (own.function, depth) not in known:
             sites = [site for site in calls.get(own.function, indirect) if site.function != own.function]
             total, shares = (

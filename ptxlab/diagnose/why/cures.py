@@ -92,7 +92,8 @@ class Search:
     def __init__(self, gap: Gap, runner: LocalRunner) -> None:
         self._gap, self._subject, self._runner = gap, gap.slow.subject, runner
         self._settings = Settings(self._subject.row.arch, self._subject.seed, check=True)
-        self._flags = [Remedy((), (flag,)) for flag in flags_of(self._subject.toolchain).cures]
+        listed, level = flags_of(self._subject.toolchain).cures, f"-{self._subject.variant.opt}"
+        self._flags = [Remedy((), (flag,)) for flag in listed if flag != level]
         self.results: dict[Remedy, Result] = {}
 
     @property

@@ -40,7 +40,7 @@ class Pattern(Enum):
     BYTES = "Memory is accessed a byte at a time", "accesses"
     GENERIC = "Accesses go through generic addresses, whose space is found at run time", "accesses"
     GLOBAL = "Global memory is accessed more often: again, or in narrower pieces", "accesses"
-    ONE_SECTOR = "The lanes of a warp do not share the work, as each access touches one sector", "accesses"
+    ONE_SECTOR = "All lanes of a warp access one sector, as they do outside a simd loop", "accesses"
     SCATTERED = "The lanes of a warp access global memory far apart", "accesses"
     CONFLICTS = "Accesses to shared memory have bank conflicts", "accesses"
     CONSTANT = "Parameters or constants are loaded one by one, and not used as operands", "loads"
