@@ -51,9 +51,10 @@ def test_every_toolchain_gets_the_same_libm_code(get, source):
 
 
 @pytest.mark.parametrize("target", ["sm_75", "sm_80"])
-def test_all_of_libm_assembles_at_the_version_that_it_declares(target):
-    library = libm.library(target)
-    assert {function.name for function in library.module.functions} >= libm.names()
+@pytest.mark.parametrize("listed", libm.LISTS)
+def test_all_of_libm_assembles_at_the_version_that_it_declares(target, listed):
+    library = libm.library(target, listed)
+    assert {function.name for function in library.module.functions} >= libm.names((listed,))
     assert library.version == (7, 0)
     assembler.run_ptxas(str(library.module), target)
 

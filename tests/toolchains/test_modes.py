@@ -119,7 +119,7 @@ def test_nvrtc_says_what_it_cannot_do(get, source):
     with pytest.raises(Unsupported, match=r"C\+\+.*kernel.c\(2\)"):
         nvrtc.compile(source("KERNEL void k(_Complex float *z) { z[0] += z[1]; }"))
     hidden = f"{TABLE}#define ARGUMENTS struct Table t, int *o\nKERNEL void k(ARGUMENTS) {{ *o = t.n; }}"
-    with pytest.raises(Unsupported, match="a macro or header hides"):
+    with pytest.raises(Unsupported, match="a macro, a header or a parameter pack hides"):
         nvrtc.compile(source(hidden), aggregates="copy")
     empty = "struct S { struct {} none; int i; }; KERNEL void k(struct S s, int *o) { *o = s.i; }"
     with pytest.raises(Unsupported, match=r"layouts differ .*sizeof\(struct S\) == 4"):
