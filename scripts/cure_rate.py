@@ -36,6 +36,7 @@ for slow, fast in sample:
     cpus.append(sum(os.times()[:4]) - cpu)
     closed.append(max((cure.closes for cure in found.cures), default=0))
     cures = "; ".join(f"{cure.remedy} ({cure.closes:.0%})" for cure in found.cures) or found.no_cure
+    cures += f" ({found.other_mode.remedy})" if found.other_mode else ""
     ratios = f"{found.ratio:.2f}× ({found.gap.predicted:.2f}× predicted)"
     print(f"{found.slower} {ratios}, {cpus[-1]:.1f} s: {cures}", flush=True)
 

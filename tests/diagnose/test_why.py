@@ -105,3 +105,13 @@ def test_times_come_before_the_model(lab, tmp_path, gcc_us, words):
 def test_rows_that_do_not_compare_are_refused(lab):
     with pytest.raises(UsageError, match="both names mean"):
         ptxlab.why(lab, "weigh/gcc", "gcc")
+
+
+def test_a_mode_is_offered_where_only_that_helps(monkeypatch):
+    monkeypatch.setattr(cures, "flags_of", lambda toolchain: Flags())
+    lab = ptxlab.build("stored_address", toolchains="clang", aggregates="default,byref")
+    monkeypatch.setattr(cures, "_PASSES", ())
+    monkeypatch.setattr(cures, "ALL", ())
+    found = ptxlab.why(lab, "stored_address/default", "byref")
+    assert not found.cures and "--aggregates byref" in found.other_mode.command
+    assert str(found.lines[0].source).startswith("KERNEL")

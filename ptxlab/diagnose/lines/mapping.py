@@ -22,11 +22,12 @@ from ptxlab.diagnose.lines.locations import Place, Texts
 from ptxlab.diagnose.subject import Subject
 from ptxlab.display.words import listed
 from ptxlab.errors import Error, RowError
+from ptxlab.passes.analyses.traffic import traffic
 from ptxlab.passes.driver.program import CLONE_MARK
 from ptxlab.pipeline.programs import compiling as program_compiling
 from ptxlab.pipeline.programs.cuda import compiling as cuda_compiling
 from ptxlab.pipeline.stages import assembling, compiling
-from ptxlab.ptx import Function, Instruction, Module, images
+from ptxlab.ptx import Function, Instruction, Label, Module, images
 from ptxlab.toolchains import Toolchain
 from ptxlab.toolchains.cuda_programs.joining import SUFFIX
 from ptxlab.toolchains.gcc.abi import Gcc
@@ -129,6 +130,7 @@ def _places(subject: Subject, stored: str, texts: Texts) -> tuple[dict[int, Plac
     for function in module.functions:
         if function.name in twins and function.name not in doubtful:
             found |= _by_likeness(function, *twins[function.name])
+    found |= _copies(module, found)
     if not rewritten.reports:
         return found, doubtful
     is_traced = not passes.user_passes(subject.variant.passes)
@@ -195,6 +197,24 @@ def _by_likeness(function: Function, twin: Function, known: Mapping[int, Place])
     pairs = dict(common([i.mnemonic for i in ours], [i.mnemonic for i in theirs]))
     own = (known.get(theirs[pairs[n]].line) if n in pairs else None for n in range(len(ours)))
     return dict(_filled(function, ours, own, known.get(twin.line + 1)))
+
+
+def _copies(module: Module, known: Mapping[int, Place]) -> dict[int, Place]:
+    """A loop that starts a kernel by copying a parameter. clang gives it the line of the first statement."""
+    found: dict[int, Place] = {}
+    for name, own in traffic(module).items():
+        function = module.function(name)
+        if not (start := known.get(function.line + 1)):
+            continue
+        labels = [statement.line for statement in function.statements() if isinstance(statement, Label)]
+        branches = [i.line for i in function.instructions() if i.opcode == "bra"]
+        for copy in (copy for copy in own.copies if not copy.through_pointer):
+            lines = {instruction.line for instruction in copy.instructions}
+            if function.is_kernel and copy.in_loop and min(lines) < min(branches, default=0):
+                top = max((line for line in labels if line < min(lines)), default=min(lines))
+                lines.update(i.line for i in function.instructions() if top < i.line <= min(branches))
+                found |= dict.fromkeys(lines, start)
+    return found
 
 
 def _through_passes(

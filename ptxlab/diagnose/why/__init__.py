@@ -46,7 +46,7 @@ class Culprit(NamedTuple):
 class Why(Document):
     """`cures` close most of the gap, the smallest first, and so do some `others` of one step.
 
-    `no_cure` says why there is none.
+    `no_cure` says why there is none, and `other_mode` is then an aggregate mode that does as a cure would.
     """
 
     gap: Gap
@@ -55,6 +55,7 @@ class Why(Document):
     cures: Sequence[Cure] = ()
     others: Sequence[Cure] = ()
     no_cure: str = ""
+    other_mode: Cure | None = None
     tried: int = 0
 
     @property
@@ -97,8 +98,8 @@ class Why(Document):
         )
         if self.no_cure:
             yield Paragraph(self.no_cure)
-        else:
-            yield Verbatim([line for cure in self.cures for line in (_described(cure), f"  {cure.command}")])
+        if shown := [*self.cures, *filter(None, [self.other_mode])]:
+            yield Verbatim([line for cure in shown for line in (_described(cure), f"  {cure.command}")])
         if self.others:
             others = (f"{own.remedy} ({own.gain:.2f}×)" for own in self.others)
             yield Paragraph(f"Each of these alone closes most of it too: {listed(others)}.")
@@ -142,7 +143,8 @@ def why(
             found, folder, runner, shlex.join(["ptxlab", "why", *named, "--keep", commands.OUT])
         )
     if keep is not None:
-        commands.keep(Path(keep).expanduser(), [gap.slow.subject, gap.fast.subject], found.cures, runner)
+        cures = [*found.cures, *filter(None, [found.other_mode])]
+        commands.keep(Path(keep).expanduser(), [gap.slow.subject, gap.fast.subject], cures, runner)
     return found
 
 
@@ -170,13 +172,19 @@ def _with_cures(found: Why, folder: Folder, runner: LocalRunner, keeping: str) -
     subject, search = found.gap.slow.subject, Search(found.gap, runner)
     if obstacle := search.obstacle(folder.ptx(subject.row)):
         return replace(found, no_cure=obstacle)
+
+    def with_command(cure: Cure) -> Cure:
+        return replace(cure, command=commands.build_command(folder, subject, cure) or keeping)
+
     cures = search.cures()
-    if not cures or cures[0].closes <= MOST:
-        best = f" The best is {_described(cures[0])}" if cures else " None makes a difference."
-        no_cure = f"No set of ptxlab's passes and the listed flags closes most of the gap.{best}"
-        return replace(found, no_cure=no_cure, tried=search.tried)
-    cures = [replace(own, command=commands.build_command(folder, subject, own) or keeping) for own in cures]
-    return replace(found, cures=cures, others=search.others(cures), no_cure="", tried=search.tried)
+    if cures and cures[0].closes > MOST:
+        cures = list(map(with_command, cures))
+        return replace(found, cures=cures, others=search.others(cures), no_cure="", tried=search.tried)
+    no_cure = "No set of ptxlab's passes and the listed flags closes most of the gap. "
+    no_cure += f"The best is {_described(cures[0])}" if cures else "None makes a difference."
+    if mode := search.other_mode():
+        no_cure += " Passing the kernel's structs in another way does."
+    return replace(found, no_cure=no_cure, other_mode=mode and with_command(mode), tried=search.tried)
 
 
 def _described(cure: Cure) -> str:

@@ -50,7 +50,9 @@ def build_command(folder: Folder, subject: Subject, cure: Cure) -> str | None:
             words = ["ptxlab", "build", selector, "--toolchain", ",".join(names)]
             options = {
                 "--opt": variant.opt if variant.opt != "O2" else "",
-                "--aggregates": "" if benchmark.program else variant.aggregates,
+                "--aggregates": ""
+                if benchmark.program and variant.aggregates == "default"
+                else variant.aggregates,
                 "--passes": variant.passes if variant.passes != "none" else "",
                 "--arch": subject.row.arch if subject.row.arch != DEFAULT_ARCH else "",
             }

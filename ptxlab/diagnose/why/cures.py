@@ -14,6 +14,7 @@ from ptxlab.diagnose.flags import flags_of
 from ptxlab.diagnose.subject import COMPILERS, Subject
 from ptxlab.diagnose.why.gap import Gap
 from ptxlab.errors import Status
+from ptxlab.modes import Aggregates
 from ptxlab.passes.driver.registry import ALL, BUILT_IN
 from ptxlab.pipeline import building
 from ptxlab.pipeline.runner import LocalRunner
@@ -33,14 +34,18 @@ _MOST_FLAGS = 3  # that are tried together
 
 
 class Remedy(NamedTuple):
-    """What is added to a row. `passes` are in the order in which they run."""
+    """What is added to a row. `passes` are in the order in which they run.
+
+    A mode changes how the kernel is called, so it is no cure, and is tried only when nothing else helps.
+    """
 
     passes: tuple[str, ...] = ()
     flags: tuple[str, ...] = ()
+    modes: tuple[str, ...] = ()
 
     @property
     def steps(self) -> tuple[str, ...]:
-        return *self.flags, *self.passes
+        return *self.modes, *self.flags, *self.passes
 
     @property
     def words(self) -> tuple[str, ...]:
@@ -58,13 +63,15 @@ class Remedy(NamedTuple):
             name = "-".join([toolchain.name, *re.findall(r"\w+", " ".join(words))])
             toolchain = replace(subject.with_flags(*words), name=name)
         chain = passes.canonical("+".join([variant.passes, *self.passes]))
-        return toolchain, Variant(
-            toolchain.name, levels[-1][1:] if levels else variant.opt, variant.aggregates, chain
-        )
+        opt = levels[-1][1:] if levels else variant.opt
+        mode = Aggregates(self.modes[0]) if self.modes else variant.aggregates
+        return toolchain, Variant(toolchain.name, opt, mode, chain)
 
     def __str__(self) -> str:
         chain = f"the pass{'es' if self.passes[1:] else ''} {'+'.join(self.passes)}" if self.passes else ""
-        return " with ".join(filter(None, [" ".join(self.flags), chain]))
+        return " with ".join(
+            filter(None, [*(f"the mode {mode}" for mode in self.modes), " ".join(self.flags), chain])
+        )
 
 
 @dataclass(frozen=True)
@@ -136,6 +143,13 @@ class Search:
         if self._cost(flag) < half and all(remedy.passes for remedy in chosen):
             chosen.append(flag)
         return list(map(self._cure, chosen))
+
+    def other_mode(self) -> Cure | None:
+        """The aggregate mode that closes most of the gap, if any does."""
+        own = self._subject.variant.aggregates
+        self._build(modes := [Remedy(modes=(mode,)) for mode in Aggregates if mode != own])
+        best = self._cure(min(modes, key=self._cost))
+        return best if best.closes > MOST else None
 
     def others(self, cures: Iterable[Cure]) -> list[Cure]:
         """The other single steps that close most of the gap."""

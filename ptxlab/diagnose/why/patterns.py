@@ -165,6 +165,8 @@ class _Facts:
         opcode, modifiers, is_added = operation
         if own.function in self._libraries:
             yield Pattern.LIBRARY
+        if opcode in _ACCESSES and {"U8", "S8"} & set(modifiers):
+            yield Pattern.BYTES
         if own.line in self._copies:
             yield Pattern.COPY
         elif opcode in _ACCESSES:
@@ -190,8 +192,6 @@ class _Facts:
 
 def _of_access(own: Spent, operation: Operation) -> Iterator[Pattern]:
     opcode, tallies = operation.opcode, own.tallies
-    if {"U8", "S8"} & set(operation.modifiers):
-        yield Pattern.BYTES
     if opcode == "LDC":
         is_replayed = tallies["const_addresses"] > _FACTOR * tallies["const_requests"]
         yield Pattern.REPLAYS if is_replayed else Pattern.CONSTANT
