@@ -1,6 +1,8 @@
 """`run` and `build` take the same options and end with the same table."""
 
 from collections.abc import Callable
+from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated
 
@@ -54,10 +56,8 @@ def building(timed: bool, help: str) -> Callable[..., None]:
     ) -> None:
         from dataclasses import replace
 
-        from ptxlab.analysis.summary import failures, summary
         from ptxlab.pipeline.api import Request, carry_out
         from ptxlab.pipeline.storing import listed
-        from ptxlab.results.frames import Lab
 
         axes = (toolchain or None, aggregates or None, opt or None, passes or None, arch)
         request = Request(
@@ -75,7 +75,12 @@ def building(timed: bool, help: str) -> Callable[..., None]:
             args,
             expect,
         )
-        stored, no_gpu = carry_out(request, timed)
+        # pandas takes a third of a second to import, and makes each fork dearer.
+        stored, no_gpu = carry_out(request, timed, partial(import_module, "ptxlab.analysis.summary"))
+
+        from ptxlab.analysis.summary import failures, summary
+        from ptxlab.results.frames import Lab
+
         # The folder keeps its earlier row where a compiler is missing now, so this build's own are reported.
         rows = Lab(replace(stored.folder, rows=stored.made)).variants
         typer.echo(summary(Lab(stored.folder)))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import atexit
 import os
 import shutil
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import mkdtemp
@@ -24,13 +24,14 @@ from ptxlab.pipeline.runner import LocalRunner, in_this_process
 from ptxlab.pipeline.storing import Policy, Stored
 from ptxlab.pipeline.task import Settings
 from ptxlab.results.folder import changing
-from ptxlab.results.frames import Lab
 from ptxlab.results.records import Result, Row, Variant
 from ptxlab.toolchains import Toolchain
 from ptxlab.toolchains.sass.assembler import DEFAULT_ARCH
 
 if TYPE_CHECKING:
     from distributed import Client
+
+    from ptxlab.results.frames import Lab
 
 Names = str | Iterable[str] | None
 Location = str | os.PathLike[str] | None
@@ -88,12 +89,18 @@ def build(
     for those rows or `drop_times` is set. `jobs` limits the processes, and `scheduler`, a Dask client or
     address, replaces them.
     """
-    return Lab(carry_out(Request(**locals()), timed=False)[0].folder)
+    return _lab(Request(**locals()), timed=False)
 
 
 def run(benchmarks: Selector | Iterable[Selector] | None = None, **options: object) -> Lab:
     """`build` with the same options, and then `measure` where there is a GPU."""
-    return Lab(carry_out(Request(benchmarks, **options), timed=True)[0].folder)  # type: ignore[arg-type]
+    return _lab(Request(benchmarks, **options), timed=True)  # type: ignore[arg-type]
+
+
+def _lab(request: Request, timed: bool) -> Lab:
+    from ptxlab.results.frames import Lab
+
+    return Lab(carry_out(request, timed)[0].folder)
 
 
 def evaluate(
@@ -123,8 +130,11 @@ def evaluate(
     return next(iter(building.results(study, settings, in_this_process).values()))
 
 
-def carry_out(request: Request, timed: bool) -> tuple[Stored, str]:
-    """Build and store, and then measure if `timed`. Also gives the reason if that found no GPU."""
+def carry_out(request: Request, timed: bool, meanwhile: Callable[[], object] = tuple) -> tuple[Stored, str]:
+    """Build and store, and then measure if `timed`. Also gives the reason if that found no GPU.
+
+    `meanwhile` is work of the caller's that can be done while a core is idle.
+    """
     axes = {name: getattr(request, name) for name in ("benchmarks", "aggregates", "opt", "passes", "arch")}
     options = Options.typed(request.flags, request.args, request.expect)
     study = studies.load(request.study, axes | {"toolchain": request.toolchains}, options)
@@ -136,7 +146,7 @@ def carry_out(request: Request, timed: bool) -> tuple[Stored, str]:
         settings = Settings(
             study.arch or _arch(earlier.rows, timed and not request.scheduler), study.seed, request.check
         )
-    local = LocalRunner(request.jobs)
+    local = LocalRunner(request.jobs, meanwhile)
     study.benchmarks = building.surveyed(study.benchmarks.values(), study.seed, local)
     if not policy.fresh:
         revisiting.add_dependent_rows(earlier, study)

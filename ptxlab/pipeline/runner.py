@@ -37,9 +37,13 @@ def in_this_process(
 
 
 class LocalRunner:
-    """Workers are forked: they then know a notebook's own passes, and a script needs no `__main__` guard."""
+    """Workers are forked: they then know a notebook's own passes, and a script needs no `__main__` guard.
 
-    def __init__(self, processes: int | None = None) -> None:
+    `meanwhile` is called in this process whenever the jobs are too few to fill the cores.
+    """
+
+    def __init__(self, processes: int | None = None, meanwhile: Callable[[], object] = tuple) -> None:
+        self.meanwhile = meanwhile
         self.processes = processes or len(os.sched_getaffinity(0))
 
     def __call__(
@@ -48,7 +52,7 @@ class LocalRunner:
         pending = dict.fromkeys(range(len(jobs)))
         while pending:
             try:
-                for index, result in _pooled(function, jobs, list(pending), self.processes):
+                for index, result in _pooled(function, jobs, list(pending), self.processes, self.meanwhile):
                     del pending[index]
                     yield index, result
             except BrokenProcessPool:
@@ -62,7 +66,11 @@ class LocalRunner:
 
 
 def _pooled(
-    function: Callable[[Job], Result], jobs: Sequence[Job], indices: list[int], processes: int
+    function: Callable[[Job], Result],
+    jobs: Sequence[Job],
+    indices: list[int],
+    processes: int,
+    meanwhile: Callable[[], object] = tuple,
 ) -> Iterator[tuple[int, Result]]:
     context = multiprocessing.get_context("fork")
     pool = ProcessPoolExecutor(
@@ -72,6 +80,8 @@ def _pooled(
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "This process .* is multi-threaded", DeprecationWarning)
             futures = {pool.submit(_run, index): index for index in indices}
+        if len(indices) < processes:
+            meanwhile()
         for future in as_completed(futures):
             yield futures.pop(future), cast(Result, future.result())
     except BaseException:
