@@ -16,6 +16,7 @@ from msgspec import Struct, structs
 
 from ptxlab.benchmarks.programs import ProgramSettings
 from ptxlab.errors import Status
+from ptxlab.ptx import collector
 from ptxlab.results.records import (
     FIGURE_COLUMNS,
     Failure,
@@ -135,6 +136,7 @@ def encode(manifest: Manifest) -> str:
     return "{\n" + ",\n".join(f'"{name}": {part}' for name, part in parts.items()) + "\n}\n"
 
 
+@collector.paused()
 def decode(text: bytes) -> Manifest:
     """Raises ValueError or LookupError for a text that is no manifest."""
     document = json.loads(text)
