@@ -6,17 +6,17 @@ import os
 import shlex
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ptxlab import passes, paths, toolchains
-from ptxlab.benchmarks.benchmark import Benchmark
 from ptxlab.diagnose.diff.selection import select
 from ptxlab.diagnose.transcript import Transcript, transcript
 from ptxlab.errors import UsageError, choose
 from ptxlab.pipeline import building
 from ptxlab.pipeline import study as studies
+from ptxlab.pipeline.lines.origin import Origin
 from ptxlab.pipeline.runner import in_this_process
 from ptxlab.pipeline.task import Settings
 from ptxlab.results.folder import Folder
@@ -37,10 +37,7 @@ _BUILT = ("built", "failures", "modules")
 
 
 @dataclass(frozen=True)
-class Subject:
-    row: Row
-    benchmark: Benchmark
-    toolchain: Toolchain
+class Subject(Origin):
     seed: int
 
     @classmethod
@@ -64,17 +61,6 @@ class Subject:
             toolchain = _toolchain(found, named)
         benchmark = folder.benchmark(found.benchmark)
         return cls(found, benchmark, toolchain, folder.benchmarks[found.benchmark].seed)
-
-    @property
-    def name(self) -> str:
-        return self.row.name
-
-    @property
-    def variant(self) -> Variant:
-        return self.row.variant
-
-    def with_flags(self, *flags: str) -> Toolchain:
-        return replace(self.toolchain, flags=(*self.toolchain.flags, *flags))
 
     def evaluate(self, toolchain: Toolchain | None = None, sites: int | None = None) -> Result:
         """The row as it comes out now, or with another compiler, or with only some `sites` rewritten."""

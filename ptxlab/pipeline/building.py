@@ -8,6 +8,8 @@ from dataclasses import replace
 from functools import partial
 from typing import cast
 
+from msgspec import structs
+
 from ptxlab import passes
 from ptxlab.benchmarks.agreement import Witness, agreement
 from ptxlab.benchmarks.benchmark import Benchmark
@@ -15,13 +17,15 @@ from ptxlab.errors import Error, RowError, Status
 from ptxlab.model import calibration
 from ptxlab.model.calibration import Calibration
 from ptxlab.pipeline import kernels, programs, task
+from ptxlab.pipeline.lines.mapping import source_map
+from ptxlab.pipeline.lines.origin import Origin
 from ptxlab.pipeline.progress import progress
 from ptxlab.pipeline.runner import Runner
 from ptxlab.pipeline.stages import disassembling, predicting
 from ptxlab.pipeline.stages.disassembling import Listed
 from ptxlab.pipeline.study import Study
 from ptxlab.pipeline.task import Draft, Settings, Task
-from ptxlab.results.records import Failure, Result, Stage, Unchecked, Variant
+from ptxlab.results.records import Failure, Result, Row, Stage, Unchecked, Variant
 from ptxlab.toolchains.sass import assembler
 from ptxlab.toolchains.sass.cubin import KernelCode
 
@@ -79,7 +83,24 @@ def _tasks(study: Study, settings: Settings) -> list[Task]:
 def _run(work: Task) -> list[Draft]:
     for name, function in work.user_passes.items():
         passes.register(name, function)
-    return programs.run(work) if work.benchmark.program else kernels.run(work)
+    drafts = programs.run(work) if work.benchmark.program else kernels.run(work)
+    for variant, draft in zip(work.variants, drafts, strict=True):
+        if draft.result.hazards or draft.result.status is Status.FAULT:
+            _name_source_lines(draft, variant, work)
+    return drafts
+
+
+def _name_source_lines(draft: Draft, variant: Variant, work: Task) -> None:
+    """In the hazards and the fault. That takes a second compilation, so other rows go without."""
+    result, settings = draft.result, work.settings
+    row = Row(work.benchmark.name, variant, settings.arch, result)
+    lines = source_map(
+        Origin(row, work.benchmark, task.identified(work.toolchain, settings.build_id)), result.ptx
+    )
+    if result.hazards:
+        draft.update(hazards=tuple(map(lines.annotated, result.hazards)))
+    if result.failure:
+        draft.update(failure=structs.replace(result.failure, message=lines.annotated(result.failure.message)))
 
 
 def _hold_to_one_another(drafts: dict[Variant, Draft]) -> None:

@@ -5,8 +5,9 @@ import pytest
 
 import ptxlab
 from ptxlab import toolchains
-from ptxlab.diagnose.diff import align, ptx_diff, sass_diff
+from ptxlab.diagnose.diff import ptx_diff, sass_diff
 from ptxlab.diagnose.diff.result import Change
+from ptxlab.display import align
 from ptxlab.display.names import source_name
 from ptxlab.errors import UsageError
 from tests.ptx.sampled import HEADER, NAMES, kernel, sample

@@ -8,7 +8,7 @@ import ptxlab
 from ptxlab import toolchains
 from ptxlab.cli import main
 from ptxlab.diagnose.lines.listing import of_row
-from ptxlab.diagnose.lines.locations import Place, places
+from ptxlab.pipeline.lines.locations import Place, places
 from tests.analysis.test_report import packs
 from tests.support import write_benchmark
 

@@ -6,9 +6,9 @@ import pytest
 
 import ptxlab
 from ptxlab.cli import main
-from ptxlab.diagnose.flags import Flags
 from ptxlab.diagnose.why import cures
 from ptxlab.errors import UsageError
+from ptxlab.toolchains.flags import Flags
 from tests.analysis.simulated import with_times
 from tests.support import write_benchmark
 

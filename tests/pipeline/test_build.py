@@ -337,3 +337,19 @@ def test_one_variant_alone_gives_what_a_build_does(bench):
     write_benchmark(bench, KERNEL + "?")
     failure = ptxlab.evaluate(bench, ptxlab.Variant("clang")).failure
     assert (failure.stage, failure.status) == ("compile", "compile-error")
+
+
+@pytest.mark.parametrize(
+    ("memory", "status"), [("int *cell = out + 1", "ok"), ("SHARED(int, cell, 1)", "fault")]
+)
+def test_a_race_names_the_source_lines_of_both_accesses(tmp_path, memory, status):
+    kernel = f"""KERNEL void k(int *out) {{
+      {memory};
+      if (thread_id() == 0) *cell = 7;
+      if (thread_id() == 32) out[0] = 1 + (*cell == 99);
+    }}"""
+    case = "return Case(64, [np.zeros(2, np.int32)], {0: [1, 7]})"
+    rows = ptxlab.build(write_benchmark(tmp_path / "racy", kernel, case), aggregates="default").variants
+    assert rows["status"].tolist() == [status] * 2
+    for message in rows["hazards" if status == "ok" else "detail"]:
+        assert "(kernel.c:4)" in message and "(kernel.c:5)" in message

@@ -13,8 +13,8 @@ from itertools import groupby, zip_longest
 
 from ptxlab.diagnose import offload
 from ptxlab.diagnose.diff import lines as reading
-from ptxlab.diagnose.diff.align import common
 from ptxlab.diagnose.diff.lines import Line
+from ptxlab.display.align import common
 from ptxlab.display.document import Document, Paragraph, Part
 from ptxlab.display.grid import Grid, Text
 from ptxlab.display.names import short_names

@@ -11,11 +11,11 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from ptxlab import ptx
-from ptxlab.diagnose.lines.locations import Place, keyed
-from ptxlab.diagnose.lines.mapping import SourceMap, is_offloaded, own_part, source_map
 from ptxlab.diagnose.subject import Location, Subject, row_of
 from ptxlab.display.grid import Grid, Text
 from ptxlab.errors import Error
+from ptxlab.pipeline.lines.locations import Place, keyed
+from ptxlab.pipeline.lines.mapping import SourceMap, is_offloaded, own_part, source_map
 from ptxlab.pipeline.progress import progress
 from ptxlab.pipeline.runner import LocalRunner, in_this_process
 from ptxlab.pipeline.stages import assembling, disassembling

@@ -10,8 +10,6 @@ from typing import NamedTuple
 
 from ptxlab import ptx
 from ptxlab.cpu import Profile
-from ptxlab.diagnose.lines.locations import Place, keyed
-from ptxlab.diagnose.lines.mapping import SourceMap, source_map
 from ptxlab.diagnose.subject import Subject
 from ptxlab.errors import Error, UsageError
 from ptxlab.hosting.cards import WARP
@@ -20,6 +18,8 @@ from ptxlab.model.calibration import Calibration
 from ptxlab.model.demands import Demand
 from ptxlab.model.work import Work
 from ptxlab.pipeline import programs, replaying
+from ptxlab.pipeline.lines.locations import Place, keyed
+from ptxlab.pipeline.lines.mapping import SourceMap, source_map
 from ptxlab.pipeline.runner import in_this_process
 from ptxlab.pipeline.stages import disassembling, predicting
 from ptxlab.pipeline.stages.predicting import Job

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 from ptxlab.diagnose.lines.listing import Listing
-from ptxlab.diagnose.lines.locations import Place
 from ptxlab.diagnose.lines.spending import Spending, spending
 from ptxlab.diagnose.subject import Location, Subject, folder_of
 from ptxlab.display.document import Document, Heading, Notes, Paragraph, Part
 from ptxlab.display.grid import Grid, Text
 from ptxlab.display.words import shortened
+from ptxlab.pipeline.lines.locations import Place
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -94,6 +94,6 @@ class Lines(Document):
         )
         if hazards := found.subject.row.result.hazards:
             yield Heading("Hazards")
-            yield Notes(list(map(found.source.annotated, hazards)))
+            yield Notes(list(hazards))
         if self.code:
             yield self.code.grid()

@@ -10,7 +10,6 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from ptxlab.diagnose.lines.locations import Place
 from ptxlab.diagnose.lines.spending import Spending, spending
 from ptxlab.diagnose.lines.table import NO_LINE, SOURCE_WIDTH, by_line
 from ptxlab.diagnose.subject import Location, Subject, folder_of
@@ -22,6 +21,7 @@ from ptxlab.display.document import Document, Heading, Notes, Paragraph, Part, V
 from ptxlab.display.grid import Grid, Text
 from ptxlab.display.words import counted, listed, shortened
 from ptxlab.errors import Error, UsageError
+from ptxlab.pipeline.lines.locations import Place
 from ptxlab.pipeline.runner import LocalRunner
 from ptxlab.results.folder import Folder
 

@@ -10,7 +10,6 @@ from itertools import combinations
 from typing import NamedTuple
 
 from ptxlab import passes
-from ptxlab.diagnose.flags import flags_of
 from ptxlab.diagnose.subject import COMPILERS, Subject
 from ptxlab.diagnose.why.gap import Gap
 from ptxlab.errors import Status
@@ -22,6 +21,7 @@ from ptxlab.pipeline.study import Study
 from ptxlab.pipeline.task import Settings
 from ptxlab.results.records import Result, Variant
 from ptxlab.toolchains import Toolchain
+from ptxlab.toolchains.flags import flags_of
 
 MOST = 0.5  # of the gap
 # A larger set is worth showing beside a smaller one where it makes the row this much quicker again.

@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum
 
-from ptxlab.diagnose.lines.locations import Place
 from ptxlab.diagnose.lines.spending import Operation, Spending, Spent
 from ptxlab.diagnose.why.gap import Gap
 from ptxlab.display.words import listed
 from ptxlab.hosting.cards import WARP
 from ptxlab.passes.analyses.traffic import traffic
+from ptxlab.pipeline.lines.locations import Place
 from ptxlab.ptx import Instruction, Label, isa
 from ptxlab.toolchains.names import source_name
 

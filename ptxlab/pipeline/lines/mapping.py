@@ -15,21 +15,21 @@ from typing import NamedTuple
 
 from ptxlab import passes, ptx
 from ptxlab.benchmarks.programs import Model
-from ptxlab.diagnose.diff.align import common
-from ptxlab.diagnose.flags import flags_of
-from ptxlab.diagnose.lines import locations
-from ptxlab.diagnose.lines.locations import Place, Texts
-from ptxlab.diagnose.subject import Subject
+from ptxlab.display.align import common
 from ptxlab.display.words import listed
 from ptxlab.errors import Error, RowError
 from ptxlab.passes.analyses.traffic import traffic
 from ptxlab.passes.driver.program import CLONE_MARK
+from ptxlab.pipeline.lines import locations
+from ptxlab.pipeline.lines.locations import Place, Texts
+from ptxlab.pipeline.lines.origin import Origin
 from ptxlab.pipeline.programs import compiling as program_compiling
 from ptxlab.pipeline.programs.cuda import compiling as cuda_compiling
 from ptxlab.pipeline.stages import assembling, compiling
 from ptxlab.ptx import Function, Instruction, Label, Module, images
 from ptxlab.toolchains import Toolchain
 from ptxlab.toolchains.cuda_programs.joining import SUFFIX
+from ptxlab.toolchains.flags import flags_of
 from ptxlab.toolchains.gcc.abi import Gcc
 from ptxlab.toolchains.names import source_name
 
@@ -80,17 +80,17 @@ class _Build:
     parts: Sequence[_Part]
 
 
-def source_map(subject: Subject, stored: str) -> SourceMap:
+def source_map(origin: Origin, stored: str) -> SourceMap:
     """This runs the row's compiler, and no code of the benchmark's."""
-    texts = locations.texts_of(subject.benchmark.sources.files)
+    texts = locations.texts_of(origin.benchmark.sources.files)
     try:
-        found, doubtful = _places(subject, own_part(stored), texts)
+        found, doubtful = _places(origin, own_part(stored), texts)
     except Error as error:
-        return SourceMap.lacking(subject.name, error)
+        return SourceMap.lacking(origin.name, error)
     lack = ""
     if doubtful:
         names = listed(dict.fromkeys(map(source_name, doubtful)), 4)
-        lack = f"{subject.name} has no source lines for {names}: line information changes the machine code."
+        lack = f"{origin.name} has no source lines for {names}: line information changes the machine code."
     return SourceMap(found, {file: texts[file] for file in {place.file for place in found.values()}}, lack)
 
 
@@ -98,22 +98,22 @@ def own_part(text: str) -> str:
     return images.split(text)[0] if images.is_image(text) else text
 
 
-def _places(subject: Subject, stored: str, texts: Texts) -> tuple[dict[int, Place], list[str]]:
+def _places(origin: Origin, stored: str, texts: Texts) -> tuple[dict[int, Place], list[str]]:
     """The places, and the functions that get none since the two builds disagree on them."""
-    benchmark, flags = subject.benchmark, flags_of(subject.toolchain).lines
+    benchmark, flags = origin.benchmark, flags_of(origin.toolchain).lines
     if not flags or benchmark.suffix in (".ll", ".ptx"):
         raise RowError("it was made from a file of PTX or IR, and not from a source.")
-    plain = _build(subject, subject.toolchain)
+    plain = _build(origin, origin.toolchain)
     module = ptx.parse(plain.text)
-    rewritten = passes.apply(module, subject.variant.passes, plain.context)
+    rewritten = passes.apply(module, origin.variant.passes, plain.context)
     if own_part(str(rewritten.module) if rewritten.reports else plain.text) != stored:
         raise RowError(
-            f"{subject.toolchain.identity.label} and the passes now give other PTX than the folder holds, "
-            f"which is from {subject.row.result.compiler}. Build the row again."
+            f"{origin.toolchain.identity.label} and the passes now give other PTX than the folder holds, "
+            f"which is from {origin.row.result.compiler}. Build the row again."
         )
     # GCC's programs are always built with line information.
-    has_lines = is_offloaded(subject) and isinstance(subject.toolchain, Gcc)
-    lined = plain if has_lines else _build(subject, subject.with_flags(*flags))
+    has_lines = is_offloaded(origin) and isinstance(origin.toolchain, Gcc)
+    lined = plain if has_lines else _build(origin, origin.with_flags(*flags))
     twins: dict[str, tuple[Function, dict[int, Place]]] = {}
     for part in lined.parts:
         twin = ptx.parse(part.text)
@@ -121,11 +121,11 @@ def _places(subject: Subject, stored: str, texts: Texts) -> tuple[dict[int, Plac
         for function in twin.functions:
             twins[function.name + (part.suffix if function.name in twins else "")] = function, known
     if not any(known for _, known in twins.values()):
-        raise RowError(f"{subject.toolchain.identity.label} writes none with {' '.join(flags)}.")
+        raise RowError(f"{origin.toolchain.identity.label} writes none with {' '.join(flags)}.")
     unlike = [
         f.name for f in module.functions if f.name not in twins or _shape(f) != _shape(twins[f.name][0])
     ]
-    doubtful = [] if not unlike or _same_machine_code(plain, lined, subject.row.arch) else unlike
+    doubtful = [] if not unlike or _same_machine_code(plain, lined, origin.row.arch) else unlike
     found: dict[int, Place] = {}
     for function in module.functions:
         if function.name in twins and function.name not in doubtful:
@@ -133,20 +133,20 @@ def _places(subject: Subject, stored: str, texts: Texts) -> tuple[dict[int, Plac
     found |= _copies(module, found)
     if not rewritten.reports:
         return found, doubtful
-    is_traced = not passes.user_passes(subject.variant.passes)
+    is_traced = not passes.user_passes(origin.variant.passes)
     return _through_passes(
         module, rewritten.module if is_traced else None, ptx.parse(stored), found
     ), doubtful
 
 
-def is_offloaded(subject: Subject) -> bool:
-    program = subject.benchmark.program
+def is_offloaded(origin: Origin) -> bool:
+    program = origin.benchmark.program
     return program is not None and program.model is not Model.CUDA
 
 
-def _build(subject: Subject, toolchain: Toolchain) -> _Build:
-    benchmark, variant, arch = subject.benchmark, subject.variant, subject.row.arch
-    if benchmark.program and is_offloaded(subject):
+def _build(origin: Origin, toolchain: Toolchain) -> _Build:
+    benchmark, variant, arch = origin.benchmark, origin.variant, origin.row.arch
+    if benchmark.program and is_offloaded(origin):
         builder = program_compiling.builder_for(toolchain, benchmark.program)
         built = program_compiling.Compiler(benchmark, benchmark.program, toolchain, builder, arch).build(
             variant.opt

@@ -1,0 +1,1 @@
+"""Finding the source line of each instruction in a row's PTX."""
