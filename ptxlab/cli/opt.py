@@ -26,7 +26,12 @@ def command(
         ),
     ],
     chain: Annotated[
-        str, typer.Option("--passes", metavar="NAME[+NAME...]", help="The passes, in order; see --list.")
+        str,
+        typer.Option(
+            "--passes",
+            metavar="NAME[+NAME...]",
+            help="The passes, in order; see --list. all-NAME is all without that pass.",
+        ),
     ] = "all",
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Default: standard output.")] = None,
     explain: Annotated[

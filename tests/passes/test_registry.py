@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+from itertools import combinations, permutations
 from pathlib import Path
 
 import pytest
@@ -40,7 +41,13 @@ def opt(*arguments):
 
 
 @pytest.mark.parametrize(
-    ("typed", "chain"), [("", "none"), ("None", "none"), (" REG-args + none+All", "reg-args+all")]
+    ("typed", "chain"),
+    [
+        ("", "none"),
+        ("None", "none"),
+        (" REG-args + none+All", "reg-args+all"),
+        ("All - Simplify-inline-simplify+predicate", "all-inline-simplify+predicate"),
+    ],
 )
 def test_chains_have_one_spelling(typed, chain):
     assert passes.canonical(typed) == chain
@@ -48,11 +55,42 @@ def test_chains_have_one_spelling(typed, chain):
 
 @pytest.mark.parametrize(
     ("typed", "hint"),
-    [("regargs", "did you mean 'reg-args'"), ("all,predicate", "with '\\+'"), ("all+", "unknown")],
+    [
+        ("regargs", "did you mean 'reg-args'"),
+        ("all,predicate", "with '\\+'"),
+        ("xinline", "did you mean 'inline'"),
+        ("all+", "unknown"),
+        ("all-", "Choose from inline, "),
+        ("all-inline-", "leave out of `all`"),
+        ("all-inline-memcopy", "did you mean 'inline-memcpy'"),
+        ("all-mul-wide-simplfy", "did you mean 'simplify'"),
+        ("all-predicate", "`all` does not run predicate"),
+        ("all+predicate-inline", "only `all` can have passes left out"),
+    ],
 )
 def test_a_wrong_chain_says_what_is_meant(typed, hint):
     with pytest.raises(UsageError, match=hint):
         passes.canonical(typed)
+
+
+def test_any_passes_can_be_left_out_of_all():
+    for gone in [*combinations(passes.ALL, 1), *permutations(passes.ALL, 2), passes.ALL]:
+        assert passes.expand("-".join(["all", *gone])) == [name for name in passes.ALL if name not in gone]
+
+
+def test_opt_runs_all_without_a_pass(file, capsys):
+    assert opt(file, "--passes", "all-address-spaces") == 0
+    without = capsys.readouterr()
+    assert opt(file, "--passes", "all") == 0
+    assert "st.global" in capsys.readouterr().out and "st.global" not in without.out
+    assert "address-spaces" not in without.err and "simplify" in without.err
+
+
+def test_a_users_name_may_start_with_all_unless_it_means_a_part_of_it():
+    passes.register("all-mine", lambda module: module)
+    assert passes.expand("All-mine") == ["all-mine"]
+    with pytest.raises(UsageError, match="built-in"):
+        passes.register("all-inline", lambda module: module)
 
 
 def test_a_pass_that_never_fires_leaves_the_text_and_says_so():

@@ -58,19 +58,21 @@ ALL = (
 
 UserPass = TypeVar("UserPass", bound=Callable[..., Module])
 _NAME = re.compile(r"[A-Za-z0-9][\w.-]*")
+# The longest name first, so that `all-inline-memcpy` keeps `inline`.
+_LEFT_OUT = re.compile(rf"-({'|'.join(sorted(ALL, key=len, reverse=True))})(?=-|$)")
 _user: dict[str, Callable[..., Module]] = {}
 
 
 def names() -> list[str]:
-    """Everything that a chain may name."""
+    """Everything that a chain may name, apart from `all-NAME`, which is `all` without that pass."""
     return ["none", "all", *BUILT_IN, *_user]
 
 
 def describe(name: str) -> str:
     """The first line of a pass's description."""
-    name = choose("pass", name, names())
-    if name in ("none", "all"):
-        return " + ".join(ALL) if name == "all" else "No pass."
+    name = _spelt(name)
+    if (steps := _steps(name)) != [name]:
+        return " + ".join(steps) or "No pass."
     return (inspect.getdoc(_user.get(name) or _module_of(name)) or "").partition("\n")[0]
 
 
@@ -78,14 +80,13 @@ def canonical(chain: str) -> str:
     """A chain as the results spell it. An unknown name is an error that offers the nearest one."""
     if "," in chain:
         raise UsageError(f"{chain!r} lists alternatives; join the passes of one chain with '+'")
-    chosen = [choose("pass", part.strip(), names()) for part in chain.split("+")] if chain.strip() else []
+    chosen = [_spelt(part.strip()) for part in chain.split("+")] if chain.strip() else []
     return "+".join(name for name in chosen if name != "none") or "none"
 
 
 def expand(chain: str) -> list[str]:
     """The passes that a chain runs, in order."""
-    chosen = canonical(chain).split("+")
-    return [step for name in chosen for step in {"all": ALL, "none": ()}.get(name, (name,))]
+    return [step for name in canonical(chain).split("+") for step in _steps(name)]
 
 
 def apply(module: Module, chain: str, context: Context | None = None, limit: int | None = None) -> Rewritten:
@@ -130,7 +131,7 @@ def register(name: str, function: UserPass | None = None) -> UserPass | Callable
     """
     if not isinstance(name, str) or not _NAME.fullmatch(name):
         raise UsageError(f"{name!r} cannot name a pass; write register('my-pass', function)")
-    if name.casefold() in ("none", "all", *BUILT_IN):
+    if name.casefold() in ("none", "all", *BUILT_IN) or _LEFT_OUT.sub("", name.casefold()) == "all":
         raise UsageError(f"{name!r} is a built-in pass; choose another name")
     if function is None:
         return lambda function: register(name, function)
@@ -156,6 +157,26 @@ def load(path: str | os.PathLike[str]) -> list[str]:
 def user_passes(chain: str) -> dict[str, Callable[..., Module]]:
     """The registered functions that a chain uses."""
     return {name: _user[name] for name in expand(chain) if name in _user}
+
+
+def _spelt(link: str) -> str:
+    """One link of a chain. What is left out of `all` is named once, and in its order."""
+    typed, known = "".join(link.casefold().split()), [name.casefold() for name in names()]
+    if typed in known or not typed.startswith("all-"):
+        if typed not in known and _LEFT_OUT.sub("", typed) in known:
+            raise UsageError(f"{link!r}: only `all` can have passes left out, as in 'all-inline+predicate'")
+        return choose("pass", link, names())
+    if unknown := _LEFT_OUT.sub("", typed).removeprefix("all"):
+        if unknown[1:] in known:
+            raise UsageError(f"{link!r}: `all` does not run {unknown[1:]}. It runs {', '.join(ALL)}.")
+        choose("pass to leave out of `all`", unknown[1:], ALL)
+    return "-".join(["all", *(name for name in ALL if name in _LEFT_OUT.findall(typed))])
+
+
+def _steps(link: str) -> list[str]:
+    if link in _user or link in BUILT_IN:
+        return [link]
+    return [] if link == "none" else [name for name in ALL if name not in _LEFT_OUT.findall(link)]
 
 
 def _module_of(name: str) -> ModuleType:
