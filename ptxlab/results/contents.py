@@ -3,21 +3,25 @@
 from __future__ import annotations
 
 import io
-import zipfile
-import zlib
-from collections.abc import Collection, KeysView, Mapping
+import lzma
+import tarfile
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path, PurePosixPath
+from typing import Final
 
 from ptxlab.errors import UsageError
 from ptxlab.files import stamp, write_atomically
 
-ARCHIVE = "code.zip"
+# Compressed as a whole: a benchmark's variants are so alike that this takes a quarter of a zip file's room.
+ARCHIVE = "code.tar.xz"
 _FOLDERS = ("code/", "sources/")
-# Above any source or listing, and far below what would exhaust the memory.
-_MAX_MEMBER_BYTES = 1 << 30
+# An archive is read into memory. Ten thousand rows of kernels take about a tenth of this.
+_MAX_BYTES = 2 << 30
+# xz's default level takes twice as long, and saves little more.
+_LEVEL: Final = 4
 
 
 @dataclass(frozen=True)
@@ -32,13 +36,10 @@ class Contents:
 
     def read(self, name: str) -> bytes:
         path = self._inside(name)
+        members = self._members()
         try:
-            if name not in self._members():
-                return path.read_bytes()
-            if self._archive().getinfo(name).file_size > _MAX_MEMBER_BYTES:
-                raise ValueError("it is too large")
-            return self._archive().read(name)
-        except (OSError, ValueError, zipfile.BadZipFile, zlib.error) as error:
+            return members[name] if name in members else path.read_bytes()
+        except OSError as error:
             raise UsageError(f"cannot read {self.folder / name}: {error}; build again") from None
 
     def add(self, files: Mapping[str, bytes]) -> None:
@@ -47,17 +48,17 @@ class Contents:
             for name, content in changed.items():
                 write_atomically(self._inside(name), content)
         elif changed:
-            self._write_archive(
-                {name: self.read(name) for name in self._members() - changed.keys()} | changed
-            )
+            self._write_archive({**self._members(), **changed})
 
     def remove(self, names: Collection[str]) -> None:
-        if self._members() & set(names):
-            self._write_archive({name: self.read(name) for name in self._members() - set(names)})
+        members = self._members()
+        if members.keys() & names:
+            self._write_archive({name: members[name] for name in members.keys() - names})
         self._remove_loose(names)
 
     def pack(self, names: Collection[str]) -> None:
-        self._write_archive({name: self.read(name) for name in {*names, *self._members()}})
+        if not self.is_packed or set(names) - self._members().keys():
+            self._write_archive({name: self.read(name) for name in {*names, *self._members()}})
         self._remove_loose(names)
 
     def unpack(self) -> None:
@@ -85,28 +86,38 @@ class Contents:
                 for parent in Path(name).parents[:-1]:
                     (self.folder / parent).rmdir()
 
-    def _members(self) -> KeysView[str]:
-        return (self._archive().NameToInfo if self.is_packed else {}).keys()
-
-    def _archive(self) -> zipfile.ZipFile:
+    def _members(self) -> Mapping[str, bytes]:
         path = self.folder / ARCHIVE
         try:
-            return _opened(path.absolute(), stamp(path))
-        except (OSError, zipfile.BadZipFile) as error:
+            return _unpacked(path.absolute(), stamp(path)) if self.is_packed else {}
+        except (OSError, EOFError, ValueError, tarfile.TarError, lzma.LZMAError) as error:
             raise UsageError(f"{path} is damaged, or is not ptxlab's: {error}") from None
 
     def _write_archive(self, files: Mapping[str, bytes]) -> None:
-        """The members carry no date, so the same files always make the same archive."""
+        """The members carry no date or owner, so the same files always make the same archive."""
+        if sum(map(len, files.values())) > _MAX_BYTES:
+            raise UsageError(f"{self.folder} has over {_MAX_BYTES >> 30} GiB of code, too much to keep packed")
         packed = io.BytesIO()
-        with zipfile.ZipFile(packed, "w") as archive:
-            for name, content in sorted(files.items()):
-                member = zipfile.ZipInfo(name)
-                member.external_attr = 0o644 << 16
-                archive.writestr(member, content, zipfile.ZIP_DEFLATED)
+        with tarfile.open(fileobj=packed, mode="w:xz", preset=_LEVEL) as archive:
+            for name in sorted(files, key=_like_with_like):
+                member = tarfile.TarInfo(name)
+                member.size = len(files[name])
+                archive.addfile(member, io.BytesIO(files[name]))
         write_atomically(self.folder / ARCHIVE, packed.getvalue())
 
 
-@lru_cache(maxsize=8)
-def _opened(path: Path, version: object) -> zipfile.ZipFile:
-    """In memory, since forked workers would share an open file's position."""
-    return zipfile.ZipFile(io.BytesIO(path.read_bytes()))
+def _like_with_like(name: str) -> tuple[str, str]:
+    return PurePosixPath(name).suffix, name
+
+
+@lru_cache(maxsize=4)
+def _unpacked(path: Path, version: object) -> Mapping[str, bytes]:
+    members, room = {}, _MAX_BYTES
+    with lzma.open(path) as stream, tarfile.open(fileobj=stream, mode="r:") as archive:
+        for member in archive:
+            if (room := room - member.size) < 0:
+                raise ValueError("it is too large")
+            if member.isfile() and (file := archive.extractfile(member)):
+                members[member.name] = file.read()
+        stream.read(tarfile.RECORDSIZE * 2)  # xz's checksum comes after the archive's padding
+    return members

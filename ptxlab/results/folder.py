@@ -4,7 +4,7 @@ ptxlab.json                      the format's version, provenance, benchmarks an
 code/<benchmark>/<hash>.ptx      each row's PTX, and .sass its machine code
 code/<hash>.bin                  a program's binary, and what it needs to run
 sources/<benchmark>-<hash>/      kernel.c, case.py and what they name
-code.zip                         in a packed folder, code/ and sources/; see contents.py
+code.tar.xz                      in a packed folder, code/ and sources/; see contents.py
 times/<benchmark>.json           see times.py
 
 Files are named by their content and the manifest is replaced last, so a folder is whole at every moment.

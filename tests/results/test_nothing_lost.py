@@ -104,10 +104,20 @@ def test_packing_changes_nothing_that_is_read(capsys, timed):
         assert (lab.ptx(0), lab.sass(1)) == code and lab.folder.benchmark("saxpy").cases(4, 0)
 
 
-def test_a_damaged_archive_is_named(timed):
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda data: b"PK",
+        lambda data: data[:-40],
+        lambda data: data[:-60] + bytes([data[-60] ^ 1]) + data[-59:],
+    ],
+    ids=["replaced", "cut short", "one bit"],
+)
+def test_a_damaged_archive_is_named(timed, damage):
     ptxlab.pack(timed.path)
-    (timed.path / "code.zip").write_bytes(b"PK")
-    with pytest.raises(ptxlab.Error, match=r"code\.zip is damaged"):
+    archive = timed.path / "code.tar.xz"
+    archive.write_bytes(damage(archive.read_bytes()))
+    with pytest.raises(ptxlab.Error, match=r"code\.tar\.xz is damaged"):
         ptxlab.load(timed.path).ptx(0)
 
 
