@@ -20,8 +20,8 @@ ARCHIVE = "code.tar.xz"
 _FOLDERS = ("code/", "sources/")
 # An archive is read into memory. Ten thousand rows of kernels take about a tenth of this.
 _MAX_BYTES = 2 << 30
-# xz's default level takes twice as long, and saves little more.
-_LEVEL: Final = 4
+# xz's default level takes four times as long, and saves only a fifth more.
+_LEVEL: Final = 3
 
 
 @dataclass(frozen=True)

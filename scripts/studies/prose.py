@@ -1,10 +1,16 @@
-"""Sentences whose numbers and whose words of direction both come from a comparison."""
+"""What the studies' answers are made of.
+
+An answer is written by hand, and its numbers are filled in from the results. Each sentence that says more
+than its numbers is a `claim`, whose condition states what the words assert. Where new results break the
+condition, the sentence is marked and `make results` stops until it has been rewritten.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from functools import wraps
+from typing import ParamSpec, TypeVar
 
 import pandas as pd
 
@@ -20,6 +26,8 @@ from ptxlab.results.frames import Lab
 from ptxlab.statistics import SAME_WITHIN
 
 Shown = TypeVar("Shown")
+Given = ParamSpec("Given")
+OUTDATED = "**[These results do not bear this out:]**"
 NOTHING = "there is nothing to compare"
 PARTLY_TIMED = "The kernels that lack a time are no random sample, so a mean without them may be biased."
 _EXAMPLES = 5
@@ -39,6 +47,31 @@ class Prose:
 
     def __repr__(self) -> str:
         return f"<Prose: {counted(len(self.paragraphs), 'paragraph')}>"
+
+
+def claim(holds: object, sentence: str) -> str:
+    return sentence if holds else f"{OUTDATED} ~~{sentence}~~"
+
+
+def paragraph(*sentences: str) -> str:
+    return " ".join(filter(None, sentences))
+
+
+class UnansweredError(LookupError):
+    """The results lack a figure that an answer quotes."""
+
+
+def answered(write: Callable[Given, Shown]) -> Callable[Given, Shown | Prose]:
+    """In place of an answer or a figure that the results cannot give, say what they lack."""
+
+    @wraps(write)
+    def attempt(*args: Given.args, **kwargs: Given.kwargs) -> Shown | Prose:
+        try:
+            return write(*args, **kwargs)
+        except UnansweredError as lack:
+            return Prose([f"{OUTDATED} {lack}"])
+
+    return attempt
 
 
 @dataclass(frozen=True)
@@ -65,6 +98,54 @@ class Effect:
     def median(self) -> str:
         """A few extreme kernels can pull a mean far from the usual one."""
         return captions.exact_ratio(self.ratios["ratio"][self.ratios["in_mean"]].median())
+
+    @property
+    def interval(self) -> str:
+        """Across kernels, at 95%."""
+        return captions.interval(self.mean.lo, self.mean.hi)
+
+    @property
+    def count(self) -> int:
+        return self.mean.benchmarks
+
+    @property
+    def singles(self) -> pd.Series:
+        """The ratios that are in the mean, by benchmark, the lowest first."""
+        return self.ratios[self.ratios["in_mean"]].set_index("benchmark")["ratio"].sort_values(kind="stable")
+
+    @property
+    def is_lower(self) -> bool:
+        """Across the kernels, by enough to matter, and also without the most influential one."""
+        return self.mean.verdict in DOWN and not self.rests_on and self.mean.ratio < 1 - SAME_WITHIN
+
+    @property
+    def is_higher(self) -> bool:
+        return self.mean.verdict in UP and not self.rests_on and self.mean.ratio > 1 + SAME_WITHIN
+
+    @property
+    def is_level(self) -> bool:
+        return self.mean.lo >= 1 - SAME_WITHIN and self.mean.hi <= 1 + SAME_WITHIN
+
+    @property
+    def has_no_direction(self) -> bool:
+        return not (self.is_lower or self.is_higher)
+
+    def on(self, benchmark: str) -> float:
+        """One kernel's ratio, whether it is in the mean or not."""
+        own = self.ratios["ratio"][self.ratios["benchmark"] == benchmark]
+        if own.empty:
+            raise UnansweredError(f"{code(benchmark)} has no {captions.name(self.metric)} to compare.")
+        return float(own.iloc[0])
+
+    def named(self, *benchmarks: str) -> str:
+        """Such as "`a` (0.50×) and `b` (2.00×)"."""
+        return listed(f"{code(name)} ({captions.exact_ratio(self.on(name))})" for name in benchmarks)
+
+    @property
+    def sway(self) -> str:
+        """Such as ", or 0.47× without `x`", where one kernel moves the mean by 3% or more."""
+        swaying = list(self.mean.influential.items())[:1]
+        return "".join(f", or {captions.exact_ratio(value)} without {code(name)}" for name, value in swaying)
 
     def words(self, subject: str) -> str:
         """A direction only where it holds across the kernels, and is large enough to matter."""
@@ -143,6 +224,13 @@ class Question:
         ratios = found.ratios[found.ratios["variant"] == mean.variant]
         ratios = ratios[ratios["gpu"] == mean.gpu] if metric == TIME else ratios
         return Effect(found, mean, ratios, self._rests_on(found, mean))
+
+    def of(self, metric: str, **key: str) -> Effect:
+        """As `effect`, for an answer that cannot do without it; see `answered`."""
+        if effect := self.effect(metric, **key):
+            return effect
+        untimed = metric == TIME and not self.has(TIME)
+        raise UnansweredError(captions.NOT_TIMED if untimed else f"There is no mean {captions.name(metric)}.")
 
     def _rests_on(self, found: Comparison, mean: Mean) -> str | None:
         if mean.verdict not in (*DOWN, *UP) or not mean.influential:

@@ -6,11 +6,10 @@ import re
 from collections.abc import Mapping
 
 from ptxlab.analysis import captions
-from ptxlab.analysis.captions import Labels
 from ptxlab.analysis.compare import SIZE, TIME, default_baseline, upload_notes
 from ptxlab.analysis.pairing import usable
 from ptxlab.analysis.plots import style
-from ptxlab.analysis.plots.ratios import direction, draw_means, draw_ratios
+from ptxlab.analysis.plots.ratios import direction, draw_ratios
 from ptxlab.analysis.plots.style import Looks, Plot
 from ptxlab.analysis.subset import has, subset
 from ptxlab.analysis.summary import summary
@@ -99,6 +98,5 @@ def headline(labs: Mapping[str, Lab]) -> Plot:
 
     drawn = each.means[(each.means["benchmarks"] > 0) & ~each.means["passes"].isin(untimed)]
     drawn = drawn.sort_values("ratio", kind="stable")
-    draw_means(right, Looks(gcc), each, drawn, [Labels(gcc).setting(mean) for mean in drawn.itertuples()])
     right.set_title(f"{capital(captions.name(metrics[1]))} with each pass, to GCC as it is")
     return figure

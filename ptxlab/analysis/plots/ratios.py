@@ -41,29 +41,28 @@ def means(
     notes += [*captions.about_means(found), *captions.predicted(found), *captions.provenance(lab)]
     figure = Plot(_WIDTH + 1, 0.7 + 0.3 * max(len(drawn), 2), _title(found, labels), notes)
     drawn = drawn.sort_values("ratio", kind="stable") if rank else drawn
-    names = [labels.variant(mean) + captions.on_card(found, mean) for mean in Mean.of(drawn)]
-    draw_means(figure.add_subplot(), Looks(lab), found, drawn, names)
+    singles, lines = dict(iter(found.ratios[found.ratios["in_mean"]].groupby("variant"))), []
+    for mean in Mean.of(drawn):
+        own = singles[mean.variant]
+        own = own[own["gpu"] == mean.gpu] if found.level else own
+        lines.append((labels.variant(mean) + captions.on_card(found, mean), mean, own))
+    axes = figure.add_subplot(xlabel=direction(found))
+    draw_means(axes, Looks(lab), lines)
     return figure
 
 
-def draw_means(
-    axes: Axes, looks: Looks, found: Comparison, drawn: pd.DataFrame, names: Sequence[str]
-) -> None:
-    """`drawn` are the rows of `found.means` to show."""
-    singles = found.ratios[found.ratios["in_mean"] & found.ratios["variant"].isin(drawn["variant"])]
-    by_variant = dict(iter(singles.groupby("variant")))
-    for line, mean in enumerate(Mean.of(drawn)):
-        look, own = looks.of(mean.toolchain), by_variant[mean.variant]
-        own = own[own["gpu"] == mean.gpu] if found.level else own
+def draw_means(axes: Axes, looks: Looks, lines: Sequence[tuple[str, Mean, pd.DataFrame]]) -> None:
+    """Each line has a name, a mean, and the rows of `ratios` that are in the mean."""
+    for line, (_, mean, own) in enumerate(lines):
+        look = looks.of(mean.toolchain)
         scatter = line + np.linspace(-0.26, 0.26, len(own) + 2)[1:-1]
         axes.plot(own["ratio"], scatter, linestyle="none", markersize=3, mew=0, alpha=0.45, **look)
         axes.plot(mean.ratio, line, markersize=7, markeredgecolor=style.INK, zorder=3, **look)
         axes.plot([mean.lo, mean.hi], [line] * 2, "|-", color=style.INK, linewidth=1, zorder=4)
         text = f"{captions.mean_ratio(mean)} ({mean.verdict})\n{style.label(captions.without(mean))}".strip()
         axes.text(1.01, line, text, transform=axes.get_yaxis_transform(), va="center", fontsize=7.5)
-    style.ratio_axis(axes, [*singles["ratio"], *drawn["lo"], *drawn["hi"]], ticks=8)
-    _lines(axes, names)
-    axes.set_xlabel(direction(found))
+    style.ratio_axis(axes, [x for _, m, _ in lines for x in (m.min, m.max, m.lo, m.hi)], ticks=8)
+    _lines(axes, [name for name, _, _ in lines])
 
 
 @style.styled()
