@@ -17,11 +17,11 @@ from ptxlab.errors import UsageError, choose
 from ptxlab.pipeline import building
 from ptxlab.pipeline import study as studies
 from ptxlab.pipeline.lines.origin import Origin
-from ptxlab.pipeline.runner import in_this_process
 from ptxlab.pipeline.task import Settings
 from ptxlab.results.folder import Folder
 from ptxlab.results.manifest import figure_cells
 from ptxlab.results.records import FIGURE_COLUMNS, KEY, Result, Row, Variant
+from ptxlab.runners import in_this_process
 from ptxlab.toolchains import Toolchain, tools
 
 if TYPE_CHECKING:

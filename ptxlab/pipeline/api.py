@@ -20,11 +20,11 @@ from ptxlab.pipeline import building, revisiting, storing
 from ptxlab.pipeline import study as studies
 from ptxlab.pipeline.cluster import ClusterRunner, connected
 from ptxlab.pipeline.measuring import measure
-from ptxlab.pipeline.runner import LocalRunner, in_this_process
 from ptxlab.pipeline.storing import Policy, Stored
 from ptxlab.pipeline.task import Settings
 from ptxlab.results.folder import changing
 from ptxlab.results.records import Result, Row, Variant
+from ptxlab.runners import LocalRunner, in_this_process
 from ptxlab.toolchains import Toolchain
 from ptxlab.toolchains.sass.assembler import DEFAULT_ARCH
 

@@ -20,12 +20,12 @@ from ptxlab.pipeline import kernels, programs, task
 from ptxlab.pipeline.lines.mapping import source_map
 from ptxlab.pipeline.lines.origin import Origin
 from ptxlab.pipeline.progress import progress
-from ptxlab.pipeline.runner import Runner
 from ptxlab.pipeline.stages import disassembling, predicting
 from ptxlab.pipeline.stages.disassembling import Listed
 from ptxlab.pipeline.study import Study
 from ptxlab.pipeline.task import Draft, Settings, Task
 from ptxlab.results.records import Failure, Result, Row, Stage, Unchecked, Variant
+from ptxlab.runners import Runner
 from ptxlab.toolchains.sass import assembler
 from ptxlab.toolchains.sass.cubin import KernelCode
 

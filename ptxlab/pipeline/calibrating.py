@@ -20,10 +20,10 @@ from ptxlab.model.calibration import Calibration, Card
 from ptxlab.model.fitting import Fitter, Sample
 from ptxlab.model.work import Work
 from ptxlab.pipeline import replaying
-from ptxlab.pipeline.runner import LocalRunner, Runner
 from ptxlab.pipeline.stages import predicting
 from ptxlab.results.frames import Lab, load
 from ptxlab.results.records import KEY
+from ptxlab.runners import LocalRunner, Runner
 
 Results = Lab | str | os.PathLike[str]
 # With fewer families than this, a low error may be luck, and that of ptxlab's own card is the least assumed.

@@ -60,6 +60,7 @@ class ClusterRunner:
         self._client = client
         if not _has_workers(client):
             raise UsageError(f"no worker joined the Dask cluster in {_WORKER_SECONDS} s")
+        self.processes = max(sum(client.nthreads().values()), 1)
 
     def __call__(
         self, function: Callable[[Job], Result], jobs: Sequence[Job], /

@@ -10,13 +10,13 @@ from itertools import groupby
 from ptxlab.errors import Error, RowError, Unsupported
 from ptxlab.model.work import Launched
 from ptxlab.pipeline.progress import progress
-from ptxlab.pipeline.runner import Runner
 from ptxlab.pipeline.stages import assembling, disassembling, predicting
 from ptxlab.pipeline.stages.checking import Checker
 from ptxlab.pipeline.stages.predicting import Job
 from ptxlab.ptx import parse
 from ptxlab.results.folder import Folder
 from ptxlab.results.records import Row
+from ptxlab.runners import Runner
 from ptxlab.toolchains.sass.assembler import Assembled
 
 

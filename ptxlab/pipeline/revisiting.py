@@ -8,10 +8,10 @@ from dataclasses import replace
 from ptxlab.benchmarks.sources import Sources
 from ptxlab.errors import UsageError
 from ptxlab.pipeline import building, storing
-from ptxlab.pipeline.runner import Runner
 from ptxlab.pipeline.study import Study
 from ptxlab.pipeline.task import Settings
 from ptxlab.results.folder import Folder
+from ptxlab.runners import Runner
 
 
 def add_dependent_rows(folder: Folder, study: Study) -> None:

@@ -13,8 +13,8 @@ import pytest
 
 import ptxlab
 from ptxlab import passes, paths
-from ptxlab.pipeline.runner import LocalRunner
 from ptxlab.pipeline.stages import compiling, rewriting
+from ptxlab.runners import LocalRunner
 from tests.support import write_benchmark
 
 KERNEL = """
@@ -217,7 +217,7 @@ def test_a_job_that_kills_its_worker_costs_only_itself():
 def test_a_worker_that_swallows_its_interruption_still_goes_with_its_parent():
     script = """
 import os, time
-from ptxlab.pipeline.runner import LocalRunner
+from ptxlab.runners import LocalRunner
 
 def stubborn(parent):
     for turn in range(600):

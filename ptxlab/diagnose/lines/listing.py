@@ -17,11 +17,11 @@ from ptxlab.errors import Error
 from ptxlab.pipeline.lines.locations import Place, keyed
 from ptxlab.pipeline.lines.mapping import SourceMap, is_offloaded, own_part, source_map
 from ptxlab.pipeline.progress import progress
-from ptxlab.pipeline.runner import LocalRunner, in_this_process
 from ptxlab.pipeline.stages import assembling, disassembling
 from ptxlab.ptx.syntax import highlight
 from ptxlab.results.folder import Folder
 from ptxlab.results.records import Row
+from ptxlab.runners import LocalRunner, in_this_process
 from ptxlab.toolchains.names import source_name
 from ptxlab.toolchains.offload import linking
 from ptxlab.toolchains.sass import sections

@@ -20,12 +20,12 @@ from ptxlab.model.work import Work
 from ptxlab.pipeline import programs, replaying
 from ptxlab.pipeline.lines.locations import Place, keyed
 from ptxlab.pipeline.lines.mapping import SourceMap, source_map
-from ptxlab.pipeline.runner import in_this_process
 from ptxlab.pipeline.stages import disassembling, predicting
 from ptxlab.pipeline.stages.predicting import Job
 from ptxlab.pipeline.task import Settings, Task
 from ptxlab.ptx import Instruction, Module, isa
 from ptxlab.results.folder import Folder
+from ptxlab.runners import in_this_process
 
 _TALLIES = (
     "threads", "issues", "local_bytes", "local_requests", "global_requests", "global_sectors",

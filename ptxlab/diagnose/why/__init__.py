@@ -22,8 +22,8 @@ from ptxlab.display.grid import Grid, Text
 from ptxlab.display.words import counted, listed, shortened
 from ptxlab.errors import Error, UsageError
 from ptxlab.pipeline.lines.locations import Place
-from ptxlab.pipeline.runner import LocalRunner
 from ptxlab.results.folder import Folder
+from ptxlab.runners import LocalRunner
 
 if TYPE_CHECKING:
     from ptxlab.results.frames import Lab

@@ -15,10 +15,10 @@ from ptxlab.diagnose.subject import Subject
 from ptxlab.diagnose.why.cures import Cure, judges
 from ptxlab.errors import Error
 from ptxlab.pipeline import building, storing
-from ptxlab.pipeline.runner import Runner, in_this_process
 from ptxlab.pipeline.study import Study
 from ptxlab.pipeline.task import Settings
 from ptxlab.results.folder import Folder
+from ptxlab.runners import Runner, in_this_process
 from ptxlab.toolchains.sass.assembler import DEFAULT_ARCH
 
 OUT = "cured"

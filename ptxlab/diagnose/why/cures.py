@@ -16,10 +16,10 @@ from ptxlab.errors import Status
 from ptxlab.modes import Aggregates
 from ptxlab.passes.driver.registry import ALL, BUILT_IN
 from ptxlab.pipeline import building
-from ptxlab.pipeline.runner import LocalRunner
 from ptxlab.pipeline.study import Study
 from ptxlab.pipeline.task import Settings
 from ptxlab.results.records import Result, Variant
+from ptxlab.runners import LocalRunner
 from ptxlab.toolchains import Toolchain
 from ptxlab.toolchains.flags import flags_of
 

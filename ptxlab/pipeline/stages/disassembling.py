@@ -6,18 +6,19 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import astuple, dataclass
 from functools import partial
+from math import ceil
 
 from ptxlab.errors import Error, RowError
 from ptxlab.pipeline.cache import Cache
 from ptxlab.pipeline.progress import progress
-from ptxlab.pipeline.runner import Runner
+from ptxlab.runners import Runner
 from ptxlab.toolchains.sass import assembler, listing
 from ptxlab.toolchains.sass.assembler import Assembled
 from ptxlab.toolchains.sass.cubin import KernelCode
 from ptxlab.toolchains.sass.listing import SassMetrics
 
-# nvdisasm takes 0.2 s to start, and about as long again for this much code.
-_BATCH_BYTES = 256 << 10
+# Less code than the first is not worth another start of nvdisasm. The second bounds its time and memory.
+_LEAST_BATCH_BYTES, _MOST_BATCH_BYTES = 256 << 10, 4 << 20
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ def disassemble(kernels: Iterable[Assembled], arch: str, runner: Runner) -> dict
     found: dict[KernelCode, Listed | Error] = {
         code: known for code, key in keys.items() if tools and (known := CACHE.get(key))
     }
-    batches = _batches([kernel for code, kernel in distinct.items() if code not in found])
+    batches = _batches([kernel for code, kernel in distinct.items() if code not in found], runner.processes)
     with progress("Disassembling", sum(map(len, batches))) as advance:
         for index, listed in runner(partial(_listed, arch=arch), batches):
             for place, code in enumerate(kernel.code for kernel in batches[index]):
@@ -57,13 +58,17 @@ def together(kernels: dict[str, Listed]) -> Listed:
     )
 
 
-def _batches(kernels: list[Assembled]) -> list[list[Assembled]]:
+def _batches(kernels: list[Assembled], processes: int) -> list[list[Assembled]]:
+    """Of about one size, and as few as keep the processes busy."""
+    total = sum(len(kernel.code.text) for kernel in kernels)
+    rounds = ceil(total / (processes * _MOST_BATCH_BYTES))
+    count = min(ceil(total / _LEAST_BATCH_BYTES), rounds * processes)
     batches: list[list[Assembled]] = []
     room = 0
     for kernel in kernels:
         if room <= 0:
             batches.append([])
-            room = _BATCH_BYTES
+            room = ceil(total / count)
         batches[-1].append(kernel)
         room -= len(kernel.code.text)
     return batches

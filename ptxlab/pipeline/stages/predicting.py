@@ -14,7 +14,7 @@ from ptxlab.model.calibration import Calibration
 from ptxlab.model.records import Prediction
 from ptxlab.model.work import Code, Launched, Work, works
 from ptxlab.pipeline.cache import Cache
-from ptxlab.pipeline.runner import Runner, in_this_process
+from ptxlab.runners import Runner, in_this_process
 from ptxlab.toolchains.sass.assembler import Assembled
 from ptxlab.toolchains.sass.sections import Section
 

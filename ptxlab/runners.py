@@ -24,16 +24,24 @@ _work: Callable[[int], object]
 
 
 class Runner(Protocol):
+    processes: int  # how many jobs it runs at once
+
     def __call__(
         self, function: Callable[[Job], Result], jobs: Sequence[Job], /
     ) -> Iterator[tuple[int, Result | Error]]:
         """Each job's index and result as they finish; an Error for a job that kills whatever runs it."""
 
 
-def in_this_process(
-    function: Callable[[Job], Result], jobs: Sequence[Job], /
-) -> Iterator[tuple[int, Result | Error]]:
-    return enumerate(map(function, jobs))
+class _InThisProcess:
+    processes = 1
+
+    def __call__(
+        self, function: Callable[[Job], Result], jobs: Sequence[Job], /
+    ) -> Iterator[tuple[int, Result | Error]]:
+        return enumerate(map(function, jobs))
+
+
+in_this_process: Runner = _InThisProcess()
 
 
 class LocalRunner:
