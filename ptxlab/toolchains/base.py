@@ -26,6 +26,8 @@ from ptxlab.toolchains.languages import SOURCES, SUFFIXES, Language
 from ptxlab.toolchains.modes import Modes
 
 _PACKING = re.compile(r"(?:__attribute__\s*\([^;{]*|gnu::)\b_*packed|[Pp]ragma\W+pack|-fpack-struct")
+# An `asm` with an empty template only restrains the optimiser, and holds no PTX.
+_INLINE_PTX = re.compile(r'\b_*asm_*\b(?!\s*(?:_*volatile_*\s*)?\(\s*""\s*[:)])')
 _DEVICE_FUNCTION = {Language.CXX: 'extern "C"', Language.CUDA: 'extern "C" __device__'}
 _MAKING_A_KERNEL = {
     Language.C: "mark a function KERNEL",
@@ -193,7 +195,7 @@ class Unit(ABC):
             raise
         limits.check(output.warnings, limits.IGNORED)
         module = targets.versioned(output.module)
-        if re.search(r"\b_*asm_*\b", self._own_text):
+        if _INLINE_PTX.search(self._own_text):
             module = targets.admitting_inline_ptx(module, self.source.arch)
         signatures = self.description.signatures
         if self.source.language.is_cxx:  # whose host code and headers are described too
