@@ -52,6 +52,10 @@ GCC_OFFLOAD: Limits = {
     ),
 }
 GCC_CXX: Limits = {
+    r"sorry, unimplemented: target cannot support nonlocal goto": (
+        "GCC has no exceptions for nvptx, and a destructor here waits on a call that might throw: "
+        "declare the callee noexcept"
+    ),
     r"error: '(__nv\w+|__builtin_nv\w+)' was not declared": r"GCC has no \1",
 }
 GCC_OFFLOAD_CXX: Limits = {

@@ -108,6 +108,7 @@ def test_a_stray_read_whose_value_is_dropped_is_a_hazard():
     ("text", "said"),
     [
         ("#include <cublas_v2.h>", r"p.cu:1: ptxlab has no cuBLAS \(cublas_v2.h\): write"),
+        ("#include <mma.h>", "mma.h belongs to NVIDIA's libraries"),
         ("texture<float, 2> image;", "p.cu:1: ptxlab has no textures"),
         ("int a = cudaMemcpyPeer(0, 0, 0, 0, 0);", "p.cu:1: ptxlab's CUDA runtime has no cudaMemcpyPeer: "),
         ("int a = cuInit(0);", "p.cu:1: .* cuInit is the driver's"),

@@ -157,6 +157,42 @@ def test_constructors_that_are_not_inlined(cxx, name):
     assert out[0] == 42
 
 
+@pytest.mark.parametrize("name", EVERY_KIND)
+def test_new_and_delete_use_the_heap(cxx, name):
+    text = """
+    #include <vector>
+    __device__ __noinline__ int sum(int *one, int *many) { return *one + many[1]; }
+    __global__ void k(int *p) {
+      int *one = new int(*p), *many = new int[*p + 1]{40, 41};
+      *p = sum(one, many);
+      delete one;
+      delete[] many;
+    }
+    int host() { return std::vector<int>(3).size(); }
+    """
+    out = np.ones(1, np.int32)
+    run(cxx(name).compile(written(text)), out)
+    assert out[0] == 42
+
+
+@pytest.mark.parametrize("name", EVERY_KIND)
+def test_complex_numbers_and_a_destructor_after_printf(cxx, name):
+    text = """
+    #include <cuComplex.h>
+    struct Later { cuDoubleComplex *to, value; __device__ ~Later() { *to = value; } };
+    __global__ void k(cuDoubleComplex *z) {
+      cuComplex a = cuComplexDoubleToFloat(z[0]), b = make_cuComplex(cuCabsf(a), cuCimag(z[1]));
+      Later later{z + 1, cuCdiv(cuCfma(z[0], z[1], cuConj(z[0])), z[1])};
+      z[0] = cuComplexFloatToDouble(cuCsubf(cuCdivf(a, b), b));
+      if (cuCrealf(a) < 0) printf("%f\\n", a.y);
+    }
+    """
+    a, b = 3 + 4j, 1e200 - 2j
+    z = np.array([a, b])
+    run(cxx(name).compile(written(text)), z.view(np.float64))
+    assert list(z) == pytest.approx([a / (5 - 2j) - (5 - 2j), (a * b + a.conjugate()) / b])
+
+
 def test_the_intrinsics_give_what_nvidia_s_own_give(cxx):
     text = (Path(__file__).parent / "intrinsics.cu").read_text()
     lines = re.findall(r"(?m)^  [IF]\(.*", text)
@@ -213,6 +249,10 @@ def test_bad_input_gets_the_first_error(cxx, name, text, message):
          "void f() { k<<<1, 1>>>([] __device__() {}); }", "does not read host code"),
         ("nvrtc", "k.cu", "#include <tuple>\n"
          "__global__ void k(int *p) { *p = std::get<0>(std::make_tuple(1)); }", "has no std::get"),
+        ("gcc", "k.cu", "struct S { __device__ virtual int f() { return 1; } };\n"
+         "__global__ void k(void **p) { *p = new S; }", "leaves the vtable for S on the host"),
+        ("gcc", "k.cu", "struct S { int *p; __device__ ~S() { ++*p; } };\n"
+         "__global__ void k(int *p, void (*f)()) { S s{p}; f(); }", "declare the callee noexcept"),
         ("gcc", "k.cu", "#include <mma.h>\n__global__ void k() {}", "mma.h"),
         ("gcc", "k.cpp", "#include <ptxlab.h>\nint f();\nint x = f();\nKERNEL void k(int *p) { *p = x; }",
          "constructor of a global variable"),

@@ -80,3 +80,17 @@ PTXLAB_OVERRIDE long long abs(long long x) { return __builtin_llabs(x); }
 PTXLAB_OVERRIDE long labs(long x) { return __builtin_labs(x); }
 PTXLAB_OVERRIDE long long llabs(long long x) { return __builtin_llabs(x); }
 #endif
+
+#if defined __CUDACC__ && !defined __clang__ && !defined __CUDACC_RTC__
+/* CUDA's `new` and `delete` use the device's heap. clang and NVRTC bring their own. */
+#define PTXLAB_HEAP(brackets)                                                                              \
+  PTXLAB_OPERATOR void *operator new brackets(__SIZE_TYPE__ n) { return __builtin_malloc(n ? n : 1); }     \
+  PTXLAB_OPERATOR void operator delete brackets(void *p) noexcept { __builtin_free(p); }                   \
+  PTXLAB_OPERATOR void operator delete brackets(void *p, __SIZE_TYPE__) noexcept { __builtin_free(p); }
+#define PTXLAB_OPERATOR extern inline __attribute__((gnu_inline, always_inline))
+PTXLAB_HEAP()
+PTXLAB_HEAP([])
+PTXLAB_OVERRIDE __attribute__((noreturn)) void __cxa_throw_bad_array_new_length() { __builtin_trap(); }
+/* The host's printf may throw, and nvptx could not run a destructor on the way out. */
+extern "C" int printf(const char *, ...) __attribute__((nothrow));
+#endif

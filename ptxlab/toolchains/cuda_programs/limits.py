@@ -4,6 +4,7 @@ import re
 from difflib import get_close_matches
 
 from ptxlab.errors import CompileError, Unsupported
+from ptxlab.toolchains import limits
 from ptxlab.toolchains.cxx import headers
 
 _UNKNOWN = (
@@ -55,6 +56,7 @@ def check(error: CompileError) -> None:
     for pattern, cure in _LACKING.items():
         if found := re.search(pattern, first):
             raise Unsupported(where + found.expand(cure)) from None
+    limits.check(first, limits.EVERYWHERE)
     if found := _RUNTIME_NAME.search(first):
         declared = re.findall(r"\bcuda[A-Z]\w*", (headers.CUDA / "cuda_runtime_api.h").read_text())
         nearest = get_close_matches(found[1], declared, n=1, cutoff=0.8)

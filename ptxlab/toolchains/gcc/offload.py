@@ -7,9 +7,10 @@ from functools import cached_property
 from pathlib import Path
 
 from ptxlab import paths, ptx
-from ptxlab.errors import CompileError
+from ptxlab.errors import CompileError, Unsupported
 from ptxlab.files import digest, stamp
 from ptxlab.modes import Level
+from ptxlab.ptx.flow import symbols
 from ptxlab.toolchains import limits, tools
 from ptxlab.toolchains.base import Description, Identity, Output, Source, Unit
 from ptxlab.toolchains.cxx import headers
@@ -30,6 +31,7 @@ from ptxlab.toolchains.gcc.dialect import Dialect
 from ptxlab.toolchains.gcc.repairs import repaired, without_aliases
 from ptxlab.toolchains.languages import Language
 from ptxlab.toolchains.link.archives import FILES, Archive
+from ptxlab.toolchains.names import demangled
 
 _INSTALLED = "lib*/gcc/*/*/accel/nvptx-none/lto1"
 _CURE = "install your distribution's package, such as gcc-offload-nvptx, or run `make env` or `make gcc`"
@@ -179,12 +181,20 @@ class CxxUnit(_OffloadUnit):
 
     def translate(self, opt: Level, *dump: str) -> Output:
         output = self._with_static_members(opt, *dump)
+        module = without_aliases(output.module)
+        self._refuse_virtual_tables(module)
         said = [self.run(self.preprocessor()).stderr, output.warnings, *Dialect(self._part, _KERNEL).notes()]
-        return replace(
-            output,
-            module=without_aliases(output.module),
-            warnings="\n".join(filter(None, map(str.strip, said))),
-        )
+        return replace(output, module=module, warnings="\n".join(filter(None, map(str.strip, said))))
+
+    def _refuse_virtual_tables(self, module: ptx.Module) -> None:
+        """The host keeps each class's table, and lto1 uses its name without declaring it."""
+        graph = symbols.references(module)
+        used = symbols.reachable(graph, (kernel.name for kernel in self.kernels))
+        named = {name for f in module.functions if f.name in used for name in symbols.referenced(f)}
+        if tables := sorted(name for name in named - graph.keys() if name.startswith("_ZTV")):
+            raise Unsupported(
+                f"GCC's offload route leaves the {demangled(tables[0])} on the host: use gcc-standalone"
+            )
 
     def _with_static_members(self, opt: Level, *dump: str) -> Output:
         try:
