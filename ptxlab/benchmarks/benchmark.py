@@ -18,7 +18,7 @@ from ptxlab.benchmarks import case_file, programs
 from ptxlab.benchmarks.case import BadCase, Case, is_without_reference
 from ptxlab.benchmarks.options import Options
 from ptxlab.benchmarks.programs import Expect, Model, ProgramSettings, gathering
-from ptxlab.benchmarks.sources import CASE, KERNEL_SUFFIXES, Sources, kernel_in
+from ptxlab.benchmarks.sources import CASE, KERNEL_SUFFIXES, Sources, files_called, kernel_in
 from ptxlab.errors import UsageError
 from ptxlab.files import digest
 
@@ -123,9 +123,10 @@ def read(path: Path, options: Options) -> list[Benchmark]:
     has_case = path.is_dir() and kernel and (path / CASE).is_file()
     if not has_case and (program := programs.read(path, options)):
         return [_program(path, program)]
+    _refuse_unused_case(path if path.is_dir() else path.parent)
     if kernel is None:
         return []
-    plain = of_kernels(kernel, options, with_case=kernel.stem == "kernel")
+    plain = of_kernels(kernel, options, with_case=kernel.stem.lower() == "kernel")
     if case := plain.sources.case:
         # The rows of a case.py that fails will say why, when they run it.
         with (
@@ -136,16 +137,30 @@ def read(path: Path, options: Options) -> list[Benchmark]:
     return [plain]
 
 
+def _refuse_unused_case(folder: Path) -> None:
+    """A misnamed file would leave the kernels unchecked."""
+    for file in files_called(folder, CASE):
+        if not (folder / CASE).is_file():
+            raise UsageError(f"{file} must be called {CASE}")
+        if not kernel_in(folder) and b"ptxlab" in file.read_bytes():
+            raise UsageError(
+                f"{file} needs its source beside it, under the name kernel.c, kernel.cu or the like"
+            )
+
+
 def of_kernels(file: Path, options: Options, with_case: bool) -> Benchmark:
     """With the headers that the flags lead to, and with the flags' paths starting at the file's folder."""
     if file.suffix.lower() not in KERNEL_SUFFIXES:
-        raise UsageError(f"{file} is not a program, nor a file of kernels ({', '.join(KERNEL_SUFFIXES)})")
+        hint = "; a study goes after --study" if file.suffix.lower() == ".toml" else ""
+        raise UsageError(
+            f"{file} is not a program, nor a file of kernels ({', '.join(KERNEL_SUFFIXES)}){hint}"
+        )
     words = list(gathering.flag_words(options.flags, [Path.cwd(), file.parent]))
     gatherer = gathering.Gatherer(file.parent, words)
     if gatherer.searched or gatherer.forced:
         gatherer.add_code([file, *gatherer.forced])
     flags = (w if isinstance(w, str) else w[0] + os.path.relpath(w[1], file.parent) for w in words)
-    name = file.parent.name if file.stem == "kernel" else file.stem
+    name = file.parent.name if file.stem.lower() == "kernel" else file.stem
     sources = Sources.gather(file, with_case, gatherer.paths)
     return Benchmark(name, name, sources, flags=tuple(flags), home=file.parent)
 

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from ptxlab import paths
+from ptxlab import paths, toolchains
 from ptxlab.benchmarks import benchmark, programs
 from ptxlab.benchmarks.benchmark import Benchmark
 from ptxlab.benchmarks.options import Options
@@ -33,7 +33,11 @@ class Finder:
         return list({found.name: self._claimed(home, found) for home, found in pairs}.values())
 
     def _one(self, typed: str) -> list[tuple[Path, Benchmark]]:
+        if not typed.strip():  # as from an unset variable; it would mean the working folder
+            raise UsageError("a benchmark's name is empty")
         path = self.base / Path(typed).expanduser()
+        if "," in typed and not path.exists():
+            return [pair for part in typed.split(",") if part.strip() for pair in self._one(part.strip())]
         if path.exists() and (found := self._in([path])):
             return found
         if typed.casefold() == "all" or (typed.casefold() in _COLLECTIONS and not path.exists()):
@@ -47,6 +51,10 @@ class Finder:
         if family.casefold() not in shipped and (os.sep in typed or path.exists() or Path(family).suffix):
             lack = "has no kernel.c or the like, and no file with a `main`"
             raise UsageError(f"{path} {lack if path.exists() else 'does not exist'}")
+        if family.casefold() in toolchains.KINDS:
+            raise UsageError(f"{typed} is a toolchain; join several with commas, as in --toolchain gcc,clang")
+        if family.casefold() not in shipped and typed in (file.stem for file in paths.STUDIES.iterdir()):
+            raise UsageError(f"{typed} is a study; build it with --study {typed}")
         members = {
             own.name: (home, own) for home, own in self._in([shipped[choose("benchmark", family, shipped)]])
         }

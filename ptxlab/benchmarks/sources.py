@@ -128,11 +128,17 @@ def kernel_in(folder: Path) -> Path | None:
 
     IR or PTX beside a source is taken for something made from it.
     """
-    found = [file for suffix in KERNEL_SUFFIXES if (file := folder / f"kernel{suffix}").is_file()]
-    written = [file for file in found if file.suffix not in (".ll", ".ptx")]
+    found = files_called(folder, *(f"kernel{suffix}" for suffix in KERNEL_SUFFIXES))
+    written = [file for file in found if file.suffix.lower() not in (".ll", ".ptx")]
     if len(written) > 1:
         raise UsageError(f"{folder} has both {written[0].name} and {written[1].name}; a benchmark has one")
     return next(iter(found), None)
+
+
+def files_called(folder: Path, *names: str) -> list[Path]:
+    """In any letter case, and in the order of `names`."""
+    found = [file for file in sorted(folder.glob("*")) if file.name.lower() in names and file.is_file()]
+    return sorted(found, key=lambda file: names.index(file.name.lower()))
 
 
 def read(path: Path) -> bytes:

@@ -55,11 +55,11 @@ class _Rule(_Axes):
 
 class _File(_Matrix):
     description: str = ""
-    arch: str | None = None
+    arch: str | int | None = None
     baseline: str | None = None
     seed: Annotated[int, msgspec.Meta(ge=0)] = 0
     measure: bool = True
-    plugins: tuple[str, ...] = ()
+    plugins: str | tuple[str, ...] = ()
     toolchains: dict[str, dict[str, object]] | Names = None
     variants: tuple[dict[str, object], ...] = ()
     expect: tuple[dict[str, object], ...] = ()
@@ -157,7 +157,7 @@ class _Reader:
         with self._naming_the_file():
             top = _table("key", document, _File)
             matrices = [_table("key of [[variants]]", own, _Matrix) for own in top.variants or [{}]]
-            for plugin in top.plugins:
+            for plugin in _listed("plugins", top.plugins):
                 passes.load(self.base / plugin)
             if isinstance(top.toolchains, dict):
                 study.toolchains = {
@@ -171,6 +171,8 @@ class _Reader:
             study.expected = [self._rule(_table("key of [[expect]]", rule, _Rule)) for rule in top.expect]
             if not study.benchmarks:
                 raise UsageError("there is no benchmark to build")
+            if top.baseline and self.overrides.keys() <= {"arch"}:
+                self._check_baseline(top.baseline)
         with self._naming_the_file(unless="arch"):
             if arch := self.overrides.get("arch", top.arch):
                 study.arch = architecture(str(arch))
@@ -223,6 +225,13 @@ class _Reader:
             raise UsageError(f"{axis} names nothing")
         base = None if axis in self.overrides else self.base
         return list(dict.fromkeys(self.study.spelt(axis, word, base) for word in words))
+
+    def _check_baseline(self, baseline: str) -> None:
+        """Tables fall back on clang where the rows lack the study's baseline, which would hide a slip."""
+        variants = [variant._asdict() for own in self.study.variants.values() for variant in own]
+        for axis, equals, word in (part.rpartition("=") for part in baseline.split(",") if part.strip()):
+            axes = [choose("baseline column", axis, Variant._fields)] if equals else Variant._fields
+            choose("baseline", word, dict.fromkeys(str(own[axis]) for own in variants for axis in axes))
 
     def _rule(self, entry: _Rule) -> dict[str, list[str]]:
         given = {key: value for key, value in structs.asdict(entry).items() if value is not None}

@@ -1,5 +1,6 @@
 import pytest
 
+import ptxlab
 from ptxlab import paths
 from ptxlab.errors import UsageError
 from ptxlab.pipeline import study
@@ -65,11 +66,36 @@ def test_the_caller_overrides_the_file(tmp_path):
         ("opt = []", "opt names nothing"),
         ('[[expect]]\nbenchmark = "saxpy"', "needs a status"),
         ("benchmarks = [", "Invalid value"),
+        ('benchmarks = "saxpy"\nbaseline = "toolchain=clnag"', "did you mean 'clang'"),
+        ('benchmarks = "saxpy"\nbaseline = "gcc,O3"', "unknown baseline 'O3'"),
+        ('benchmarks = ""', "name is empty"),
+        ('benchmarks = ["saxpy", "clang"]', "is a toolchain; join several with commas"),
+        ('benchmarks = "aggregates"', "build it with --study aggregates"),
+        ('benchmarks = "s.toml"', "a study goes after --study"),
     ],
 )
 def test_a_mistake_names_the_file_and_the_cause(tmp_path, text, message):
     with pytest.raises(UsageError, match=rf"s\.toml: .*{message}"):
         read(tmp_path, text)
+
+
+def test_lists_and_numbers_may_be_written_as_on_the_command_line(tmp_path):
+    found = read(tmp_path, 'benchmarks = "saxpy, select"\narch = 80\nbaseline = "Toolchain = GCC, byref"')
+    assert (list(found.benchmarks), found.arch) == (["saxpy", "select"], "sm_80")
+
+
+def test_a_kernels_file_may_have_capitals_and_a_case_is_never_passed_over(tmp_path):
+    folder = ptxlab.new(tmp_path / "mine")[0].parent
+    (folder / "kernel.c").rename(folder / "Kernel.C")
+    assert read(tmp_path, 'benchmarks = "mine"').benchmarks["mine"].has_case
+    (folder / "Kernel.C").rename(folder / "blur.c")
+    for typed in ("mine", "mine/blur.c"):
+        with pytest.raises(UsageError, match=r"under the name kernel\.c"):
+            read(tmp_path, f'benchmarks = "{typed}"')
+    (folder / "blur.c").rename(folder / "kernel.c")
+    (folder / "case.py").rename(folder / "Case.py")
+    with pytest.raises(UsageError, match=r"Case\.py must be called case\.py"):
+        read(tmp_path, 'benchmarks = "mine"')
 
 
 def test_an_empty_file_does_not_build_everything(tmp_path):
