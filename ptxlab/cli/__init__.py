@@ -52,4 +52,9 @@ def _version(wanted: bool) -> None:
 def _options(
     version: Annotated[bool, typer.Option("--version", callback=_version, help="Print the version.")] = False,
 ) -> None:
-    """Compile C kernels with GCC and LLVM for nvptx, check them, time them and compare them."""
+    """Compare GCC's and LLVM's code for NVIDIA GPUs, on OpenMP, OpenACC and CUDA programs or on kernels.
+
+    Start with `ptxlab run prog.c -o out`, or with `ptxlab run` for the shipped kernels. No GPU is needed.
+
+    A row is one benchmark under one compiler and setting. Name rows as in `ptxlab why out prog/gcc clang`.
+    """

@@ -17,42 +17,69 @@ def building(timed: bool, help: str) -> Callable[..., None]:
         benchmarks: Annotated[
             list[str] | None,
             Argument(
-                help="Names in the corpus, tag:NAME, folders, files of kernels, or programs.",
+                help="Your programs, files of kernels or folders; or shipped ones, by name, tag:NAME or all.",
                 metavar="[BENCHMARK]...",
             ),
         ] = None,
         out: Annotated[Path, Option("--out", "-o", help="The results folder.", metavar="DIR")] = Path("out"),
-        study: Annotated[str | None, Option(help="A study's name or file.")] = None,
-        toolchain: Annotated[list[str] | None, Option(show_default=_USUAL.format("gcc,clang"))] = None,
+        study: Annotated[
+            str | None, Option(help="A TOML file that lists what to build, or a shipped one's name.")
+        ] = None,
+        toolchain: Annotated[
+            list[str] | None,
+            Option(
+                help="The compilers, joined by commas: see doctor.", show_default=_USUAL.format("gcc,clang")
+            ),
+        ] = None,
         aggregates: Annotated[
-            list[str] | None, Option(show_default=_USUAL.format("default,copy,byref"))
+            list[str] | None,
+            Option(
+                help="How a struct passed by value reaches a kernel: the compiler's way (default), "
+                "copied for each thread (copy), or read in place (byref).",
+                show_default=_USUAL.format("all three for kernels"),
+            ),
         ] = None,
         opt: Annotated[
-            list[str] | None, Option(help="O0 to O3, or Os.", show_default=_USUAL.format("O2"))
+            list[str] | None,
+            Option(help="Optimisation levels: O0 to O3, or Os.", show_default=_USUAL.format("O2")),
         ] = None,
         passes: Annotated[
             list[str] | None,
-            Option(help="A comma separates alternatives and + chains.", show_default=_USUAL.format("none")),
+            Option(
+                help="Rewrites of the PTX, which `opt --list` describes. none,all builds two rows, "
+                "and a+b runs b after a.",
+                show_default=_USUAL.format("none"),
+            ),
         ] = None,
         arch: Annotated[
             str | None,
-            Option(help="What ptxas assembles for.", show_default="the folder's, the GPU's or sm_90"),
+            Option(
+                help="The GPU architecture to assemble for.", show_default="the folder's, the GPU's or sm_90"
+            ),
         ] = None,
-        flags: Annotated[str | None, Option(help='For every compiler, as in "-I inc -DN=64".')] = None,
+        flags: Annotated[str | None, Option(help='Flags for every compiler, as in "-I inc -DN=64".')] = None,
         args: Annotated[str | None, Option(help="A program's arguments.")] = None,
         expect: Annotated[
-            str | None, Option(help="What makes a program right: output or exit.", show_default="output")
+            str | None,
+            Option(
+                help="Judge a program by its output, or only by its exit status: output or exit.",
+                show_default="output",
+            ),
         ] = None,
-        check: Annotated[bool, Option(help="Run each variant on the CPU.")] = True,
+        check: Annotated[bool, Option(help="Run the code on the CPU, to check it.")] = True,
         fresh: Annotated[bool, Option("--fresh", help="Drop the folder's other rows.")] = False,
         drop_times: Annotated[
-            bool, Option("--drop-times", help="Drop the measured times that this build outdates.")
+            bool, Option("--drop-times", help="Drop the measured times of rows whose code changes.")
         ] = False,
         move_times: Annotated[
-            Path | None, Option(help="Move the timed rows that it outdates to a new folder.", metavar="DIR")
+            Path | None, Option(help="Keep those rows and their times in this new folder.", metavar="DIR")
         ] = None,
-        jobs: Annotated[int | None, Option("--jobs", "-j", min=1, show_default="one a core")] = None,
-        scheduler: Annotated[str | None, Option(help="A Dask scheduler.", metavar="ADDRESS")] = None,
+        jobs: Annotated[
+            int | None, Option("--jobs", "-j", min=1, help="How many processes.", show_default="one a core")
+        ] = None,
+        scheduler: Annotated[
+            str | None, Option(help="Send the work to this Dask cluster.", metavar="ADDRESS")
+        ] = None,
     ) -> None:
         from dataclasses import replace
 
@@ -103,5 +130,5 @@ def building(timed: bool, help: str) -> Callable[..., None]:
 
 
 command = building(
-    False, "Compile, rewrite, assemble and check benchmarks on the CPU: the first half of run."
+    False, "Compile programs or kernels, check them on the CPU and compare them, without timing them."
 )

@@ -20,9 +20,15 @@ def command(
     budget: Annotated[
         float | None, typer.Option(help="Stop cleanly after about this long.", metavar="SECONDS")
     ] = None,
-    l2: Annotated[str | None, typer.Option(help="cold or hot.", show_default="as before, else cold")] = None,
+    l2: Annotated[
+        str | None,
+        typer.Option(help="The L2 cache before a sample: cold or hot.", show_default="as before, else cold"),
+    ] = None,
     size: Annotated[
-        int | None, typer.Option(help="The n for case.py.", show_default="as before, else its TIME_SIZE")
+        int | None,
+        typer.Option(
+            help="The problem size, which case.py gets as n.", show_default="as before, else its TIME_SIZE"
+        ),
     ] = None,
     min_clock: Annotated[
         float, typer.Option(help="Drop samples under this share of the rated clock.")
@@ -32,10 +38,12 @@ def command(
     replace: Annotated[
         bool,
         typer.Option(
-            "--replace", help="Let stored times go: another GPU model's, or a row's that now fails."
+            "--replace", help="Give up stored times that are another GPU model's, or whose row now fails."
         ),
     ] = False,
-    scheduler: Annotated[str | None, typer.Option(help="A Dask scheduler.", metavar="ADDRESS")] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(help="Use the GPUs of this Dask cluster.", metavar="ADDRESS")
+    ] = None,
 ) -> None:
     """Check and time the rows of results folders on a GPU. The same command resumes."""
     from ptxlab.analysis.summary import failures, summary

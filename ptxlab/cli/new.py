@@ -12,12 +12,13 @@ def command(
         Path | None, typer.Argument(help="The folder to make; its name is the benchmark's.")
     ] = None,
     source: Annotated[
-        Path | None, typer.Option("--from", help="Draft a case for this file's kernel.", metavar="FILE")
+        Path | None,
+        typer.Option("--from", help="Use this file's kernel, and draft its case.py.", metavar="FILE"),
     ] = None,
     kernel: Annotated[str | None, typer.Option(help="Which kernel, where the file has several.")] = None,
     flags: Annotated[str | None, typer.Option(help='What the file needs, as in "-I inc -DN=64".')] = None,
 ) -> None:
-    """Write a working benchmark to start from."""
+    """Write a benchmark to start from: a kernel, and a case.py with its inputs and outputs."""
     from ptxlab.benchmarks.scaffold import new
 
     folder = name or (source and Path(source.stem))

@@ -1,5 +1,5 @@
 from ptxlab.cli.build import building
 
 command = building(
-    True, "Build benchmarks in several variants, time them if there is a GPU, and compare them."
+    True, "Compile programs or kernels, check them, time them if there is a GPU, and compare them."
 )
