@@ -7,7 +7,7 @@ PACKAGE = Path(__file__).resolve().parent
 # A wheel holds data/ inside the package, and a checkout beside it.
 DATA = PACKAGE / "data" if (PACKAGE / "data").is_dir() else PACKAGE.parent / "data"
 CORPUS, INCLUDE, STUDIES, SUPPORT = (DATA / name for name in ("corpus", "include", "studies", "support"))
-PROGRAMS = DATA / "programs"
+HELD_OUT, PROGRAMS = DATA / "held-out", DATA / "programs"
 
 
 def cache() -> Path:

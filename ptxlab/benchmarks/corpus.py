@@ -16,7 +16,7 @@ from ptxlab.errors import UsageError, choose
 Selector = str | os.PathLike[str]
 
 # The words that stand for all of a shipped folder.
-_COLLECTIONS = {"all": paths.CORPUS, "programs": paths.PROGRAMS}
+_COLLECTIONS = {"all": paths.CORPUS, "programs": paths.PROGRAMS, "held-out": paths.HELD_OUT}
 
 
 class Finder:
@@ -28,7 +28,7 @@ class Finder:
         self._homes: dict[str, Path] = {}
 
     def find(self, selectors: Iterable[Selector]) -> list[Benchmark]:
-        """Each is a path, a shipped name (`table`, `table@256`), `tag:NAME`, `all` or `programs`."""
+        """Each is a path, a shipped name (`table`, `table@256`), `tag:NAME`, or a collection (`all`)."""
         pairs = (pair for selector in selectors for pair in self._one(os.fspath(selector)))
         return list({found.name: self._claimed(home, found) for home, found in pairs}.values())
 
@@ -61,7 +61,7 @@ class Finder:
         return [members[choose("benchmark", typed, members)]] if swept else list(members.values())
 
     def _tagged(self, typed: str) -> list[tuple[Path, Benchmark]]:
-        """The kernels with a tag, or the programs where no kernel has it."""
+        """Those with a tag, from the first collection in which any has it."""
         known: set[str] = set()
         for parent in _COLLECTIONS.values():
             pairs = self._in(_shipped(parent))
