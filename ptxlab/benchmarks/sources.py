@@ -15,7 +15,8 @@ from pathlib import Path, PurePosixPath
 
 from ptxlab.errors import UsageError
 from ptxlab.files import digest
-from ptxlab.toolchains import SUFFIXES, tools
+from ptxlab.toolchains import tools
+from ptxlab.toolchains.languages import SUFFIXES
 
 CASE = "case.py"
 # Inputs are meant to come from a seed, and every results folder gets a copy of these files.
@@ -90,7 +91,7 @@ class Sources:
         files = {path.relative_to(root).as_posix(): content for path, content in sorted(found.items())}
         return cls(files, kernel.relative_to(root).as_posix())
 
-    @property
+    @cached_property
     def case(self) -> str | None:
         name = str(PurePosixPath(self.kernel).with_name(CASE))
         return name if name in self.files else None

@@ -94,6 +94,7 @@ class Description:
     kernels: tuple[str, ...]  # in source order; in C++, by name
     noinline: frozenset[str]
     constructs: bool = False  # whether a variable has a constructor to run before the program starts
+    natural: bool = False  # whether each of its types, unless packed, is aligned as its widest scalar is
 
     @classmethod
     def of_cxx(
@@ -215,26 +216,32 @@ class Unit(ABC):
 
     @cached_property
     def description(self) -> Description:
-        """With every alignment. Debug information does not say whether a struct is packed, so ask."""
+        """With every alignment. Debug information does not say what is packed, so where any may be, ask."""
         first, is_cxx = self.describe(), self.source.language.is_cxx
         if is_cxx and _PACKING.search(self._own_text):
             first = first.with_parameters(_without_alignment)
         # Many of the types that C++ functions take cannot be named from outside them.
         signatures = [first.signatures[name] for name in (first.kernels if is_cxx else first.signatures)]
         uses = [p for s in signatures for p in (*s.parameters, s.result) if p and not p.align]
-        types = sorted({t.name for t in map(_aligned, uses) if t.is_aggregate and t.name and t.size})
+        types = {t.name: t for t in map(_aligned, uses) if t.is_aggregate and t.name and t.size}
         if not types:
             return first
-        asked = ", ".join(f"char (*a{n})[__alignof__({name})]" for n, name in enumerate(types))
-        head = _DEVICE_FUNCTION.get(self.source.language, "")
-        described = self.describe(f"{head} void ptxlab_alignments({asked}) {{}}\n")
-        answers = described.signatures["ptxlab_alignments"]
-        known = {name: _aligned(p).count for name, p in zip(types, answers.parameters, strict=True)}
+        known = {name: _widest_scalar(type) for name, type in types.items()}
+        if not first.natural or not all(known.values()) or "pack" in self._own_text:
+            known = self._alignments(sorted(types))
 
         def complete(parameter: Parameter) -> Parameter:
             return structs.replace(parameter, align=parameter.align or known.get(_aligned(parameter).name, 0))
 
         return first.with_parameters(complete)
+
+    def _alignments(self, types: list[str]) -> dict[str, int]:
+        """From a second run of the compiler."""
+        asked = ", ".join(f"char (*a{n})[__alignof__({name})]" for n, name in enumerate(types))
+        head = _DEVICE_FUNCTION.get(self.source.language, "")
+        described = self.describe(f"{head} void ptxlab_alignments({asked}) {{}}\n")
+        answers = described.signatures["ptxlab_alignments"]
+        return {name: _aligned(p).count for name, p in zip(types, answers.parameters, strict=True)}
 
     @cached_property
     def kernels(self) -> list[Signature]:
@@ -300,6 +307,16 @@ class Unit(ABC):
 def _without_alignment(parameter: Parameter) -> Parameter:
     """What was worked out from the members of a C++ aggregate holds only where it is not packed."""
     return structs.replace(parameter, align=0) if _aligned(parameter).is_aggregate else parameter
+
+
+def _widest_scalar(type: CType) -> int:
+    """Its size, or 0 if the type holds a scalar that may be aligned otherwise."""
+    if type.is_aggregate:
+        widths = [_widest_scalar(member.type) for member in type.members]
+        return max(widths, default=1) if all(widths) else 0
+    if type.kind == "array" and type.element:
+        return _widest_scalar(type.element)
+    return type.size if type.kind not in ("complex", "opaque") and type.size in (1, 2, 4, 8) else 0
 
 
 def _aligned(parameter: Parameter) -> CType:

@@ -15,6 +15,7 @@ _ALIASES = ("typedef", "const_type", "volatile_type", "restrict_type", "atomic_t
 _AGGREGATES = {"structure_type": "struct", "class_type": "struct", "union_type": "union"}
 _POINTERS = ("pointer_type", "reference_type", "rvalue_reference_type")
 _SCOPES = ("namespace", *_AGGREGATES)
+_NO_TYPES = ("subprogram", "formal_parameter")
 _PARTS = ("member", "inheritance")
 # DWARF's DW_ATE_* encodings, by name and by number.
 ENCODINGS = {
@@ -39,6 +40,7 @@ class Entry:
     count: int = 0  # a dimension's length
     align: int = 0
     noreturn: bool = False
+    vector: bool = False
     scope: Entry | None = None  # what it is declared in
 
 
@@ -70,6 +72,13 @@ def takes_an_object(function: Entry) -> bool:
     """Whether a parameter has a destructor. Its caller then sees what is done to it, as with a reference."""
     types = (_unaliased(child.type)[-1] for child in function.children if child.type)
     return any(member.name.startswith("~") for type in types for member in type.children)
+
+
+def is_natural(entries: Iterable[Entry]) -> bool:
+    """Whether no type of a unit is a vector, is atomic or asks for an alignment."""
+    return not any(
+        e.vector or e.tag == "atomic_type" or (e.align and e.tag not in _NO_TYPES) for e in entries
+    )
 
 
 def _alignment(entry: Entry | None) -> int:

@@ -116,3 +116,42 @@ def test_both_front_ends_describe_a_source_alike(get, source):
         assert description.signatures["same"].result.align == 8
     ours, theirs = ([shape(p.type) for p in d.signatures["k"].parameters] for d in descriptions)
     assert ours == theirs
+
+
+ALIGNED_TYPES = """
+enum Kind { A, B };
+struct Bytes { char c[3]; _Bool b; };
+struct Bits { char c; unsigned short low : 3; long : 5; };
+struct Nested { struct Bytes b[2][2]; union { short s; enum Kind k; }; struct {} nothing; };
+struct Linked { char c; struct Linked *next; };
+struct Open { short n; double rest[]; };
+"""
+
+
+@pytest.mark.parametrize("name", ["gcc", "clang"])
+@pytest.mark.parametrize(
+    ("odd", "runs"),
+    [
+        ("struct Odd { float f; };", 1),
+        ("struct Odd { int i __attribute__((aligned(32))); };", 2),
+        ("struct __attribute__((aligned(16))) Odd { int i; };", 2),
+        ("typedef int Loose __attribute__((aligned(1))); struct Odd { Loose i; };", 2),
+        ("struct Odd { float v __attribute__((vector_size(16))); };", 2),
+        ("struct Odd { _Atomic struct { char c[8]; } a; };", 2),
+        ("struct Odd { _Complex float z; };", 2),
+        ("#define WITH(x) __attribute__((x))\nstruct WITH(packed) Odd { int i; };", 2),
+    ],
+)
+def test_alignments_are_the_compilers_and_plain_ones_take_no_second_run(get, source, name, odd, runs):
+    types = [f"struct {tag}" for tag in ("Bytes", "Bits", "Nested", "Linked", "Open", "Odd")]
+    text = (
+        f"{ALIGNED_TYPES}{odd}\n"
+        f"KERNEL void k({', '.join(f'{type} *p{n}' for n, type in enumerate(types))}) {{}}\n"
+        f"void told({', '.join(f'char (*p{n})[_Alignof({type})]' for n, type in enumerate(types))}) {{}}"
+    )
+    with get(name).open(source(text)) as unit:
+        found = unit.description.signatures
+        assert len(unit.runs) == runs
+    assert [p.align for p in found["k"].parameters] == [
+        p.type.element.count for p in found["told"].parameters
+    ]

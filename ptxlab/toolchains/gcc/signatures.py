@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from ptxlab.toolchains.base import Description
-from ptxlab.toolchains.debuginfo import ENCODINGS, Entry, qualify, signature
+from ptxlab.toolchains.debuginfo import ENCODINGS, Entry, is_natural, qualify, signature
 
 # Only the probe sees marks that DWARF keeps: for KERNEL an alignment that no program asks for, and noreturn
 # for noinline. A function that truly never returns is as well left a call.
@@ -35,12 +35,14 @@ _NUMBERS = {
 
 def describe(assembly: str) -> Description:
     """The functions in what a compile with PROBE_FLAGS has written."""
-    functions = [entry for entry in _entries(assembly, {}) if entry.tag == "subprogram" and entry.name]
+    entries = list(_entries(assembly, {}))
+    functions = [entry for entry in entries if entry.tag == "subprogram" and entry.name]
     return Description(
         {found.name: found for found in map(signature, functions)},
         # GCC lists functions from the last to the first.
         tuple(function.name for function in reversed(functions) if function.align == _KERNEL_MARK),
         frozenset(function.name for function in functions if function.noreturn),
+        natural=is_natural(entries),
     )
 
 
@@ -77,6 +79,8 @@ def _entries(assembly: str, starts: dict[str, Entry]) -> Iterator[Entry]:
             entry.name = _text(match["note"].removeprefix(": ") or match["data"])
         elif attribute == "noreturn":
             entry.noreturn = True
+        elif attribute == "GNU_vector":
+            entry.vector = True
         elif attribute == "low_pc" and entry.tag == "subprogram":
             starts[match["data"]] = entry
         elif (value := _number(match["data"] or match["note"].strip(" ()"))) is None:

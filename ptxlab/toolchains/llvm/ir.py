@@ -60,7 +60,7 @@ class Definition:
     @property
     def attributes(self) -> list[str]:
         group = re.search(r"#\d+", self.match[3])
-        listed = group and re.search(rf"^attributes {group[0]} = (.*)", self.match.string, re.MULTILINE)
+        listed = group and re.search(rf"\nattributes {group[0]} = (.*)", self.match.string)
         return listed[1].split() if listed else []
 
     def edited(self) -> str:

@@ -3,7 +3,7 @@
 import re
 
 from ptxlab.toolchains.base import Description
-from ptxlab.toolchains.debuginfo import ENCODINGS, Entry, qualify, signature
+from ptxlab.toolchains.debuginfo import ENCODINGS, Entry, is_natural, qualify, signature
 from ptxlab.toolchains.llvm.ir import Definition, definitions, unquoted
 
 _NODE = re.compile(r"^!(\d+) = (?:distinct )?!(\w*)[({](.*)[)}]$", re.MULTILINE)
@@ -16,11 +16,13 @@ _TAGS = {
 
 def describe(ir: str) -> Description:
     """The defined functions of C. Only the alignments of aggregates passed by value are in the IR."""
-    described = [(signature(function), definition) for function, definition in _functions(ir)[0]]
+    functions, entries = _functions(ir)
+    described = [(signature(function), definition) for function, definition in functions]
     return Description(
         {found.name: found for found, _ in described},
         tuple(found.name for found, definition in described if definition.is_kernel),
         frozenset(found.name for found, definition in described if "noinline" in definition.attributes),
+        natural=is_natural(entries),
     )
 
 
@@ -78,4 +80,5 @@ def _entry(kind: str, given: dict[str, str]) -> Entry:
         bits=number("size") if "DIFlagBitField" in given.get("flags", "") else 0,
         count=number("count"),
         align=number("align") // 8,
+        vector="DIFlagVector" in given.get("flags", ""),
     )
