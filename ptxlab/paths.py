@@ -1,6 +1,7 @@
 """Where ptxlab's own files are."""
 
 import os
+from functools import lru_cache
 from pathlib import Path
 
 PACKAGE = Path(__file__).resolve().parent
@@ -8,11 +9,13 @@ PACKAGE = Path(__file__).resolve().parent
 DATA = PACKAGE / "data" if (PACKAGE / "data").is_dir() else PACKAGE.parent / "data"
 CORPUS, INCLUDE, STUDIES, SUPPORT = (DATA / name for name in ("corpus", "include", "studies", "support"))
 HELD_OUT, PROGRAMS = DATA / "held-out", DATA / "programs"
+# Every look-up in the cache asks where it is, and making a Path takes longer than reading an entry.
+_path = lru_cache(maxsize=1)(Path)
 
 
 def cache() -> Path:
-    usual = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "ptxlab"
-    return Path(os.environ.get("PTXLAB_CACHE") or usual).expanduser().absolute()
+    usual = f"{os.environ.get('XDG_CACHE_HOME') or '~/.cache'}/ptxlab"
+    return _path(os.path.expanduser(os.environ.get("PTXLAB_CACHE") or usual)).absolute()  # noqa: PTH111
 
 
 def compilers() -> Path:

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from ptxlab.arguments import Launch
-from ptxlab.cpu.counts import COLUMNS, Counters, Counts, Executed, Footprint, Profile
+from ptxlab.cpu.counts import COLUMNS, Counts, Footprint, Profile
 from ptxlab.cpu.device import FROM_ENVIRONMENT, CpuDevice
 from ptxlab.cpu.hazards import Access, Hazard, HazardFault, HazardKind, Site, Stopped
 from ptxlab.devices import Placement
+from ptxlab.figures import Counters, Executed
 from ptxlab.ptx import Module
 
 __all__ = [

@@ -16,6 +16,7 @@ from ptxlab.cpu.engine.code import Tally
 from ptxlab.cpu.engine.state import MOST_HAZARDS, SECTOR
 from ptxlab.cpu.hazards import Hazard
 from ptxlab.cpu.native.records import layout
+from ptxlab.figures import Counters, Executed
 from ptxlab.ptx import Instruction
 
 Table = NDArray[np.int64]
@@ -25,50 +26,7 @@ _FIELDS = ("line", *TALLIED)
 _LINE = np.dtype([(name, np.int64) for name in _FIELDS])
 
 
-@dataclass(frozen=True)
-class Executed:
-    """Means per thread."""
-
-    dyn_instructions: float
-    dyn_global_bytes: float
-    dyn_shared_bytes: float
-    dyn_local_bytes: float
-    dyn_param_bytes: float
-    dyn_const_bytes: float
-    dyn_calls: float
-
-
 COLUMNS = tuple(field.name for field in fields(Executed))
-
-
-@dataclass(frozen=True)
-class Counters:
-    """Totals by warp, as the hardware pays."""
-
-    inst_executed: int = 0
-    thread_inst_executed: int = 0
-    divergent_branches: int = 0
-    global_load_requests: int = 0
-    global_load_sectors: int = 0
-    global_store_requests: int = 0
-    global_store_sectors: int = 0
-    local_load_requests: int = 0
-    local_load_sectors: int = 0
-    local_store_requests: int = 0
-    local_store_sectors: int = 0
-    shared_requests: int = 0
-    shared_wavefronts: int = 0
-    shared_bank_conflicts: int = 0
-    const_requests: int = 0
-    const_replays: int = 0
-    atomic_requests: int = 0
-    atomic_replays: int = 0
-    barriers: int = 0
-    unique_bytes_read: int = 0
-    unique_bytes_written: int = 0
-
-    def __add__(self, other: Counters) -> Counters:
-        return Counters(*map(add, vars(self).values(), vars(other).values()))
 
 
 class Kind(IntEnum):
@@ -148,7 +106,7 @@ class Counts:
     param_bytes: int = 0
     const_bytes: int = 0
     calls: int = 0
-    counters: Counters = Counters()
+    counters: Counters = field(default=Counters())
     hazards: tuple[Hazard, ...] = ()
     profile: Profile | None = None
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from io import FileIO
 from pathlib import Path
 from typing import Generic, TypeVar, cast
 
@@ -29,7 +30,8 @@ class Cache(Generic[Value]):
     def get(self, key: tuple[object, ...]) -> Value | None:
         """A damaged entry is only a miss."""
         try:
-            stored = self._path(key).read_bytes()
+            with FileIO(self._path(key)) as file:
+                stored = file.readall()
         except OSError:
             return None
         check, _, content = stored.partition(b"\n")
@@ -39,7 +41,7 @@ class Cache(Generic[Value]):
         """A cache that cannot be written costs time, not the run."""
         content = pickle.dumps(value)
         with suppress(Error):
-            write_atomically(self._path(key), digest(content).encode() + b"\n" + content)
+            write_atomically(Path(self._path(key)), digest(content).encode() + b"\n" + content)
         return value
 
     def made(self, key: tuple[object, ...], make: Callable[[], Value]) -> Value:
@@ -51,9 +53,9 @@ class Cache(Generic[Value]):
     def version(self) -> str:
         return own_code((*_COMMON, *self.code), self.data)
 
-    def _path(self, key: tuple[object, ...]) -> Path:
+    def _path(self, key: tuple[object, ...]) -> str:
         name = digest(self.version, *key)
-        return paths.cache() / "built" / f"{self.stage}-{name[0]}" / name[1:]
+        return f"{paths.cache()}/built/{self.stage}-{name[0]}/{name[1:]}"
 
 
 class Once:

@@ -43,12 +43,17 @@ class Contents:
             raise UsageError(f"cannot read {self.folder / name}: {error}; build again") from None
 
     def add(self, files: Mapping[str, bytes]) -> None:
-        changed = {name: content for name, content in files.items() if not self._holds(name, content)}
+        members = self._members()
+        changed = {
+            name: content
+            for name, content in files.items()
+            if not (members[name] == content if name in members else self._has_loose(name, content))
+        }
         if not self.is_packed:
             for name, content in changed.items():
                 write_atomically(self._inside(name), content)
         elif changed:
-            self._write_archive({**self._members(), **changed})
+            self._write_archive({**members, **changed})
 
     def remove(self, names: Collection[str]) -> None:
         members = self._members()
@@ -66,9 +71,9 @@ class Contents:
             write_atomically(self._inside(name), self.read(name))
         (self.folder / ARCHIVE).unlink(missing_ok=True)
 
-    def _holds(self, name: str, content: bytes) -> bool:
-        with suppress(UsageError):
-            return self.read(name) == content
+    def _has_loose(self, name: str, content: bytes) -> bool:
+        with suppress(OSError), io.FileIO(f"{self.folder}/{name}") as file:
+            return file.read(len(content) + 1) == content
         return False
 
     def _inside(self, name: str) -> Path:

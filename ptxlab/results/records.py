@@ -8,15 +8,15 @@ from typing import NamedTuple, get_args, get_type_hints
 
 from msgspec import Struct
 
-from ptxlab.cpu import Counters, Executed
+from ptxlab.figures import Counters, Executed
 from ptxlab.errors import Error, RowError, Status
 from ptxlab.model.records import Prediction
 from ptxlab.modes import Aggregates
 from ptxlab.ptx.metrics import PtxMetrics
 from ptxlab.signature import Signature
 from ptxlab.toolchains.offload.figures import Linkage, Totals
-from ptxlab.toolchains.sass.assembler import Resources
-from ptxlab.toolchains.sass.listing import SassMetrics
+from ptxlab.figures import Resources
+from ptxlab.figures import SassMetrics
 
 KEY = ("benchmark", "toolchain", "opt", "aggregates", "passes")
 

@@ -7,9 +7,8 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from filelock import FileLock
-
 from ptxlab import paths
+from ptxlab.files import locked
 from ptxlab.toolchains.tools import MissingTool, process_group
 
 MANAGERS = ("micromamba", "mamba", "conda")
@@ -38,7 +37,7 @@ def install(name: str, packages: Sequence[str]) -> Path:
         return prefix
     client = manager()
     prefix.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(prefix.parent / f"{name}.lock", fallback_to_soft=False), process_group() as group:
+    with locked(prefix.parent / f"{name}.lock"), process_group() as group:
         if name not in installed():
             print(f"Installing {' '.join(packages)} from conda-forge into {prefix}", file=sys.stderr)
             shutil.rmtree(prefix, ignore_errors=True)

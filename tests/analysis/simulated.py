@@ -6,6 +6,7 @@ import numpy as np
 
 import ptxlab
 from ptxlab.errors import Status
+from ptxlab.figures import SassMetrics
 from ptxlab.files import write_atomically
 from ptxlab.gpu.measurement import Measurement, Settings, Timing
 from ptxlab.gpu.records import Card
@@ -14,7 +15,6 @@ from ptxlab.results import times
 from ptxlab.results.folder import Folder, code_name
 from ptxlab.results.manifest import About, StoredBenchmark
 from ptxlab.results.records import Failure, Figures, Result, Row, Stage, Unchecked, Variant
-from ptxlab.toolchains.sass.listing import SassMetrics
 from tests.gpu.simulation import Timer
 
 CARD = Card("Simulated", "0", "sm_90", 1, 1, 1, 1500, 1, False, "13.0", None)

@@ -8,8 +8,8 @@ from ptxlab.analysis import tables
 from ptxlab.analysis.summary import failures, summary
 from ptxlab.cli import main
 from ptxlab.errors import UsageError
+from ptxlab.figures import Resources
 from ptxlab.model.records import Prediction
-from ptxlab.toolchains.sass.assembler import Resources
 from tests.analysis.simulated import made_up, with_times
 
 pytestmark = pytest.mark.filterwarnings("error::pandas.errors.PerformanceWarning")

@@ -2,13 +2,12 @@
 
 from ptxlab.benchmarks.benchmark import Benchmark
 from ptxlab.benchmarks.sources import Sources
+from ptxlab.figures import Resources, SassMetrics
 from ptxlab.files import digest
 from ptxlab.pipeline import storing
 from ptxlab.pipeline.study import Study
 from ptxlab.results.records import Figures, Result, Variant
 from ptxlab.signature import CType, Parameter, Signature
-from ptxlab.toolchains.sass.assembler import Resources
-from ptxlab.toolchains.sass.listing import SassMetrics
 
 _UNSIGNED = CType("uint", 4, "unsigned")
 _POINTER = CType("pointer", 8, element=_UNSIGNED)

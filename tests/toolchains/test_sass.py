@@ -2,9 +2,10 @@ import re
 
 import pytest
 
+from ptxlab.figures import SassMetrics
 from ptxlab.toolchains import tools
 from ptxlab.toolchains.sass import assembler
-from ptxlab.toolchains.sass.listing import SassMetrics, disassemble, metrics
+from ptxlab.toolchains.sass.listing import disassemble, metrics
 from tests.ptx.sampled import kernel, sample
 
 DIVIDE = kernel(

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
+from ptxlab.figures import Resources
 from ptxlab.model.work import Code
 from ptxlab.passes.analyses.soft_stack import soft_stack_bytes
 from ptxlab.pipeline.cache import Cache
@@ -17,7 +18,7 @@ from ptxlab.ptx.metrics import PtxMetrics
 from ptxlab.toolchains.offload import linking
 from ptxlab.toolchains.offload.image import DeviceImage
 from ptxlab.toolchains.sass import assembler, sections
-from ptxlab.toolchains.sass.assembler import Assembled, Resources
+from ptxlab.toolchains.sass.assembler import Assembled
 from ptxlab.toolchains.sass.linked import LinkedCubin
 from ptxlab.toolchains.sass.sections import Section
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
+from ptxlab.figures import Resources
 from ptxlab.files import digest
 from ptxlab.pipeline.cache import Cache
 from ptxlab.toolchains.sass import assembler
-from ptxlab.toolchains.sass.assembler import Assembled, Resources
+from ptxlab.toolchains.sass.assembler import Assembled
 
 CACHE = Cache[list[Assembled]]("assemble", ("toolchains/sass/*.py",))
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from ptxlab.benchmarks.benchmark import Benchmark
@@ -26,7 +26,7 @@ class Compiled:
 
     text: str
     code: Code
-    outside: dict[Path, tuple[int, ...]]
+    outside: dict[str, tuple[int, ...]]
 
 
 # The aggregate modes use what the passes share, and none of the passes.
@@ -48,15 +48,18 @@ class Compiler:
     arch: str
     scratch: ExitStack
 
+    def __post_init__(self) -> None:
+        self._stamp, self._resolved = cache(stamp), cache(lambda path: str(path.resolve()))
+
     def compile(self, opt: str, aggregates: Aggregates) -> Compiled:
         source = self.benchmark.sources.code_digest, self.benchmark.defines, self.benchmark.flags
         key = *source, self.toolchain, self.toolchain.identity.fingerprint, self.arch, opt, aggregates
         found = CACHE.get(key)
-        if found and all(stamp(path) == known for path, known in found.outside.items()):
+        if found and all(self._stamp(path) == known for path, known in found.outside.items()):
             return found
         code = self._unit.compile(opt, aggregates)
-        read = map(Path.resolve, self._unit.includes())
-        outside = {path: stamp(path) for path in read if not path.is_relative_to(self._root.resolve())}
+        read, own = map(self._resolved, self._unit.includes()), f"{self._resolved(self._root)}/"
+        outside = {path: self._stamp(path) for path in read if not path.startswith(own)}
         return CACHE.put(key, Compiled(str(code.module), replace(code, module=Module([])), outside))
 
     @cached_property

@@ -9,13 +9,13 @@ from functools import partial
 from math import ceil
 
 from ptxlab.errors import Error, RowError
+from ptxlab.figures import SassMetrics
 from ptxlab.pipeline.cache import Cache
 from ptxlab.pipeline.progress import progress
 from ptxlab.runners import Runner
 from ptxlab.toolchains.sass import assembler, listing
 from ptxlab.toolchains.sass.assembler import Assembled
 from ptxlab.toolchains.sass.cubin import KernelCode
-from ptxlab.toolchains.sass.listing import SassMetrics
 
 # Less code than the first is not worth another start of nvdisasm. The second bounds its time and memory.
 _LEAST_BATCH_BYTES, _MOST_BATCH_BYTES = 256 << 10, 4 << 20

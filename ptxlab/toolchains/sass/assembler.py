@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from ptxlab.errors import CompileError
+from ptxlab.figures import Resources
 from ptxlab.files import digest
 from ptxlab.ptx import Module
 from ptxlab.toolchains import tools
@@ -27,15 +28,6 @@ _FIELD = re.compile(r"(\d+(?:\+\d+)*) ([A-Za-z][^,]*)")
 _BLAMED = re.compile(r"\bline (\d+); (?:error|fatal)")
 _WARNING = re.compile(r"^ptxas .*\b(?:warning +:|Potential Performance Loss).*", re.MULTILINE)
 _RELEASE = re.compile(r"\bV(\d[\d.]*)")
-
-
-@dataclass(frozen=True)
-class Resources:
-    registers: int
-    stack_bytes: int
-    spill_bytes: int
-    shared_bytes: int
-    sass_hash: str
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ raw binary. Each listing then gets labels of its own in place of addresses, so i
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from ptxlab.errors import CompileError
+from ptxlab.figures import SassMetrics
 from ptxlab.toolchains import tools
 from ptxlab.toolchains.sass.assembler import Assembled
 from ptxlab.toolchains.sass.cubin import INSTRUCTION_BYTES, KernelCode
@@ -36,19 +36,6 @@ _BLANK_CALL = re.compile(rf"({_GUARD}CALL\.ABS\S* )0x0")
 _OPCODE = re.compile(rf"^[ \t]+{_GUARD}([A-Z][A-Z0-9_]*)", re.MULTILINE)
 _LAST_LOOP = re.compile(r"^(\S+):\n\s+BRA \1;\s*\Z", re.MULTILINE)
 _ENTRY = "entry"
-
-
-@dataclass(frozen=True)
-class SassMetrics:
-    sass_instructions: int
-    sass_ldc: int
-    sass_ldl: int
-    sass_stl: int
-    sass_generic: int
-    sass_global: int
-    sass_shared: int
-    sass_branches: int
-    sass_calls: int
 
 
 def disassemble(batch: Sequence[Assembled], arch: str) -> list[str]:
