@@ -109,8 +109,10 @@ def building(timed: bool, help: str) -> Callable[..., None]:
         from ptxlab.results.frames import Lab
 
         # The folder keeps its earlier row where a compiler is missing now, so this build's own are reported.
-        rows = Lab(replace(stored.folder, rows=stored.made)).variants
-        typer.echo(summary(Lab(stored.folder)))
+        lab = Lab(stored.folder)
+        own = lab if stored.made == lab.folder.rows else Lab(replace(stored.folder, rows=stored.made))
+        rows = own.variants
+        typer.echo(summary(lab))
         if no_gpu:
             typer.echo(f"No times: {no_gpu}")
         if trouble := failures(rows):

@@ -158,7 +158,7 @@ def carry_out(request: Request, timed: bool, meanwhile: Callable[[], object] = t
             if policy.fresh
             else revisiting.rows_from_other_builds(earlier, study, results, settings, runner)
         )
-    stored = storing.store(path, study, settings.arch, results, policy, foreign)
+    stored = storing.store(path, study, settings.arch, results, policy, foreign, earlier)
     if timed and any(row.result.status.has_code and row.run_key for row in stored.made):
         try:
             measure(path, scheduler=request.scheduler)

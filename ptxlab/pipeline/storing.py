@@ -81,10 +81,16 @@ def timed_rows(folder: Folder) -> list[Row]:
 
 
 def store(
-    path: Path, study: Study, arch: str, results: Results, policy: Policy, foreign: Collection[Key] = ()
+    path: Path,
+    study: Study,
+    arch: str,
+    results: Results,
+    policy: Policy,
+    foreign: Collection[Key] = (),
+    earlier: Folder | None = None,
 ) -> Stored:
     """`foreign` are the folder's rows that their toolchain, as it is now, would not make."""
-    with changing(path) as old:
+    with changing(path, earlier) as old:
         records = old.benchmarks | {name: record(b, study.seed) for name, b in study.benchmarks.items()}
         before = {row.key: row for row in old.rows}
         made = [_row(study, arch, *key, result, before) for key, result in results.items()]

@@ -21,6 +21,8 @@ from ptxlab.results.records import Result, Variant
 from ptxlab.toolchains import Toolchain
 from ptxlab.toolchains.sass.assembler import Assembled
 
+_NO_COUNTS = cpu.Counts()
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -69,8 +71,8 @@ class Draft:
         names, sums = self.names, dict[str, cpu.Counts]()
         for counts, launch in zip(launches, self.launched, strict=True):
             if name := names.get(launch.profile.kernel):
-                sums[name] = sums.get(name, cpu.Counts()) + counts
-        whole = sum(launches, cpu.Counts())
+                sums[name] = sums[name] + counts if name in sums else counts
+        whole = sum(launches, _NO_COUNTS)
         self.add_figures(
             "executed", whole.per_thread(), {name: own.per_thread() for name, own in sums.items()}
         )

@@ -38,22 +38,29 @@ class Folder:
     benchmarks: dict[str, StoredBenchmark] = field(default_factory=dict)
     study: About = field(default_factory=About)
     provenance: dict[str, str] = field(default_factory=dict)
+    _text: bytes = field(default=b"", init=False, repr=False, compare=False)
 
     @classmethod
-    def open(cls, path: str | os.PathLike[str]) -> Folder:
+    def open(cls, path: str | os.PathLike[str], earlier: Folder | None = None) -> Folder:
+        """`earlier` is what the same path gave before, and stands unless the manifest has changed."""
         path = Path(path).expanduser()
         file = path / MANIFEST
         if not file.is_file():
             raise UsageError(f"{path} is not a results folder: it has no {MANIFEST}")
         try:
-            stored = manifest.decode(file.read_bytes())
+            text = file.read_bytes()
+            if earlier and earlier._text == text:
+                return earlier
+            stored = manifest.decode(text)
         except manifest.NewerFormat as format:
             raise UsageError(
                 f"{path} is in format {format}; upgrade ptxlab, which reads up to {manifest.FORMAT}"
             ) from None
         except (OSError, ValueError, LookupError, TypeError) as error:
             raise UsageError(f"{file} is damaged, or is not ptxlab's: {error!r}") from None
-        return cls(path, stored.rows, stored.benchmarks, stored.study, stored.provenance)
+        folder = cls(path, stored.rows, stored.benchmarks, stored.study, stored.provenance)
+        folder._text = text
+        return folder
 
     def save(self) -> None:
         text = manifest.encode(Manifest(self.rows, self.benchmarks, self.study, self.provenance))
@@ -133,7 +140,7 @@ def code_name(text: str | bytes) -> str:
 
 
 @contextmanager
-def changing(path: Path) -> Iterator[Folder]:
+def changing(path: Path, earlier: Folder | None = None) -> Iterator[Folder]:
     """The folder, or a new empty one, which no other process changes meanwhile."""
     try:
         path.mkdir(parents=True, exist_ok=True)
@@ -142,7 +149,7 @@ def changing(path: Path) -> Iterator[Folder]:
     with locked(path / _LOCK):
         if not (path / MANIFEST).exists():
             Folder(path).save()
-        yield Folder.open(path)
+        yield Folder.open(path, earlier)
 
 
 def pack(path: str | os.PathLike[str], undo: bool = False) -> None:

@@ -3,18 +3,25 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
+from math import nan
+from operator import attrgetter
 from pathlib import Path
+from typing import TypeAlias
 
+import numpy as np
 import pandas as pd
 from msgspec import structs
 
 from ptxlab.errors import Status, UsageError
+from ptxlab.ptx import collector
 from ptxlab.results import times
 from ptxlab.results.folder import Folder
-from ptxlab.results.manifest import Cells, StoredBenchmark, figure_cells
-from ptxlab.results.records import FIGURE_COLUMNS, KEY, PassReport, Row, Unchecked
+from ptxlab.results.manifest import Cells, StoredBenchmark
+from ptxlab.results.records import FIGURE_COLUMNS, KEY, Figures, PassReport, Row, Unchecked
+
+Column: TypeAlias = np.ndarray | pd.Series
 
 _OUTCOME = ("status", "detail", "aggregates_effective", "checked_on", "why_unchecked", "hazards", "expected")
 _FIGURES = {name: type for columns in FIGURE_COLUMNS.values() for name, type in columns.items()}
@@ -53,24 +60,27 @@ class Lab:
         return self.folder.provenance
 
     @cached_property
+    @collector.paused()
     def variants(self) -> pd.DataFrame:
         """docs/columns.md defines each column. A missing value is never a zero."""
         about = {name: _about(record) for name, record in self.folder.benchmarks.items()}
         pairs = zip(self.folder.rows, self.times.columns, strict=True)
         rows = [_cells(row) | about[row.benchmark] | _measured(timed) for row, timed in pairs]
-        return _frame(rows, [*KEY, *_OUTCOME, *_FIGURES, *times.COLUMNS, *_ORIGIN])
+        figures = [row.result.figures for row in self.folder.rows]
+        return _frame(rows, figures, [*KEY, *_OUTCOME, *_FIGURES, *times.COLUMNS, *_ORIGIN])
 
     @property
     def kernels(self) -> pd.DataFrame:
         """The figures of each kernel of each variant. `row` is the index in `variants`."""
         rows = [
-            {**_key(row), "kernel": name, "row": index, "status": status, **figure_cells(figures)}
+            {**_key(row), "kernel": name, "row": index, "status": status}
             | self.times.kernels[index].get(name, {})
             for index, status in self.variants["status"].items()
             for row in [self.folder.rows[index]]
-            for name, figures in row.result.kernels.items()
+            for name in row.result.kernels
         ]
-        return _frame(rows, [*KEY, "kernel", "row", "status", *_FIGURES, *times.KERNEL_COLUMNS])
+        figures = [own for row in self.folder.rows for own in row.result.kernels.values()]
+        return _frame(rows, figures, [*KEY, "kernel", "row", "status", *_FIGURES, *times.KERNEL_COLUMNS])
 
     @cached_property
     def passes(self) -> pd.DataFrame:
@@ -134,10 +144,26 @@ def load(path: str | os.PathLike[str]) -> Lab:
     return Lab(Folder.open(path))
 
 
-def _frame(rows: list[Cells], columns: list[str]) -> pd.DataFrame:
-    frame = pd.DataFrame(rows, columns=columns)
-    blank = frame.columns[frame.isna().all()]
-    return frame.astype({name: object if name in _TEXT else float for name in blank}).copy()  # in few blocks
+def _frame(rows: list[Cells], figures: list[Figures], names: list[str]) -> pd.DataFrame:
+    """Made by columns, and each with its type from the start, which is several times quicker."""
+    filled = pd.DataFrame(rows)
+    columns: dict[str, Column] = {
+        name: column for name, column in filled.items() if column.notna().any()
+    }
+    columns |= _figure_columns(figures)
+    no_number = np.full(len(rows), nan)
+    no_text = pd.Series(no_number, dtype=object)
+    return pd.DataFrame({name: columns.get(name, no_text if name in _TEXT else no_number) for name in names})
+
+
+def _figure_columns(figures: list[Figures]) -> Iterator[tuple[str, Column]]:
+    """Those of each stage that some row has reached."""
+    for stage, types in FIGURE_COLUMNS.items():
+        if any(records := [getattr(own, stage) for own in figures]):
+            values_of, missing = attrgetter(*types), (nan,) * len(types)
+            table = zip(*(values_of(record) if record else missing for record in records), strict=True)
+            for (name, type), column in zip(types.items(), table, strict=True):
+                yield name, np.array(column) if type in (int, float) else pd.Series(column)
 
 
 def _key(row: Row) -> Cells:
@@ -145,22 +171,24 @@ def _key(row: Row) -> Cells:
 
 
 def _cells(row: Row) -> Cells:
+    """All but the figures."""
     result = row.result
     texts = {
         "aggregates_effective": result.aggregates_effective,
         "checked_on": "cpu" if result.was_run else None,
         "why_unchecked": result.failure and result.failure.why_unchecked,
         "kernel": " ".join(result.kernels),
-        "pass_report": _summary(result.reports),
-        **{
-            name: getattr(result, name)
-            for name in ("compiler", "assembler", "libraries", "warnings", "commands")
-        },
-        **{name: getattr(row, name) for name in ("arch", "ptx_file", "sass_file")},
+        "pass_report": result.reports and _summary(result.reports),
+        "compiler": result.compiler,
+        "assembler": result.assembler,
+        "libraries": result.libraries,
+        "warnings": result.warnings,
+        "commands": result.commands,
+        "arch": row.arch,
+        "ptx_file": row.ptx_file,
+        "sass_file": row.sass_file,
     }
-    cells = (
-        _key(row) | {name: str(text) for name, text in texts.items() if text} | figure_cells(result.figures)
-    )
+    cells = _key(row) | {name: str(text) for name, text in texts.items() if text}
     if result.hazards is not None:
         cells["hazards"] = "\n".join(result.hazards)
     if result.reports:

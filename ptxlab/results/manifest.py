@@ -8,8 +8,10 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Iterator, Sequence
+from functools import cache, partial
+from itertools import repeat
+from operator import itemgetter
 
 import msgspec
 from msgspec import Struct, structs
@@ -19,6 +21,7 @@ from ptxlab.errors import Status
 from ptxlab.ptx import collector
 from ptxlab.results.records import (
     FIGURE_COLUMNS,
+    FIGURE_TYPES,
     Failure,
     Figures,
     PassReport,
@@ -31,6 +34,7 @@ from ptxlab.signature import Signature
 
 FORMAT = 2
 Cells = dict[str, object]
+Table = dict[str, Sequence[object]]
 
 # The type of each column that is shared.
 _SHARED: dict[str, object] = {
@@ -45,6 +49,8 @@ _SHARED_IN_FORMAT_1: dict[str, object] = dict.fromkeys(
 )
 # The column that shows whether a stage's figures are there.
 _TELLTALES = {stage: next(iter(columns)) for stage, columns in FIGURE_COLUMNS.items()}
+_FIGURE_NAMES = frozenset().union(*FIGURE_COLUMNS.values())
+_variant_of = itemgetter(*Variant._fields)
 _NOT_STORED = ("figures", "kernels", "ptx", "sass", "attachments")
 
 
@@ -144,18 +150,36 @@ def decode(text: bytes) -> Manifest:
         raise NewerFormat(format)
     stored = msgspec.convert(document, _Stored)
     types = _SHARED if format == FORMAT else _SHARED_IN_FORMAT_1
-    upgraded: Callable[[Cells], Cells] = dict if format == FORMAT else _from_format_1
+    by_column = zip(*stored.rows, strict=True)
+    table: Table = dict(zip(stored.columns, by_column, strict=True)) if stored.rows else {}
+
+    def shared(name: str, index: int | None) -> object:
+        return None if index is None else msgspec.convert(stored.shared[index], types[name])
+
+    table |= {name: list(map(cache(partial(shared, name)), table[name])) for name in types if name in table}
+    stages = [_records(table, stage) for stage in Figures.__struct_fields__]
+    names = [name for name in table if name not in _FIGURE_NAMES or format < FORMAT]
+    rest = map(partial(_present, names), zip(*(table[name] for name in names), strict=True))
+    cells = rest if format == FORMAT else map(_from_format_1, rest)
+    rows = msgspec.convert(list(map(_row, cells, map(Figures, *stages))), list[Row])
+    return Manifest(rows, stored.benchmarks, stored.study, stored.provenance)
+
+
+def _present(names: list[str], values: tuple[object, ...]) -> Cells:
+    return {name: value for name, value in zip(names, values, strict=True) if value is not None}
+
+
+def _records(table: Table, stage: str) -> Iterator[object]:
+    """Each row's figures from one stage, or None. Rows with the same figures share a record."""
+    names = [name for name in FIGURE_COLUMNS[stage] if name in table]
+    if names[:1] != [_TELLTALES[stage]]:
+        return repeat(None)
 
     @cache
-    def shared(name: str, index: int) -> object:
-        return msgspec.convert(stored.shared[index], types[name])
+    def record(*values: object) -> object:
+        return None if values[0] is None else msgspec.convert(_present(names, values), FIGURE_TYPES[stage])
 
-    rows = []
-    for values in stored.rows:
-        cells = {name: value for name, value in zip(stored.columns, values, strict=True) if value is not None}
-        cells |= {name: shared(name, cells[name]) for name in types if name in cells}
-        rows.append(_row(upgraded(cells)))
-    return Manifest(rows, stored.benchmarks, stored.study, stored.provenance)
+    return map(record, *(table[name] for name in names))
 
 
 def _cells(row: Row) -> Cells:
@@ -184,14 +208,12 @@ def _implied_kernels(signatures: tuple[Signature, ...], figures: Figures) -> dic
     return {signature.name: figures for signature in signatures}
 
 
-def _row(cells: Cells) -> Row:
-    """Each record takes from the cells those that it has fields for."""
-    reached = {stage: cells for stage, column in _TELLTALES.items() if column in cells}
-    figures, signatures = msgspec.convert(reached, Figures), cells.get("signatures", ())
+def _row(cells: Cells, figures: Figures) -> Cells:
+    """A Row and its Result each take from the cells those that they have fields for."""
+    signatures = cells.get("signatures", ())
     assert isinstance(signatures, tuple)
     result = {"kernels": _implied_kernels(signatures, figures), **cells, "figures": figures}
-    variant = [cells[name] for name in Variant._fields]
-    return msgspec.convert({**cells, "variant": variant, "result": result}, Row)
+    return {**cells, "variant": _variant_of(cells), "result": result}
 
 
 def _from_format_1(cells: Cells) -> Cells:

@@ -86,8 +86,9 @@ class Figures(Struct, frozen=True, omit_defaults=True):
     predicted: Prediction | None = None
 
 
+FIGURE_TYPES: dict[str, type] = {stage: get_args(hint)[0] for stage, hint in get_type_hints(Figures).items()}
 # For each field of Figures, the names and types of its own fields, which are columns of the frames.
-FIGURE_COLUMNS = {stage: get_type_hints(get_args(hint)[0]) for stage, hint in get_type_hints(Figures).items()}
+FIGURE_COLUMNS = {stage: get_type_hints(record) for stage, record in FIGURE_TYPES.items()}
 
 
 class Result(Struct, frozen=True):
