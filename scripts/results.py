@@ -15,10 +15,11 @@ from traitlets.config import Config
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 import ptxlab
-from ptxlab.errors import choose
+from ptxlab.errors import UsageError, choose
 from ptxlab.files import write_atomically
 from ptxlab.model import calibration
-from scripts.studies import model, readme
+from scripts.studies import compilers, model, readme
+from scripts.studies.prose import OUTDATED
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -43,19 +44,27 @@ def reports():
         yield ptxlab.report(lab, force=True).page
 
 
+def publish(path, text):
+    if OUTDATED in text:
+        sentence = text.partition(OUTDATED)[2].strip().removeprefix("~~").partition("~~")[0][:200]
+        raise UsageError(
+            f"{path.name}: the results do not bear out a sentence; rewrite it in scripts/studies/: {sentence}"
+        )
+    write_atomically(path, text)
+    return path
+
+
 def notebooks():
     for path in sorted(ROOT.glob("notebooks/*.ipynb")):
-        write_atomically(path, nbformat.writes(executed(path)) + "\n")
-        yield path
+        yield publish(path, nbformat.writes(executed(path)) + "\n")
 
 
 def front_page():
     labs, path = published(), ROOT / "README.md"
-    write_atomically(ROOT / readme.FIGURE, readme.headline(labs).png())
+    text = path.read_text(encoding="utf-8-sig")
+    yield publish(path, readme.rewritten(text, {"findings": readme.findings(labs)}))
+    write_atomically(ROOT / readme.FIGURE, compilers.figure(labs["compilers"]).png())
     yield ROOT / readme.FIGURE
-    parts = {"findings": readme.findings(labs), "table": readme.table(labs)}
-    write_atomically(path, readme.rewritten(path.read_text(encoding="utf-8-sig"), parts))
-    yield path
 
 
 def cost_model():

@@ -1,4 +1,4 @@
-"""The published studies: for each, the tables that only it needs, and its answer in computed sentences."""
+"""The published studies: for each, the tables that only it needs, and its answer."""
 
 from scripts.studies.prose import Prose, if_timed, scope
 

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from ptxlab.analysis import captions, tables
+from ptxlab.analysis import captions, plots, tables
 from ptxlab.analysis.captions import Labels
+from ptxlab.analysis.compare import COST, TIME
 from ptxlab.analysis.pairing import USABLE
 from ptxlab.analysis.subset import subset, with_rows
-from ptxlab.display.words import counted
+from ptxlab.display.words import listed
 from ptxlab.results.frames import Lab
-from scripts.studies.compilers import REFERENCE
-from scripts.studies.proposals import CLANG, GCC
-from scripts.studies.prose import Prose, Question, bullets, code, on_speed
+from scripts.studies import figures
+from scripts.studies.compilers import GCC, REFERENCE
+from scripts.studies.prose import Effect, Prose, Question, answered, claim, code, paragraph
 
 _ABIS = {"native": "callee in C", "c": "C ABI", "numba": "Numba ABI"}
-_PASS = "param-aggregates"
+_PASS, _BOTH = "param-aggregates", "param-aggregates+promote-frame"
 
 
 def against_c_abi(lab: Lab, abi: str) -> Question:
@@ -40,35 +41,63 @@ def struct_calls(lab: Lab) -> Lab:
     return subset(lab, benchmark=rows["benchmark"][rows["pass_sites"] > 0])
 
 
+def _to_clang(lab: Lab, metric: str, chain: str) -> Effect:
+    calls = subset(struct_calls(lab), toolchain=[GCC, REFERENCE])
+    return Question(calls, {"toolchain": REFERENCE, "passes": "none"}).of(metric, toolchain=GCC, passes=chain)
+
+
+@answered
 def answer(lab: Lab) -> Prose:
-    labels, calls = Labels(lab), struct_calls(lab)
-    numba, native, clang = against_c_abi(lab, "numba"), against_c_abi(lab, "native"), Question(calls, CLANG)
-    gcc = Question(subset(calls, toolchain=GCC), {"passes": "none"})
-    callers = {name: labels.compiler(name) for name in numba.lab.variants["toolchain"].unique()}
-    chains = [chain for chain in gcc.lab.variants["passes"].unique() if chain != "none"]
-    kernels = counted(calls.variants["benchmark"].nunique(), "kernel")
+    numba = against_c_abi(lab, "numba").of(TIME, toolchain=REFERENCE)
+    *others, worst = numba.singles.index
+    time, cost = (_to_clang(lab, metric, "none") for metric in (TIME, COST))
+    gcc = Question(subset(struct_calls(lab), toolchain=GCC), {"passes": "none"})
+    moved, promoted = (gcc.of(TIME, passes=chain) for chain in (_PASS, _BOTH))
+    cured = promoted.singles[promoted.singles < 0.9]
+    uncured = promoted.singles.index.difference(cured.index)
     return Prose(
         [
-            "**With Numba's ABI, a status and a return pointer, in place of the C ABI:**",
-            bullets(
-                f"Called from {name}: {numba.full(toolchain=caller)}." for caller, name in callers.items()
+            "These are a handful of kernels that were written to make calls, so their ratios are given one "
+            "by one, and say little of programs at large.",
+            paragraph(
+                claim(
+                    worst == "numba_loop" and numba.on(worst) > 1.5 and numba.singles[others].max() < 1.15,
+                    "**Numba's ABI matters where a short function is called in a loop, and little "
+                    "elsewhere.**",
+                ),
+                f"Called from clang, it takes {captions.ratio(numba.on(worst))} the time of the C ABI on "
+                f"{code(worst)}. The other timed kernels are {numba.named(*others)}.",
             ),
-            numba.left_out(),
-            "**With the callee written in C, in place of Numba's with the C ABI:**",
-            bullets(
-                f"Called from {name}: {native.full(toolchain=caller)}." for caller, name in callers.items()
+            paragraph(
+                claim(time.singles.min() > 1.1, "**GCC pays for passing structs through memory.**"),
+                f"On the {time.count} timed kernels that do so, it takes between "
+                f"{captions.ratio(time.mean.min)} and {captions.ratio(time.mean.max)} clang's time.",
+                claim(
+                    moved.singles.min() > 1.1,
+                    f"Moving the structs to `.param` alone makes each of them slower still, by at least "
+                    f"{captions.ratio(moved.mean.min)}.",
+                ),
+                claim(
+                    len(cured) > promoted.count / 2,
+                    "The gain comes when the frame is then kept in registers too, which cuts GCC's time on "
+                    f"{promoted.named(*cured.index)}.",
+                ),
+                f"The gap stays on {listed(map(code, uncured))}." if len(uncured) else "",
+                f"For all {cost.count} such kernels, timed or not, the model predicts that GCC as it is "
+                f"takes {cost.figure} clang's time{cost.sway}."
+                if cost.count > time.count
+                else "",
             ),
-            native.left_out(),
-            f"**GCC's structs.** On the {kernels} where {labels.compiler(GCC)} passes or returns a struct "
-            f"through a pointer, against {labels.compiler(REFERENCE)}, "
-            f"{clang.full(toolchain=GCC, passes='none')}. With the struct moved to `.param`, "
-            "against GCC as it is:",
-            bullets(
-                f"{code(chain)}: {gcc.full(passes=chain)}. Against clang, "
-                f"{clang.brief(toolchain=GCC, passes=chain)}."
-                for chain in chains
-            ),
-            clang.left_out(),
-            on_speed(lab),
         ]
     )
+
+
+@answered
+def figure(lab: Lab) -> plots.Plot:
+    chains = {"none": "as it is", _PASS: "structs in .param", _BOTH: "and frame in registers"}
+    panels = {
+        heading: {f"GCC, {words}": _to_clang(lab, metric, chain) for chain, words in chains.items()}
+        for metric, heading in ((TIME, "Measured"), (COST, "Predicted, with the kernels that lack a time"))
+    }
+    title = "Kernels that pass structs to functions: GCC's time, to that of clang as it is"
+    return figures.effects(subset(struct_calls(lab), toolchain=[GCC, REFERENCE]), title, panels)

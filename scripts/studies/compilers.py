@@ -1,18 +1,22 @@
-"""The compilers against clang, and each level against -O2."""
+"""The compilers against clang, each as its users have it, and each level against -O2."""
 
 from __future__ import annotations
 
-from ptxlab.analysis import captions
+from ptxlab.analysis import captions, plots
 from ptxlab.analysis.captions import Labels
-from ptxlab.analysis.compare import SIZE, TIME
-from ptxlab.analysis.means import DOWN, UP
+from ptxlab.analysis.compare import COST, SIZE, TIME
 from ptxlab.analysis.pairing import USABLE
 from ptxlab.analysis.subset import subset
-from ptxlab.display.words import listed
 from ptxlab.results.frames import Lab
-from scripts.studies.prose import Prose, Question, bullets, code, on_speed
+from scripts.studies.prose import Effect, Prose, Question, answered, claim, code, paragraph, value
 
-REFERENCE, LEVEL = "clang", "O2"
+REFERENCE, GCC, LEVEL = "clang", "gcc-standalone", "O2"
+# A single ratio beyond this, either way, is a large gap.
+_LARGE = 2.0
+
+
+def workloads(lab: Lab, level: str = LEVEL) -> Lab:
+    return subset(lab, "workload", opt=level)
 
 
 def without_loops(lab: Lab) -> Lab:
@@ -21,68 +25,76 @@ def without_loops(lab: Lab) -> Lab:
     return subset(lab, benchmark=rows["benchmark"][rows["loops"] == 0])
 
 
+def _against_clang(lab: Lab, metric: str, toolchain: str = GCC, level: str = LEVEL) -> Effect:
+    return Question(workloads(lab, level), {"toolchain": REFERENCE}).of(metric, toolchain=toolchain)
+
+
+@answered
 def answer(lab: Lab) -> Prose:
-    labels, usual = Labels(lab), subset(lab, opt=LEVEL)
-    names = {toolchain: labels.compiler(toolchain) for toolchain in lab.variants["toolchain"].unique()}
-    others = {toolchain: name for toolchain, name in names.items() if toolchain != REFERENCE}
-    everything, workloads, straight = (
-        Question(part, {"toolchain": REFERENCE})
-        for part in (usual, subset(usual, "workload"), without_loops(usual))
-    )
-    levels = Question(lab, {"opt": LEVEL})
+    labels, usual = Labels(lab), workloads(lab)
+    time, cost, size = (_against_clang(lab, metric) for metric in (TIME, COST, SIZE))
+    offload, nvrtc = (_against_clang(lab, TIME, name) for name in ("gcc", "nvrtc"))
+    raised = Question(subset(lab, "workload", opt=[LEVEL, "O3"]), {"opt": LEVEL}).of(TIME, toolchain=GCC)
+    wins, losses = time.singles[time.singles < 1 / _LARGE], time.singles[time.singles > _LARGE][::-1]
+    serialised = (value(usual, "bottleneck", benchmark=name, toolchain=REFERENCE) for name in wins.index)
+    untimed = cost.singles.drop(time.singles.index, errors="ignore")
     return Prose(
         [
-            f"**At -{LEVEL}, against {labels.compiler(REFERENCE)}:**",
-            bullets(
-                f"{name}: {everything.full(toolchain=toolchain)}.{_extremes(everything, toolchain)}"
-                for toolchain, name in others.items()
+            paragraph(
+                claim(time.has_no_direction, "**Neither compiler is faster across the board.**"),
+                f"On the {time.count} workloads that were timed, the code of {labels.compiler(GCC)} takes "
+                f"{time.figure} the time of {labels.compiler(REFERENCE)}'s at -{LEVEL} (95% interval "
+                f"{time.interval}){time.sway}. The median workload stands at {time.median}.",
+                claim(
+                    offload.has_no_direction and nvrtc.has_no_direction,
+                    f"The same goes for {labels.compiler('gcc')} ({offload.figure}) and for NVIDIA's own "
+                    f"NVRTC ({nvrtc.figure}).",
+                ),
             ),
-            everything.left_out(),
-            "**On the real workloads alone:**",
-            bullets(f"{name}: {workloads.full(toolchain=toolchain)}." for toolchain, name in others.items()),
-            "**On the kernels in which clang's PTX has no loop,** where its unrolling "
-            "does not blur code size:",
-            bullets(f"{name}: {straight.full(toolchain=toolchain)}." for toolchain, name in others.items()),
-            f"**Each level against the same compiler's -{LEVEL}:**",
-            bullets(f"{name}: {_levels(levels, toolchain)}." for toolchain, name in names.items()),
-            levels.left_out(),
-            _miscompiled(lab),
-            on_speed(lab),
+            paragraph(
+                claim(len(wins) and len(losses), "Single kernels differ a great deal, in both directions."),
+                f"GCC loses most on {time.named(*losses.index)}.",
+                claim(
+                    all(bottleneck == "constant" for bottleneck in serialised),
+                    f"It wins most on {time.named(*wins.index)}, where the model finds clang's threads "
+                    "queueing to read a table in the kernel's parameters.",
+                ),
+                claim(
+                    raised.on("kmeans") < 1 / _LARGE and abs(raised.singles.median() - 1) < 0.02,
+                    f"-O3 cuts GCC's time on `kmeans` to {captions.ratio(raised.on('kmeans'))}, and does "
+                    "nothing for the median workload.",
+                ),
+            ),
+            paragraph(
+                claim(
+                    size.is_higher,
+                    f"GCC's code is longer: {size.figure} clang's over {size.count} workloads.",
+                ),
+                f"Of those, {len(untimed)} lack a time for one compiler or both. The model, which covers "
+                f"all {cost.count}, predicts {cost.figure} for GCC{cost.sway}."
+                if len(untimed)
+                else "",
+            ),
         ]
     )
 
 
-def _extremes(question: Question, toolchain: str) -> str:
-    effect = question.main(toolchain=toolchain)
-    if effect is None:
-        return ""
-    ends = ("Fastest", "Slowest") if effect.metric == TIME else ("Smallest", "Largest")
-    cases = (effect.cases(verdicts).head(1) for verdicts in (DOWN, UP))
-    return f" The median kernel stands at {effect.median} the {captions.name(effect.metric)}." + "".join(
-        f" {end} beside clang: {code(row.benchmark)} ({captions.ratio(row.ratio)})."
-        for end, found in zip(ends, cases, strict=True)
-        for row in found.itertuples()
+@answered
+def figure(lab: Lab) -> plots.Plot:
+    timed = _against_clang(lab, TIME).singles.index
+    pair = subset(workloads(lab), benchmark=timed, toolchain=[GCC, REFERENCE])
+    return plots.by_benchmark(pair, TIME, {"toolchain": REFERENCE})
+
+
+@answered
+def finding(lab: Lab) -> str:
+    labels, time = Labels(lab), _against_clang(lab, TIME)
+    best, worst = time.singles.index[[0, -1]]
+    return paragraph(
+        claim(time.has_no_direction, "**On plain kernels, neither compiler is faster across the board.**"),
+        f"At -{LEVEL}, {labels.compiler(GCC)} takes {time.figure} the time of "
+        f"{labels.compiler(REFERENCE)} over {time.count} timed workloads (interval "
+        f"{time.interval}){time.sway}.",
+        f"Single kernels range from {captions.ratio(time.on(best))} ({code(best)}) to "
+        f"{captions.ratio(time.on(worst))} ({code(worst)}).",
     )
-
-
-def _levels(question: Question, toolchain: str) -> str:
-    parts = []
-    for level in question.lab.variants["opt"].unique():
-        if effect := question.effect(SIZE, toolchain=toolchain, opt=level):
-            brief = question.brief(toolchain=toolchain, opt=level)
-            parts.append(f"at -{level} {brief}, with identical SASS on {effect.identical}")
-        elif level != LEVEL:
-            statuses = subset(question.lab, toolchain=toolchain, opt=level).variants["status"].unique()
-            parts.append(f"-{level} is {listed(statuses) or 'not built'}")
-    return "; ".join(parts)
-
-
-def _miscompiled(lab: Lab) -> str:
-    rows, labels = lab.variants, Labels(lab)
-    failed = rows[~rows["status"].isin([*USABLE, "unsupported"])]
-    parts = [
-        f"{code(benchmark)} is {code(status)} with {labels.compiler(toolchain)} at "
-        + listed(f"-{level}" for level in own["opt"])
-        for (benchmark, toolchain, status), own in failed.groupby(["benchmark", "toolchain", "status"])
-    ]
-    return f"**Failures:** {'; '.join(parts)}." if parts else "No compiler failed on any kernel."

@@ -2,24 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import pandas as pd
 
-from ptxlab.analysis import captions, tables
+from ptxlab.analysis import captions, plots, tables
 from ptxlab.analysis.captions import Labels
 from ptxlab.analysis.compare import SIZE, TIME
-from ptxlab.analysis.means import DOWN, UP
-from ptxlab.analysis.pairing import USABLE
 from ptxlab.analysis.subset import subset
-from ptxlab.display.words import capital, listed
+from ptxlab.display.words import listed
 from ptxlab.results.frames import Lab
-from scripts.studies.prose import Prose, Question, bullets, code
+from scripts.studies.prose import Effect, Prose, Question, answered, claim, code, paragraph, value
 
-KERNEL, BEFORE, NEWEST = "modified", "clang@19", "clang"
-# What a trial on sm_80 had shown for a kernel like KERNEL. Growth by half that factor confirms it.
-SUSPECTED = (117, 538)
-_CONFIRMING = SUSPECTED[1] / SUSPECTED[0] / 2
+KERNEL, BEFORE, FIRST, NEWEST = "modified", "clang@19", "clang@20", "clang"
+# Code that is this many times as long, or as short, has changed in kind.
+_STEP = 2.0
 
 
 def as_compiled(lab: Lab) -> Lab:
@@ -50,83 +45,88 @@ def reproducer(lab: Lab) -> tables.Table:
     return tables.Table(title, header, "<" + ">" * (len(header) - 1), rows, notes, counts)
 
 
-@dataclass(frozen=True)
-class _Regression:
-    """KERNEL's rows: the old one, the newest, and the first that grew as much as suspected."""
-
-    old: pd.Series
-    new: pd.Series
-    first: pd.Series | None
-
-    @classmethod
-    def of(cls, lab: Lab) -> _Regression | None:
-        rows = subset(as_compiled(lab), benchmark=KERNEL, status=USABLE).variants.set_index(
-            "toolchain", drop=False
-        )
-        if not {BEFORE, NEWEST} <= set(rows.index):
-            return None
-        later = rows.loc[BEFORE:]
-        grown = later[later[SIZE] >= _CONFIRMING * rows[SIZE][BEFORE]]
-        return cls(rows.loc[BEFORE], rows.loc[NEWEST], grown.iloc[0] if NEWEST in grown.index else None)
-
-    def growth(self) -> str:
-        old, new = self.old, self.new
-        return (
-            f"goes from {old[SIZE]:,.0f} SASS instructions with {old['compiler']} to {new[SIZE]:,.0f} with "
-            f"{new['compiler']} ({captions.ratio(new[SIZE] / old[SIZE])}, {new['arch']})"
-        )
-
-    def cause(self) -> str:
-        if self.first is None:
-            return ""
-        bytewise = all(self.first[column] > self.old[column] for column in ("accesses_8bit", "loops"))
-        how = ", whose PTX copies the struct in a loop, a byte at a time" if bytewise else ""
-        return f" Among the releases built, it starts with {self.first['compiler']}{how}."
+def _since(lab: Lab, toolchain: str) -> Effect:
+    pair = subset(as_compiled(lab), toolchain=[BEFORE, toolchain])
+    return Question(pair, {"toolchain": BEFORE}).of(SIZE)
 
 
-def answer(lab: Lab) -> Prose:
-    found, labels = _Regression.of(lab), Labels(lab)
-    if found is None:
-        return Prose([f"**Not decided:** {code(KERNEL)} was not built with both releases."])
-    question = Question(as_compiled(lab), {"toolchain": BEFORE})
-    releases = [
-        f"{labels.compiler(toolchain)}: {effect.full()}."
-        + "".join(f" {capital(v[1])} on {e}." for v in (DOWN, UP) if (e := effect.examples(v, 6)))
-        for toolchain in lab.variants["toolchain"].unique()
-        if (effect := question.effect(SIZE, toolchain=toolchain))
-    ]
-    wrong = subset(as_compiled(lab), status="wrong").variants.groupby("benchmark")["compiler"]
-    wordwise = subset(lab, benchmark=KERNEL, toolchain=NEWEST, aggregates="copy", status=USABLE).variants[
-        SIZE
-    ]
+def _of_kernel(lab: Lab, column: str, toolchain: str, mode: str = "default") -> float | str:
+    return value(lab, column, benchmark=KERNEL, toolchain=toolchain, aggregates=mode)
+
+
+def _slowdown(lab: Lab, timed: Lab) -> tuple[str, bool]:
+    """The newest release's time to that with a word-wise copy, and whether that copy is the old code."""
+    rows = subset(timed, benchmark=KERNEL, toolchain=NEWEST, aggregates=["default", "copy"])
+    same = all(
+        _of_kernel(timed, "sass_hash", NEWEST, mode) == _of_kernel(lab, "sass_hash", release)
+        for mode, release in (("copy", BEFORE), ("default", NEWEST))
+    )
+    return Question(rows, {"aggregates": "copy"}).of(TIME).figure, same
+
+
+def _copies_by_bytes(lab: Lab, toolchain: str) -> bool:
+    return all(
+        float(_of_kernel(lab, column, toolchain)) > float(_of_kernel(lab, column, BEFORE))
+        for column in ("accesses_8bit", "loops")
+    )
+
+
+@answered
+def answer(lab: Lab, timed: Lab) -> Prose:
+    """`timed` is a study with times for the newest release in each mode."""
+    labels, first, newest = Labels(lab), _since(lab, FIRST), _since(lab, NEWEST)
+    slowdown, same = _slowdown(lab, timed)
+    sizes = [_of_kernel(lab, SIZE, release) for release in (BEFORE, NEWEST)]
+    grown = newest.singles[newest.singles > _STEP].drop(KERNEL, errors="ignore")
+    shrunk = newest.singles[newest.singles < 1 / _STEP]
     return Prose(
         [
-            f"**{'Refuted' if found.first is None else 'Confirmed'}.** The trial gave {SUSPECTED[0]} and "
-            f"{SUSPECTED[1]} on sm_80. Here {code(KERNEL)} {found.growth()}.{found.cause()}"
-            + "".join(
-                f" With ptxlab's word-wise `copy` in its place, the newest gives {n:,.0f}." for n in wordwise
+            paragraph(
+                claim(
+                    min(first.on(KERNEL), newest.on(KERNEL)) > _STEP
+                    and all(_copies_by_bytes(lab, release) for release in (FIRST, NEWEST)),
+                    "**Since release 20, clang copies a kernel's struct a byte at a time where the kernel "
+                    "modifies it.**",
+                ),
+                f"The kernel {code(KERNEL)} grows from {sizes[0]:,.0f} SASS instructions with "
+                f"{labels.compiler(BEFORE)} to {sizes[1]:,.0f} with {labels.compiler(NEWEST)}.",
+                claim(
+                    same,
+                    f"That is {captions.ratio(newest.on(KERNEL))} the code but only {slowdown} the time, "
+                    "measured against a word-wise copy that has the very machine code of release 19.",
+                ),
+                f"{newest.named(*grown.index)} grow likewise." if len(grown) else "",
             ),
-            f"**Each release against {labels.compiler(BEFORE)}:**",
-            bullets(releases),
-            question.left_out(),
-            "**Wrong code,** as compiled:" if len(wrong) else "",
-            bullets(f"{code(name)}: {listed(compilers)}." for name, compilers in wrong),
-            "This study takes no times, and claims nothing about speed.",
+            paragraph(
+                claim(
+                    len(shrunk),
+                    "The new release is not worse everywhere, for it has shrunk other kernels: "
+                    f"{newest.named(*shrunk.index)}.",
+                ),
+                f"Over all {newest.count} kernels its code is {newest.figure} as long as that of release 19 "
+                f"(95% interval {newest.interval}){newest.sway}.",
+            ),
         ]
     )
 
 
+def figure(lab: Lab) -> plots.Plot:
+    return plots.by_benchmark(subset(as_compiled(lab), toolchain=[BEFORE, FIRST, NEWEST]), SIZE, BEFORE)
+
+
+@answered
 def finding(lab: Lab, timed: Lab) -> str:
-    """`timed` is a study that may have times for the newest release in each mode."""
-    found = _Regression.of(lab)
-    if found is None:
-        return "**LLVM's releases have not been compared.**"
-    lead = "No regression in LLVM" if found.first is None else "A code-size regression in LLVM"
-    text = f"**{lead}.** A kernel that modifies its by-value struct {found.growth()}.{found.cause()}"
-    rows = subset(timed, benchmark=KERNEL, toolchain=NEWEST, aggregates=["default", "copy"])
-    if effect := Question(rows, "aggregates=copy").effect(TIME):
-        text += (
-            f" The older releases were not timed; with {found.new['compiler']} the kernel takes "
-            f"{effect.figure} the time that it takes with a word-wise copy."
-        )
-    return text
+    newest, (slowdown, same) = _since(lab, NEWEST), _slowdown(lab, timed)
+    return paragraph(
+        claim(newest.on(KERNEL) > _STEP, "**LLVM has a regression.**"),
+        claim(
+            _copies_by_bytes(lab, FIRST) and _copies_by_bytes(lab, NEWEST),
+            "Since release 20, clang copies a kernel's struct a byte at a time where the kernel modifies it.",
+        ),
+        claim(
+            same,
+            f"On the kernel that was written to show it, {Labels(lab).compiler(NEWEST)} takes {slowdown} the "
+            f"measured time of release 19's machine code, with {captions.ratio(newest.on(KERNEL))} the "
+            "instructions.",
+        ),
+    )

@@ -18,7 +18,7 @@ from ptxlab.analysis import captions
 from ptxlab.analysis.compare import SIZE, TIME, Comparison, compare
 from ptxlab.analysis.means import DOWN, UP, Mean
 from ptxlab.analysis.pairing import Baseline, usable
-from ptxlab.analysis.subset import has, with_rows
+from ptxlab.analysis.subset import has, subset, with_rows
 from ptxlab.analysis.tables.compared import verdict_counts
 from ptxlab.display.markup import markdown
 from ptxlab.display.words import counted, listed
@@ -269,6 +269,14 @@ class Question:
             by_reason.setdefault(why, []).append(code(name))
         parts = (f"{listed(names, len(names))} ({why})" for why, names in by_reason.items())
         return f"The means leave out {'; '.join(parts)}." if reasons else ""
+
+
+def value(lab: Lab, column: str, **key: str) -> float | str:
+    """That of the one working row with this key."""
+    own = usable(subset(lab, None, **key).variants)[column].dropna()
+    if len(own) != 1:
+        raise UnansweredError(f"There is no single {column} for {'/'.join(key.values())}.")
+    return own.iloc[0]
 
 
 def code(name: str) -> str:
