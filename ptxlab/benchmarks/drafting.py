@@ -27,8 +27,8 @@ def case(n, rng):
     # Drafted from the kernel's signature: see that the sizes and the launch are what it is written for.
     length = {length}
     args = {args}
-    # Without `expect`, the compilers are held to one another. To give the right values, add as in
-    # expect={{{example}: ...}}.
+    # Without `expect`, the compilers' results are compared with one another.
+    # To give the right values, add expect={{{example}: ...}} to the Case.
     return Case({threads}, args, block={block}{rest})
 '''
 _DYNAMIC_SHARED_BYTES = 16 << 10
@@ -55,6 +55,10 @@ def draft(signature: Signature, module: Module, name: str, is_one_of_several: bo
             )
             + "    ]"
         )
+    written = (
+        n for n, p in enumerate(signature.parameters) if p.type.kind == "pointer" and not p.type.to_const
+    )
+    output = next(written, 0)
     rest = f", kernel={name!r}" if is_one_of_several else ""
     if any(variable.space == "shared" and variable.linkage == "extern" for variable in module.variables):
         rest += f", shared={_DYNAMIC_SHARED_BYTES}"
@@ -64,7 +68,7 @@ def draft(signature: Signature, module: Module, name: str, is_one_of_several: bo
         time_size="1 << 11" if is_square else "1 << 23",
         length=f"{'n * n' if is_square else 'n'} + {_SLACK}",
         args=args,
-        example=f'"{names[-1]}"' if names and all(names) else 0,
+        example=f'"{names[output]}"' if names and all(names) else output,
         threads="(n, n)" if is_plane else "n",
         block="(16, 16)" if is_plane else "64" if is_square else "256",
         rest=rest,

@@ -80,6 +80,7 @@ def test_a_drafted_case_runs_as_it_is(capsys, tmp_path, monkeypatch):
     assert status == 2 and "clear, rows" in err and not (tmp_path / "my").exists()
     status, out, _ = call(capsys, "new", "--from", "my.c", "--flags", "-I inc", "--kernel", "rows")
     assert status == 0 and "ptxlab run ./my --flags '-I inc'" in out
+    assert 'add expect={"out": ...}' in (tmp_path / "my/case.py").read_text()
     assert statuses("./my", "gcc,clang", flags="-I inc")[0] == ["ok", "ok"]
 
 
