@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -16,18 +16,18 @@ from ptxlab.benchmarks.benchmark import Benchmark
 from ptxlab.errors import Error, RowError, Status
 from ptxlab.model import calibration
 from ptxlab.model.calibration import Calibration
+from ptxlab.model.work import Code
 from ptxlab.pipeline import kernels, programs, task
 from ptxlab.pipeline.lines.mapping import source_map
 from ptxlab.pipeline.lines.origin import Origin
 from ptxlab.pipeline.progress import progress
 from ptxlab.pipeline.stages import disassembling, predicting
-from ptxlab.pipeline.stages.disassembling import Listed
+from ptxlab.pipeline.stages.disassembling import Listed, Listings, text_of
 from ptxlab.pipeline.study import Study
 from ptxlab.pipeline.task import Draft, Settings, Task
 from ptxlab.results.records import Failure, Result, Row, Stage, Unchecked, Variant
 from ptxlab.runners import Runner
 from ptxlab.toolchains.sass import assembler
-from ptxlab.toolchains.sass.cubin import KernelCode
 
 Results = dict[tuple[str, Variant], Result]
 
@@ -54,7 +54,7 @@ def results(study: Study, settings: Settings, runner: Runner) -> Results:
             advance(len(variants), name)
     for name, own in study.variants.items():
         _hold_to_one_another({variant: drafts[name, variant] for variant in own})
-    code = (kernel for draft in drafts.values() for kernel in draft.assembled.values())
+    code = (kernel for draft in drafts.values() for kernel in draft.to_list)
     listings = disassembling.disassemble(code, settings.arch, runner)
     for draft in drafts.values():
         _add_sass(draft, listings)
@@ -114,22 +114,31 @@ def _hold_to_one_another(drafts: dict[Variant, Draft]) -> None:
             draft.update(failure=Failure(Stage.CHECK, status, why, unchecked))
 
 
-def _add_sass(draft: Draft, listings: Mapping[KernelCode, Listed | Error]) -> None:
-    own = {}
-    for name, assembled in draft.assembled.items():
-        if isinstance(listed := listings[assembled.code], Error):
+def _add_sass(draft: Draft, listings: Listings) -> None:
+    for kernel in draft.to_list:
+        if isinstance(listed := listings[kernel.code], Error):
             draft.update(failure=Failure.of(Stage.ASSEMBLE, listed))
             return
-        own[name] = listed
-    if own:
+    if own := {name: cast(Listed, listings[kernel.code]) for name, kernel in draft.assembled.items()}:
         whole = disassembling.together(own)
         draft.add_figures("sass", whole.metrics, {name: listed.metrics for name, listed in own.items()})
         draft.update(sass=whole.text)
 
 
+def machine_code(draft: Draft, listings: Listings, arch: str) -> dict[str, Code]:
+    """For the cost model, by entry."""
+    ran = [section.listed(text_of(section, listings)) for section in draft.code]
+    code = {}
+    for entry, name in draft.names.items():
+        own = draft.assembled[name]
+        alone = predicting.code_of(entry, own, text_of(own, listings), arch)
+        code[entry] = replace(alone, sections=ran) if ran else alone
+    return code
+
+
 def _add_costs(
     drafts: list[tuple[Benchmark, Draft]],
-    listings: Mapping[KernelCode, Listed | Error],
+    listings: Listings,
     arch: str,
     card: Calibration,
     runner: Runner,
@@ -137,13 +146,8 @@ def _add_costs(
     """They are made here, and not by the workers, so that a cluster uses this machine's calibration."""
 
     def job(benchmark: Benchmark, draft: Draft) -> predicting.Job:
-        code = draft.code or {
-            entry: predicting.code_of(entry, own, cast(Listed, listings[own.code]).text, arch)
-            for entry, name in draft.names.items()
-            for own in [draft.assembled[name]]
-        }
         growth = 1 if benchmark.program else benchmark.time_size / benchmark.check_size
-        return predicting.Job(code, draft.launched, growth)
+        return predicting.Job(machine_code(draft, listings, arch), draft.launched, growth)
 
     ran = [
         (benchmark, draft)

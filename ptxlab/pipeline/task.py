@@ -15,11 +15,12 @@ from msgspec import structs
 from ptxlab import cpu
 from ptxlab.benchmarks.agreement import Output
 from ptxlab.benchmarks.benchmark import Benchmark
-from ptxlab.model.work import Code, Launched
+from ptxlab.model.work import Launched
 from ptxlab.ptx import Module
 from ptxlab.results.records import Result, Variant
 from ptxlab.toolchains import Toolchain
 from ptxlab.toolchains.sass.assembler import Assembled
+from ptxlab.toolchains.sass.sections import Unlisted
 
 _NO_COUNTS = cpu.Counts()
 
@@ -53,9 +54,12 @@ class Draft:
     assembled: dict[str, Assembled] = field(default_factory=dict)
     output: Output | None = None  # of a row that has run, and is to be held to the other rows
     launched: Sequence[Launched] = ()
-    code: dict[str, Code] | None = (
-        None  # by entry, for the cost model, where `assembled` does not have it all
-    )
+    code: Sequence[Unlisted] = ()  # all that ran, where `assembled` does not have it all
+
+    @property
+    def to_list(self) -> list[Assembled | Unlisted]:
+        """What nvdisasm must see, for the row's SASS and for its cost."""
+        return [*self.assembled.values(), *self.code]
 
     def update(self, **fields: object) -> None:
         self.result = structs.replace(self.result, **fields)

@@ -69,7 +69,7 @@ def profile(text, laps=1000, threads=2 * BLOCK):
 @pytest.fixture(scope="module")
 def code():
     assembled = {name: assembler.assemble(text, "k", "sm_90") for name, text in BODIES.items()}
-    listings = listing.disassemble(list(assembled.values()), "sm_90")
+    listings = listing.of_code([own.code for own in assembled.values()], "sm_90")
     return {
         name: code_of("k", assembled[name], text, "sm_90")
         for name, text in zip(BODIES, listings, strict=True)

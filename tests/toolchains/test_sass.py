@@ -5,7 +5,7 @@ import pytest
 from ptxlab.figures import SassMetrics
 from ptxlab.toolchains import tools
 from ptxlab.toolchains.sass import assembler
-from ptxlab.toolchains.sass.listing import disassemble, metrics
+from ptxlab.toolchains.sass.listing import metrics, of_code
 from tests.ptx.sampled import kernel, sample
 
 DIVIDE = kernel(
@@ -33,7 +33,7 @@ def by_position(listing):
 def test_a_batch_gives_what_nvdisasm_gives_for_each_cubin(arch, tmp_path):
     features = sample("features").read_text()
     batch = [(DIVIDE, "k"), (features, "corners"), (sample("clang").read_text(), "lookup"), (DIVIDE, "k")]
-    listings = disassemble([assembler.assemble(text, name, arch) for text, name in batch], arch)
+    listings = of_code([assembler.assemble(text, name, arch).code for text, name in batch], arch)
     assert listings[0] == listings[3]
     for (text, _), listing in zip(batch[:3], listings, strict=False):
         (tmp_path / "k.cubin").write_bytes(assembler.run_ptxas(text, arch)[0])
@@ -45,9 +45,9 @@ def test_a_batch_gives_what_nvdisasm_gives_for_each_cubin(arch, tmp_path):
 
 def test_a_listing_does_not_depend_on_its_neighbours():
     corners = assembler.assemble(sample("features").read_text(), "corners", "sm_90")
-    (alone,) = disassemble([corners], "sm_90")
-    assert disassemble([assembler.assemble(DIVIDE, "k", "sm_90"), corners], "sm_90")[1] == alone
-    assert disassemble([], "sm_90") == []
+    (alone,) = of_code([corners.code], "sm_90")
+    assert of_code([assembler.assemble(DIVIDE, "k", "sm_90").code, corners.code], "sm_90")[1] == alone
+    assert of_code([], "sm_90") == []
 
 
 def test_metrics_by_hand():

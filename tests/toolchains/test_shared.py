@@ -16,7 +16,7 @@ def test_a_compiler_that_tracks_spaces_gets_shared_instructions(get, name):
     kernels = ("matmul", "nbody", "scan", "histogram")
     codes = [get(name).compile(toolchains.Source(paths.CORPUS / k / "kernel.c")) for k in kernels]
     batch = [assembler.assemble(str(code.module), code.kernels[0], "sm_90") for code in codes]
-    for text in listing.disassemble(batch, "sm_90"):
+    for text in listing.of_code([own.code for own in batch], "sm_90"):
         assert "LDS" in text and "STS" in text
 
 

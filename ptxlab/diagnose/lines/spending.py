@@ -17,10 +17,10 @@ from ptxlab.model import bottleneck, calibration, work
 from ptxlab.model.calibration import Calibration
 from ptxlab.model.demands import Demand
 from ptxlab.model.work import Work
-from ptxlab.pipeline import programs, replaying
+from ptxlab.pipeline import building, programs, replaying
 from ptxlab.pipeline.lines.locations import Place, keyed
 from ptxlab.pipeline.lines.mapping import SourceMap, source_map
-from ptxlab.pipeline.stages import disassembling, predicting
+from ptxlab.pipeline.stages import disassembling
 from ptxlab.pipeline.stages.predicting import Job
 from ptxlab.pipeline.task import Settings, Task
 from ptxlab.ptx import Instruction, Module, isa
@@ -142,14 +142,8 @@ def _job(folder: Folder, subject: Subject, text: str) -> Job:
         raise UsageError(f"{row.name} now comes out with other PTX than the folder holds; build it again")
     if not (draft.launched and draft.result.status.has_code):
         raise UsageError(f"{row.name} has no counts: {draft.result.detail or 'it launches no kernel'}")
-    if draft.code:
-        return Job(draft.code, draft.launched)
-    listings, code = disassembling.disassemble(draft.assembled.values(), arch, in_this_process), {}
-    for entry, name in draft.names.items():
-        if isinstance(listed := listings[draft.assembled[name].code], Error):
-            raise listed
-        code[entry] = predicting.code_of(entry, draft.assembled[name], listed.text, arch)
-    return Job(code, draft.launched)
+    listings = disassembling.disassemble(draft.to_list, arch, in_this_process)
+    return Job(building.machine_code(draft, listings, arch), draft.launched)
 
 
 def _counted(code: work.Code, profiles: list[Profile]) -> dict[int, Spent]:

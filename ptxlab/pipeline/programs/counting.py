@@ -6,7 +6,6 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 from ptxlab.figures import Resources
-from ptxlab.model.work import Code
 from ptxlab.passes.analyses.soft_stack import soft_stack_bytes
 from ptxlab.pipeline.cache import Cache
 from ptxlab.pipeline.task import Draft
@@ -20,7 +19,7 @@ from ptxlab.toolchains.offload.image import DeviceImage
 from ptxlab.toolchains.sass import assembler, sections
 from ptxlab.toolchains.sass.assembler import Assembled
 from ptxlab.toolchains.sass.linked import LinkedCubin
-from ptxlab.toolchains.sass.sections import Section
+from ptxlab.toolchains.sass.sections import Unlisted
 
 # The key under which the figures of all kernels together stand beside each one's.
 WHOLE = ""
@@ -52,7 +51,7 @@ class MachineCode:
 _OWN_CODE = ("toolchains/offload/*.py", "pipeline/programs/counting.py")
 COUNTS = Cache[Counted]("count-program", (*_OWN_CODE, "passes/analyses/soft_stack.py"))
 LINKS = Cache[MachineCode]("link", (*_OWN_CODE, "toolchains/sass/*.py"))
-SECTIONS = Cache[list[Section]]("sections", LINKS.code)
+SECTIONS = Cache[list[Unlisted]]("sections", LINKS.code)
 
 
 def count(text: str, entries: Mapping[str, str]) -> Counted:
@@ -91,22 +90,17 @@ def link(text: str, entries: Mapping[str, str], users: Collection[str], arch: st
     return LINKS.made(key, lambda: _linked(DeviceImage.split(text), entries, users, arch))
 
 
-def executed_code(draft: Draft, arch: str) -> dict[str, Code]:
-    """For each kernel that a row launched, the machine code that ran, the runtime's included."""
+def executed_code(draft: Draft, arch: str) -> list[Unlisted]:
+    """The machine code that a row's launches ran, the runtime's included."""
     text, profiles = draft.result.ptx, {launch.profile for launch in draft.launched}
     lines = sorted({line for profile in profiles for line in profile.lines()["line"].tolist()})
 
-    def disassembled() -> list[Section]:
+    def found() -> list[Unlisted]:
         image = DeviceImage.split(text)
         objects = (linking.assembled(module, arch, number)[0] for number, module in enumerate(image.modules))
-        return sections.executed(zip(objects, image.first_lines, strict=True), lines, arch)
+        return sections.holding(zip(objects, image.first_lines, strict=True), lines)
 
-    ran = SECTIONS.made((text, lines, arch, assembler.identity().fingerprint), disassembled)
-    needs = {entry: draft.assembled[name].resources for entry, name in draft.names.items()}
-    return {
-        entry: Code(entry, ran, own.registers, own.shared_bytes, own.stack_bytes, arch)
-        for entry, own in needs.items()
-    }
+    return SECTIONS.made((text, lines, arch, assembler.identity().fingerprint), found)
 
 
 def _linked(image: DeviceImage, entries: Mapping[str, str], users: Collection[str], arch: str) -> MachineCode:

@@ -16,6 +16,7 @@ from ptxlab.runners import Runner
 from ptxlab.toolchains.sass import assembler, listing
 from ptxlab.toolchains.sass.assembler import Assembled
 from ptxlab.toolchains.sass.cubin import KernelCode
+from ptxlab.toolchains.sass.sections import Unlisted
 
 # Less code than the first is not worth another start of nvdisasm. The second bounds its time and memory.
 _LEAST_BATCH_BYTES, _MOST_BATCH_BYTES = 256 << 10, 4 << 20
@@ -27,25 +28,31 @@ class Listed:
     metrics: SassMetrics
 
 
+Listings = dict[KernelCode, Listed | Error]
 CACHE = Cache[Listed]("disassemble", ("toolchains/sass/*.py",))
 
 
-def disassemble(kernels: Iterable[Assembled], arch: str, runner: Runner) -> dict[KernelCode, Listed | Error]:
+def disassemble(kernels: Iterable[Assembled | Unlisted], arch: str, runner: Runner) -> Listings:
     tools = None
     with suppress(RowError):  # a cluster's workers may have nvdisasm all the same
         tools = assembler.identity().fingerprint
-    distinct = {kernel.code: kernel for kernel in kernels}
+    distinct = dict.fromkeys(kernel.code for kernel in kernels)
     keys = {code: (tools, arch, code.text, code.callees, code.calls) for code in distinct}
-    found: dict[KernelCode, Listed | Error] = {
-        code: known for code, key in keys.items() if tools and (known := CACHE.get(key))
-    }
-    batches = _batches([kernel for code, kernel in distinct.items() if code not in found], runner.processes)
+    found: Listings = {code: known for code, key in keys.items() if tools and (known := CACHE.get(key))}
+    batches = _batches([code for code in distinct if code not in found], runner.processes)
     with progress("Disassembling", sum(map(len, batches))) as advance:
         for index, listed in runner(partial(_listed, arch=arch), batches):
-            for place, code in enumerate(kernel.code for kernel in batches[index]):
+            for place, code in enumerate(batches[index]):
                 found[code] = listed if isinstance(listed, Error) else CACHE.put(keys[code], listed[place])
             advance(len(batches[index]), "")
     return found
+
+
+def text_of(kernel: Assembled | Unlisted, listings: Listings) -> str:
+    """Raises what kept nvdisasm from listing it."""
+    if isinstance(listed := listings[kernel.code], Error):
+        raise listed
+    return listed.text
 
 
 def together(kernels: dict[str, Listed]) -> Listed:
@@ -58,24 +65,24 @@ def together(kernels: dict[str, Listed]) -> Listed:
     )
 
 
-def _batches(kernels: list[Assembled], processes: int) -> list[list[Assembled]]:
+def _batches(kernels: list[KernelCode], processes: int) -> list[list[KernelCode]]:
     """Of about one size, and as few as keep the processes busy."""
-    total = sum(len(kernel.code.text) for kernel in kernels)
+    total = sum(len(kernel.text) for kernel in kernels)
     rounds = ceil(total / (processes * _MOST_BATCH_BYTES))
     count = min(ceil(total / _LEAST_BATCH_BYTES), rounds * processes)
-    batches: list[list[Assembled]] = []
+    batches: list[list[KernelCode]] = []
     room = 0
     for kernel in kernels:
         if room <= 0:
             batches.append([])
             room = ceil(total / count)
         batches[-1].append(kernel)
-        room -= len(kernel.code.text)
+        room -= len(kernel.text)
     return batches
 
 
-def _listed(batch: Sequence[Assembled], arch: str) -> list[Listed] | Error:
+def _listed(batch: Sequence[KernelCode], arch: str) -> list[Listed] | Error:
     try:
-        return [Listed(text, listing.metrics(text)) for text in listing.disassemble(batch, arch)]
+        return [Listed(text, listing.metrics(text)) for text in listing.of_code(batch, arch)]
     except RowError as error:
         return error

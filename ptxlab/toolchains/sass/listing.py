@@ -11,7 +11,6 @@ from collections.abc import Sequence
 from ptxlab.errors import CompileError
 from ptxlab.figures import SassMetrics
 from ptxlab.toolchains import tools
-from ptxlab.toolchains.sass.assembler import Assembled
 from ptxlab.toolchains.sass.cubin import INSTRUCTION_BYTES, KernelCode
 
 _OPCODES = {
@@ -38,12 +37,8 @@ _LAST_LOOP = re.compile(r"^(\S+):\n\s+BRA \1;\s*\Z", re.MULTILINE)
 _ENTRY = "entry"
 
 
-def disassemble(batch: Sequence[Assembled], arch: str) -> list[str]:
-    """The listing of each kernel with its callees, from one run of nvdisasm."""
-    return of_code([assembled.code for assembled in batch], arch)
-
-
 def of_code(batch: Sequence[KernelCode], arch: str) -> list[str]:
+    """The listing of each kernel with its callees, from one run of nvdisasm."""
     texts = list(dict.fromkeys(code.text for code in batch))
     if not texts:
         return []
@@ -90,7 +85,7 @@ def _listing(code: KernelCode, decoded: dict[int, str], start: int) -> str:
 
 
 def metrics(listing: str) -> SassMetrics:
-    """The counts of a listing from `disassemble`.
+    """The counts of a listing from `of_code`.
 
     ptxas closes every kernel with a branch to itself that is never reached. It is part of the code's size
     and is not counted among the branches.

@@ -25,24 +25,40 @@ class Section:
     is_kernel: bool = True
 
 
-def executed(cubins: Iterable[tuple[bytes, int]], lines: Collection[int], arch: str) -> list[Section]:
-    """The sections that hold any of some PTX lines, and ptxas's routines, from one run of nvdisasm.
+@dataclass(frozen=True)
+class Unlisted:
+    """A section that nvdisasm has yet to see."""
+
+    name: str
+    code: KernelCode
+    lines: tuple[int, ...]
+    is_kernel: bool
+
+    def listed(self, text: str) -> Section:
+        return Section(self.name, text, self.code.text, self.lines, self.is_kernel)
+
+
+def holding(cubins: Iterable[tuple[bytes, int]], lines: Collection[int]) -> list[Unlisted]:
+    """The sections that hold any of some PTX lines, and ptxas's routines.
 
     Each cubin comes from one run of `ptxas -lineinfo`, with or without `-c`. With it goes the number that
     the first line of its PTX has in the text that `lines` counts in.
     """
-    found: dict[tuple[str, tuple[int, ...]], tuple[KernelCode, bool]] = {}
+    found: dict[tuple[str, tuple[int, ...]], Unlisted] = {}
     wanted = set(lines)
     for binary, first_line in cubins:
         for name, own in origins.ptx_lines(binary).items():
             own = tuple(line and line + first_line - 1 for line in own)
             if name.startswith(OWN_ROUTINES) or not wanted.isdisjoint(own):
-                found[name, own] = _code(binary, name)
-    listings = listing.of_code([code for code, _ in found.values()], arch)
-    return [
-        Section(name, text, code.text, own, is_kernel)
-        for ((name, own), (code, is_kernel)), text in zip(found.items(), listings, strict=True)
-    ]
+                code, is_kernel = _code(binary, name)
+                found[name, own] = Unlisted(name, code, own, is_kernel)
+    return list(found.values())
+
+
+def executed(cubins: Iterable[tuple[bytes, int]], lines: Collection[int], arch: str) -> list[Section]:
+    """What `holding` finds, with the listings from one run of nvdisasm."""
+    found = holding(cubins, lines)
+    return list(map(Unlisted.listed, found, listing.of_code([own.code for own in found], arch)))
 
 
 def _code(binary: bytes, function: str) -> tuple[KernelCode, bool]:
