@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Protocol
 
 from ptxlab.analysis.compare import COST, SIZE, TIME, UPLOAD, Comparison, upload_notes
 from ptxlab.analysis.gates import hazards_of
 from ptxlab.analysis.means import Mean
-from ptxlab.analysis.pairing import VARIANT, unchecked
+from ptxlab.analysis.pairing import VARIANT, against, unchecked
 from ptxlab.display.words import capital, counted, listed
 from ptxlab.results.frames import Lab
+from ptxlab.results.records import Variant
 
 EXECUTED = "dyn_instructions"
 # What to call a metric, and its unit.
@@ -34,6 +35,8 @@ _METRICS = {
 }
 NOT_TIMED = "Times have not been measured, so nothing is claimed about speed."
 PREDICTED = "Times have not been measured. What is said of speed here is a model's prediction."
+EACH_AGAINST_ITSELF = "Each compiler is set against itself here, so these ratios do not say which is better."
+SEVERAL_BASELINES = "These ratios have several baselines. Compare two of them only where they share one."
 UNCHECKED = (
     "? This code has not been run and found right: it is unchecked, and its figures count all the same."
 )
@@ -105,11 +108,13 @@ class Keyed(Protocol):
 
 
 class Labels:
-    """Names of a Lab's compilers and variants. A compiler goes by its version and route."""
+    """Names of a Lab's compilers and variants. A compiler goes by its version, its route and any flags."""
 
     def __init__(self, lab: Lab) -> None:
         versions = {
-            row.variant.toolchain: row.result.compiler for row in lab.folder.rows if row.result.compiler
+            row.variant.toolchain: f"{row.result.compiler} {row.result.compiler_flags}".strip()
+            for row in lab.folder.rows
+            if row.result.compiler
         }
         uses = Counter(versions.values())
         self._compilers = {
@@ -136,6 +141,15 @@ class Labels:
         alike = [_SETTINGS[column] for column in self._telling if column not in chosen]
         same = f" with the same {listed(alike)}" if alike else ""
         return ", ".join([self.compiler(chosen["toolchain"]), *words]) + same
+
+    def baseline_of(self, variant: Sequence[str], chosen: Mapping[str, str]) -> str:
+        return self.variant(Variant._make(against(variant, chosen)))
+
+    def against(self, variant: Sequence[str], chosen: Mapping[str, str]) -> str:
+        """For the heading of a variant's column, which has named its compiler already."""
+        if "toolchain" in chosen:
+            return f"against {self.baseline_of(variant, chosen)}"
+        return f"against itself with {self.setting(Variant._make(against(variant, chosen)))}"
 
 
 _SETTINGS = {"opt": "level", "aggregates": "mode", "passes": "passes"}
@@ -215,26 +229,40 @@ def influences(found: Comparison, most: int) -> list[str]:
     """A sentence for each mean that one benchmark moves by 3% or more."""
     return [
         f"{mean.variant}{on_card(found, mean)} is {without(mean, most)}."
-        for mean in Mean.of(found.means)
+        for mean in found.each_mean
         if mean.influential
     ]
 
 
 def on_card(found: Comparison, mean: Mean) -> str:
-    return f" on {mean.gpu}" if found.means["gpu"].nunique() > 1 else ""
+    return f" on {mean.gpu}" if any(other.gpu != mean.gpu for other in found.each_mean) else ""
+
+
+def baselines_differ(found: Comparison) -> bool:
+    """Two folders that are compared row for row have no baseline among their variants."""
+    return bool(found.baseline) and len({mean.baseline for mean in found.each_mean}) > 1
+
+
+def about_baselines(found: Comparison) -> list[str]:
+    """The warning that must go with ratios that stand side by side and have different baselines."""
+    if not baselines_differ(found):
+        return []
+    if "toolchain" not in found.baseline and len({mean.toolchain for mean in found.each_mean}) > 1:
+        return [EACH_AGAINST_ITSELF]
+    return [SEVERAL_BASELINES]
 
 
 def about_means(found: Comparison, most: int = 30) -> list[str]:
     """How to read the means, the benchmarks that they lack (up to `most`), and the variants with none."""
-    notes = []
-    if (found.means["benchmarks"] > 1).any():
+    notes, means = about_baselines(found), found.each_mean
+    if any(mean.benchmarks > 1 for mean in means):
         notes.append("A mean counts a sweep once. Its verdict goes by its 95% interval across benchmarks.")
-    if (found.means["families"] == 1).any():
+    if any(mean.families == 1 for mean in means):
         notes.append("A mean of one benchmark or sweep says nothing of others.")
-    if found.means["unchecked"].any():
+    if any(mean.unchecked for mean in means):
         notes.append(UNCHECKED)
     reasons: dict[str, dict[str, None]] = {}
-    for missing in found.means["left_out"]:
+    for missing in (mean.left_out for mean in means):
         for benchmark, reason in reasons_left_out(missing).items():
             reasons.setdefault(reason, {})[benchmark] = None
     notes += [f"Left out of the means ({why}): {listed(names, most)}." for why, names in reasons.items()]
@@ -247,12 +275,14 @@ def reasons_left_out(left_out: Mapping[str, str]) -> dict[str, str]:
 
 
 def not_compared(found: Comparison) -> list[str]:
-    absent = found.skipped[~found.skipped["variant"].isin(found.means["variant"])]
-    why = absent.groupby("variant", sort=False)["reason"].agg(lambda own: ", ".join(own.unique()))
-    return [
-        f"Not compared ({plain_reason(reason)}): {listed(variants.index)}."
-        for reason, variants in why.groupby(why, sort=False)
-    ]
+    compared, reasons = {mean.variant for mean in found.each_mean}, dict[str, dict[str, None]]()
+    for variant, why in zip(*(found.skipped[name].tolist() for name in ("variant", "reason")), strict=True):
+        if variant not in compared:
+            reasons.setdefault(variant, {})[why] = None
+    alike: dict[str, list[str]] = {}
+    for variant, own in reasons.items():
+        alike.setdefault(", ".join(own), []).append(variant)
+    return [f"Not compared ({plain_reason(why)}): {listed(variants)}." for why, variants in alike.items()]
 
 
 def plain_reason(reason: str) -> str:

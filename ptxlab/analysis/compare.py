@@ -6,20 +6,21 @@ import json
 import math
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, cached_property, partial
 from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from ptxlab import statistics
 from ptxlab.analysis import gates, pairing
-from ptxlab.analysis.means import DOWN, UP, Noise, geometric_means
+from ptxlab.analysis.means import DOWN, UP, Columns, Mean, Noise, geometric_means, verdict
 from ptxlab.analysis.pairing import KEY, VARIANT, Baseline
 from ptxlab.analysis.predictions import PREDICTION, prediction_notes
+from ptxlab.analysis.rows import Flags, Rows, Texts
 from ptxlab.errors import Status, UsageError, choose
 from ptxlab.results.frames import Lab, load
 from ptxlab.statistics import Floats
@@ -62,6 +63,10 @@ class Comparison:
     def is_of_speed(self) -> bool:
         """Whether its verdicts are `faster` and `slower`: measured, or predicted."""
         return self.metric in (TIME, COST)
+
+    @cached_property
+    def each_mean(self) -> list[Mean]:
+        return Mean.of(self.means)
 
     def failures(self, fail_on: str) -> pd.DataFrame:
         """The rows that trip a gate: a comma-separated list of verdicts, percentages, `broken` and `hazard`.
@@ -112,7 +117,7 @@ class Comparison:
         fields = {
             name: json.loads(value.to_json(orient="records")) if isinstance(value, pd.DataFrame) else value
             for name, value in vars(self).items()
-            if name != "gating"
+            if name not in ("gating", "each_mean")
         }
         return json.dumps(fields)
 
@@ -139,59 +144,92 @@ def compare(
     Means cover the benchmarks that every variant ran, so that they can be compared with each other;
     with `pairwise`, each covers all that the variant and its baseline ran.
     """
-    old, base = _opened(results)
-    current, rows = (old, base) if new is None else _opened(new)
-    if metric is None and _metric(None, rows, base) == COST:
-        sides = old or results, None if new is None else current or new
-        again = partial(compare, *sides, baseline=baseline, pairwise=pairwise)
-        predicted = again(metric=COST)
-        by_size = partial(again, metric=SIZE)
-        return replace(predicted, gating=by_size) if len(predicted.ratios) else by_size()
-    metric = _metric(metric, rows, base)
-    chosen = pairing.parse_baseline(baseline, base)
-    if not chosen and new is None:
-        chosen = default_baseline(base if old is None else old)
-    left, right = pairing.pair(rows, base, chosen)
-    telling = [column for column in VARIANT if pd.concat([rows[column], base[column]]).nunique() > 1]
-    table = left[KEY].assign(variant=pairing.labels(left, telling), baseline=pairing.labels(right, telling))
+    return Comparer(results, new).compare(metric, baseline, pairwise)
 
-    reason = pairing.obstacles(left, right, metric)
-    for column, difference in _CONDITIONS.get(metric, {}).items():
-        reason[(reason == "") & ~_equal(left, right, column)] = difference
-    table["broken"] = gates.broken(left, right, reason, metric, within_one=new is None)
-    skipped = table.assign(reason=reason)[reason != ""]
-    table, left, right = (frame[reason == ""].reset_index(drop=True) for frame in (table, left, right))
 
-    ratios = table.assign(value=left[metric].to_numpy(float), baseline_value=right[metric].to_numpy(float))
-    intervals = len(ratios) + ratios["variant"].nunique()
-    if metric == COST:
-        columns, noise = _costs(left, right)
-    elif metric != TIME:
-        columns, noise = _counts(ratios, metric)
-    elif current is None or old is None:
-        raise UsageError("comparing times needs their samples: pass the Lab, not its frame of variants")
-    else:
-        columns, noise = _times(current, old, left, right, intervals)
-    note, fair = pairing.substitutions(left, right)
-    ratios = ratios.assign(
-        **columns,
-        identical_code=_equal(left, right, "sass_hash"),
-        unchecked=pairing.unchecked(left) | pairing.unchecked(right),
-        note=note,
-        family=left["family"] if "family" in left else left["benchmark"].str.replace("@.*", "", regex=True),
-    )
-    ratios["in_mean"], means = geometric_means(ratios, fair, skipped, noise, pairwise)
-    timed = metric == TIME and len(ratios) > 0
-    level = 1 - statistics.miss_rate(intervals) if timed else None
-    notes = []
-    if timed:
-        notes += _time_notes(ratios, pd.concat([left, right]))
-        notes += upload_notes(rows if rows is base else pd.concat([rows, base]))
-    elif metric == COST:
-        notes += prediction_notes(pd.concat([left, right]) if len(left) else rows)
-    watched = gates.watched(rows)
-    watched = watched.assign(variant=pairing.labels(watched, telling)).reset_index(drop=True)
-    return Comparison(metric, chosen, ratios, means, skipped.reset_index(drop=True), level, notes, watched)
+class Comparer:
+    """Makes any number of comparisons of the same results, which it reads once."""
+
+    def __init__(self, results: Results, new: Results | None = None) -> None:
+        self.old, self.base = _opened(results)
+        self.new, self.rows = (self.old, self.base) if new is None else _opened(new)
+        variants = (key[1:] for key in (*self.rows.keys, *self.base.keys))
+        values = zip(VARIANT, zip(*variants, strict=True), strict=True)
+        self._telling = [column for column, own in values if len(set(own)) > 1]
+        self._metric = cache(partial(_metric, self.rows, self.base))
+        self._prediction_notes = cache(self._about_predictions)
+
+    def compare(self, metric: str | None, baseline: Baseline = None, pairwise: bool = False) -> Comparison:
+        """As the function `compare`."""
+        chosen = pairing.parse_baseline(baseline, self.base.frame)
+        if not chosen and self.rows is self.base:
+            chosen = default_baseline(self.base.frame if self.old is None else self.old)
+        found = self._compare(self._metric(metric), chosen, pairwise)
+        if metric is None and found.metric == COST:
+            by_size = partial(self.compare, SIZE, chosen, pairwise)
+            return replace(found, gating=by_size) if len(found.ratios) else by_size()
+        return found
+
+    def _compare(self, metric: str, chosen: dict[str, str], pairwise: bool) -> Comparison:
+        left, right = pairing.pair(self.rows, self.base, chosen)
+        reason = pairing.obstacles(left, right, metric)
+        for column, difference in _CONDITIONS.get(metric, {}).items():
+            reason[(reason == "") & (left[column] != right[column])] = difference
+        pairs: Columns = {column: left[column] for column in KEY} | {
+            "variant": pairing.labels(left, self._telling),
+            "baseline": pairing.labels(right, self._telling),
+            "broken": gates.broken(left, right, reason, metric, within_one=self.rows is self.base),
+        }
+        kept = reason == ""
+        skipped = {name: column[~kept] for name, column in (pairs | {"reason": reason}).items()}
+        left, right = left.where(kept), right.where(kept)
+
+        ratios = {name: column[kept] for name, column in pairs.items()}
+        intervals = len(left) + len(set(ratios["variant"]))
+        columns, noise = self._judged(left, right, metric, intervals)
+        note, fair = pairing.substitutions(left, right)
+        ratios |= {"value": left.numbers(metric), "baseline_value": right.numbers(metric)} | columns
+        ratios |= {
+            "identical_code": _equal(left, right, "sass_hash"),
+            "unchecked": left.holds(pairing.unchecked) | right.holds(pairing.unchecked),
+            "note": note,
+            "family": left.derived(_family),
+        }
+        ratios["in_mean"], means = geometric_means(ratios, fair, skipped, noise, pairwise)
+        level, notes = None, []
+        if metric == TIME and len(left):
+            level = 1 - statistics.miss_rate(intervals)
+            notes = [*_time_notes(ratios, left, right), *self._upload_notes]
+        elif metric == COST:
+            sides = (left, right) if len(left) else (self.rows, right)
+            notes = list(self._prediction_notes(*(frozenset(side.positions.tolist()) for side in sides)))
+        frames = pd.DataFrame(ratios), pd.DataFrame(means, columns=Mean._fields), pd.DataFrame(skipped)
+        return Comparison(metric, chosen, *frames, level, notes, self._watched)
+
+    def _judged(self, left: Rows, right: Rows, metric: str, intervals: int) -> tuple[Columns, Noise]:
+        if metric == COST:
+            return _costs(left, right)
+        if metric != TIME:
+            return _counts(left, right, metric)
+        if self.new is None or self.old is None:
+            raise UsageError("comparing times needs their samples: pass the Lab, not its frame of variants")
+        return _times(self.new, self.old, left, right, intervals)
+
+    def _about_predictions(self, own: frozenset[int], theirs: frozenset[int]) -> list[str]:
+        if self.rows is self.base:
+            return prediction_notes(self.rows.frame.iloc[sorted(own | theirs)])
+        sides = self.rows.frame.iloc[sorted(own)], self.base.frame.iloc[sorted(theirs)]
+        return prediction_notes(pd.concat(sides))
+
+    @cached_property
+    def _upload_notes(self) -> list[str]:
+        rows, base = self.rows.frame, self.base.frame
+        return upload_notes(rows if self.rows is self.base else pd.concat([rows, base]))
+
+    @cached_property
+    def _watched(self) -> pd.DataFrame:
+        watched = gates.watched(self.rows.frame).reset_index(drop=True)
+        return watched.assign(variant=pairing.labels(Rows.of(watched), self._telling))
 
 
 def default_baseline(results: Lab | pd.DataFrame) -> dict[str, str]:
@@ -219,7 +257,7 @@ def upload_notes(rows: pd.DataFrame) -> list[str]:
     return [note]
 
 
-def _opened(results: Results) -> tuple[Lab | None, pd.DataFrame]:
+def _opened(results: Results) -> tuple[Lab | None, Rows]:
     if isinstance(results, str | os.PathLike):
         results = load(results)
     lab, rows = (None, results) if isinstance(results, pd.DataFrame) else (results, results.variants)
@@ -227,34 +265,36 @@ def _opened(results: Results) -> tuple[Lab | None, pd.DataFrame]:
         raise UsageError(f"the frame to compare lacks the column {missing[0]}")
     if rows.empty:
         raise UsageError("the results have no rows to compare")
-    return lab, rows.astype(dict.fromkeys((*KEY, "status"), object)).copy()  # in one block again
+    return lab, Rows.of(rows)
 
 
-def _metric(typed: str | None, *sides: pd.DataFrame) -> str:
-    numeric = [column for column in sides[0].select_dtypes("number") if column in sides[1]]
-    filled = [column for column in numeric if all(side[column].notna().any() for side in sides)]
+def _metric(rows: Rows, base: Rows, typed: str | None) -> str:
+    numeric = [column for column in rows.frame.select_dtypes("number") if column in base.frame]
+    filled = [
+        name for name in (TIME, COST) if name in numeric and rows.known(name).any() and base.known(name).any()
+    ]
+    missing = [column for column in PREDICTION if column not in rows.frame or column not in base.frame]
     if typed is None:
-        if any(column not in side for column in PREDICTION for side in sides):
-            filled = [column for column in filled if column != COST]
-        return next((name for name in (TIME, COST) if name in filled), None) or choose(
-            "metric", SIZE, numeric
-        )
+        possible = [name for name in filled if name != COST or not missing]
+        return possible[0] if possible else choose("metric", SIZE, numeric)
     metric = TIME if typed in ("time", TIME) else choose("metric", typed, numeric)
     if metric == TIME and TIME not in filled:
         raise UsageError(
             "there are no times to compare: run `ptxlab measure` on a GPU, or name another metric"
         )
-    if metric == COST and (missing := [c for c in PREDICTION if any(c not in side for side in sides)]):
+    if metric == COST and missing:
         raise UsageError(f"the frame to compare lacks the column {missing[0]}, which a cost needs")
     if metric in ("time_lo_us", "time_hi_us"):
         raise UsageError(f"{metric} is the end of an interval; compare {TIME}")
     return metric
 
 
-def _equal(left: pd.DataFrame, right: pd.DataFrame, column: str) -> NDArray[np.bool_]:
-    if column not in left or column not in right:
-        return np.zeros(len(left), bool)
-    return (left[column] == right[column]).fillna(False).to_numpy(bool)
+def _family(rows: pd.DataFrame) -> pd.Series:
+    return rows["family"] if "family" in rows else rows["benchmark"].str.replace("@.*", "", regex=True)
+
+
+def _equal(left: Rows, right: Rows, column: str) -> Flags:
+    return left.known(column) & (left[column] == right[column])
 
 
 def _percentage(text: str) -> float:
@@ -263,49 +303,51 @@ def _percentage(text: str) -> float:
     return float(text[:-1]) / 100
 
 
-def _counts(ratios: pd.DataFrame, metric: str) -> tuple[Mapping[str, ArrayLike], Noise]:
+def _counts(left: Rows, right: Rows, metric: str) -> tuple[Columns, Noise]:
     """Counts have no error. Nothing against nothing is 1, and something against nothing is infinite."""
-    value, base = ratios["value"], ratios["baseline_value"]
-    ratio = (value / base).where(value != base, 1.0).to_numpy()
+    value, base = left.numbers(metric), right.numbers(metric)
+    with np.errstate(all="ignore"):
+        ratio = np.where(value != base, value / base, 1.0)
     if metric in _UNREPEATED:
-        return {"ratio": ratio, "lo": math.nan, "hi": math.nan, "verdict": "undecided"}, lambda *_: math.nan
-    verdict = np.select([np.isclose(ratio, 1, rtol=1e-12, atol=0), ratio < 1], ["same", "smaller"], "larger")
-    return {"ratio": ratio, "lo": ratio, "hi": ratio, "verdict": verdict}, lambda *_: 0.0
+        unknown, words = np.full(len(ratio), math.nan), np.full(len(ratio), "undecided")
+        return {"ratio": ratio, "lo": unknown, "hi": unknown, "verdict": words}, lambda *_: math.nan
+    words = np.select([abs(ratio - 1) <= 1e-12, ratio < 1], ["same", "smaller"], "larger")
+    return {"ratio": ratio, "lo": ratio, "hi": ratio, "verdict": words}, lambda *_: 0.0
 
 
-def _costs(left: pd.DataFrame, right: pd.DataFrame) -> tuple[Mapping[str, ArrayLike], Noise]:
+def _costs(left: Rows, right: Rows) -> tuple[Columns, Noise]:
     """A ratio inside the model's error has no verdict. The same machine code is the same, with no error."""
     identical = _equal(left, right, "sass_hash")
-    ratio = np.where(identical, 1.0, left[COST].to_numpy(float) / right[COST].to_numpy(float))
-    error = np.where(identical, 1.0, left["cost_error"].to_numpy(float))
+    ratio = np.where(identical, 1.0, left.numbers(COST) / right.numbers(COST))
+    error = np.where(identical, 1.0, left.numbers("cost_error"))
     lo, hi = ratio / error, ratio * error
-    columns = {
+    columns: Columns = {
         "ratio": ratio,
         "lo": lo,
         "hi": hi,
         "verdict": np.select([identical, hi < 1, lo > 1], ["same", "faster", "slower"], "undecided"),
-        "bottleneck": left["bottleneck"].astype(object),
-        "baseline_bottleneck": right["bottleneck"].astype(object),
+        "bottleneck": left["bottleneck"],
+        "baseline_bottleneck": right["bottleneck"],
     }
     # The model's errors may all lean one way, so averaging does not shrink them.
     return columns, lambda places, _: math.log(error[places].max())
 
 
-def _times(
-    new: Lab, old: Lab, left: pd.DataFrame, right: pd.DataFrame, intervals: int
-) -> tuple[Mapping[str, ArrayLike], Noise]:
+def _times(new: Lab, old: Lab, left: Rows, right: Rows, intervals: int) -> tuple[Columns, Noise]:
     interleaved = _equal(left, right, "timing_id")
-    own, theirs = new.times.series[left["row"].to_numpy(int)], old.times.series[right["row"].to_numpy(int)]
-    estimate = own.over(theirs, interleaved)
-    floor = np.maximum(left["noise_floor"].to_numpy(float), right["noise_floor"].to_numpy(float))
+    estimate = new.times.series[left.index].over(old.times.series[right.index], interleaved)
+    floor = np.maximum(left.numbers("noise_floor"), right.numbers("noise_floor"))
     floor += statistics.BETWEEN_RUNS_FLOOR * ~interleaved
-    columns = statistics.judge(estimate, floor, intervals) | {
+    columns: Columns = dict(statistics.judge(estimate, floor, intervals))
+    ends = zip(*(columns[name].tolist() for name in ("ratio", "lo", "hi")), strict=True)
+    columns |= {
+        "verdict": np.array([verdict(ratio, lo, hi, of_speed=True) for ratio, lo, hi in ends], np.object_),
         "interleaved": interleaved,
-        "too_short": left["too_short"].to_numpy(bool) | right["too_short"].to_numpy(bool),
-        "gpu": left["gpu"].astype(object),
-        "baseline_gpu": right["gpu"].astype(object),
-        UPLOAD: left[UPLOAD],
-        f"baseline_{UPLOAD}": right[UPLOAD],
+        "too_short": left.holds("too_short") | right.holds("too_short"),
+        "gpu": left["gpu"],
+        "baseline_gpu": right["gpu"],
+        UPLOAD: left.numbers(UPLOAD),
+        f"baseline_{UPLOAD}": right.numbers(UPLOAD),
     }
 
     def noise(places: NDArray[np.intp], weights: Floats) -> float:
@@ -313,31 +355,38 @@ def _times(
         weighted = statistics.Estimate(estimate.value[places], errors, estimate.freedom[places])
         sampling = weighted.mean(np.arange(len(places))).margin(statistics.miss_rate(intervals))
         # Floors are averaged and not divided down: nothing says that they are independent.
-        return sampling.item() + floor[places] @ weights
+        return sampling.item() + float(floor[places] @ weights)
 
     return columns, noise
 
 
-def _time_notes(ratios: pd.DataFrame, rows: pd.DataFrame) -> list[str]:
-    twins = 100 * (rows.drop_duplicates("timing_id")["twin_ratio"].astype(float) - 1).abs()
+def _time_notes(ratios: Columns, left: Rows, right: Rows) -> list[str]:
+    def both(column: str) -> Texts:
+        return np.concatenate([left[column], right[column]])
+
+    def benchmarks(which: Flags) -> list[str]:
+        return list(dict.fromkeys(both("benchmark")[which]))
+
+    runs = dict(zip(both("timing_id"), both("twin_ratio"), strict=True))
+    twins = 100 * (pd.Series(list(runs.values()), dtype=float) - 1).abs()
     notes = [
         f"Noise floor: a kernel and a second load of itself differed by {twins.median():.2f}% in the median "
         f"benchmark and by {twins.max():.2f}% at most."
     ]
-    if apart := (~ratios["interleaved"]).sum():
+    if apart := np.count_nonzero(np.logical_not(ratios["interleaved"])):
         notes.append(
-            f"{apart} of {len(ratios)} ratios are between times that were not interleaved. Their "
+            f"{apart} of {len(left)} ratios are between times that were not interleaved. Their "
             f"intervals allow {statistics.BETWEEN_RUNS_FLOOR:.0%} for drift, which can be too little."
         )
-    if (models := rows["gpu"].unique()).size > 1:
+    if len(models := dict.fromkeys(both("gpu"))) > 1:
         notes.append(f"The times come from different GPU models ({', '.join(models)}); no mean mixes them.")
-    if (short := ratios["benchmark"][ratios["too_short"]].unique()).size:
+    if short := benchmarks(both("too_short").astype(bool)):
         notes.append(
             f"Too short to time well (raise TIME_SIZE), so their ratios lean towards 1: {', '.join(short)}."
         )
-    if (unsteady := rows["benchmark"][~rows["settled"].astype(bool)].unique()).size:
+    if unsteady := benchmarks(~both("settled").astype(bool)):
         notes.append(f"The card was not steady when the warm-up ended: {', '.join(unsteady)}.")
-    if (unlike := rows["benchmark"][rows["driver_mismatch"].notna()].unique()).size:
+    if unlike := benchmarks(pd.notna(both("driver_mismatch"))):
         notes.append(
             f"In {len(unlike)} benchmarks the driver's JIT may not have made the code that ptxas did, "
             "so identical SASS is no proof of identical kernels: see the column driver_mismatch."

@@ -5,6 +5,7 @@ from __future__ import annotations
 import pandas as pd
 
 from ptxlab.analysis import pairing
+from ptxlab.analysis.rows import Flags, Rows, Texts
 from ptxlab.errors import Status
 from ptxlab.results.records import Unchecked
 
@@ -13,15 +14,13 @@ HAZARDS = "hazards"
 _UNCHECKED_BY_CHOICE = (Unchecked.NO_CASE.value, Unchecked.NOT_ASKED.value)
 
 
-def broken(
-    left: pd.DataFrame, right: pd.DataFrame, reason: pd.Series, metric: str, within_one: bool
-) -> pd.Series:
+def broken(left: Rows, right: Rows, reason: Texts, metric: str, within_one: bool) -> Flags:
     """For each pair. A failure is always a row, so an absent one was not asked for."""
-    had_value = right["status"].isin(pairing.USABLE) & right[metric].notna()
-    lost_value = (reason != "") & left["status"].notna() & had_value
-    lost_check = pairing.unchecked(left) & (right["status"] == Status.OK) & ~pairing.unchecked(right)
+    lost_value = (reason != "") & left.known("status") & pairing.has_value(right, metric)
+    was_checked = (right["status"] == Status.OK.value) & ~right.holds(pairing.unchecked)
+    lost_check = left.holds(pairing.unchecked) & was_checked
     # Within one folder the baseline's own rows are under test too.
-    return lost_value | lost_check | _untested(left) | (_untested(right) & within_one)
+    return lost_value | lost_check | left.holds(_untested) | (right.holds(_untested) & within_one)
 
 
 def hazards_of(rows: pd.DataFrame) -> pd.Series:

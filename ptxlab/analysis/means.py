@@ -12,6 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ptxlab.analysis.pairing import OF_BASELINE, VARIANT
+from ptxlab.analysis.rows import Flags
 from ptxlab.statistics import SAME_WITHIN, Floats
 
 DOWN, UP = ("faster", "smaller"), ("slower", "larger")
@@ -19,12 +20,16 @@ _COUNTS = {"lower": DOWN, "same": ("same",), "higher": UP, "undecided": ("undeci
 _HEAD = [*VARIANT, "variant", "baseline"]
 # A benchmark is named where a mean is this much higher or lower without it.
 INFLUENCE = 0.03
+# A ratio of times nearer to 1 than this is neither faster nor slower, however well it was measured.
+LEAST_DIFFERENCE = 0.01
 _RESAMPLES = 4000
 _Z_95 = 1.96
 # With more benchmarks than this, resampled means are as good as normal, and slow to draw.
 _MOST_RESAMPLED = 200
 _ROUNDING = 1e-12
 
+# A frame in the making.
+Columns = dict[str, NDArray[np.generic]]
 # The error, measured or predicted, of a weighted mean of the logarithms of the ratios at some positions.
 Noise = Callable[[NDArray[np.intp], Floats], float]
 
@@ -59,6 +64,10 @@ class Mean(NamedTuple):
     noise_lo: float = math.nan
     noise_hi: float = math.nan
 
+    @property
+    def key(self) -> tuple[str, ...]:
+        return self.toolchain, self.opt, self.aggregates, self.passes
+
     @classmethod
     def of(cls, means: pd.DataFrame) -> list[Mean]:
         read = map(cls._make, means.itertuples(index=False, name=None))
@@ -66,39 +75,40 @@ class Mean(NamedTuple):
 
 
 def geometric_means(
-    ratios: pd.DataFrame, fair: pd.Series, skipped: pd.DataFrame, noise: Noise, pairwise: bool
-) -> tuple[NDArray[np.bool_], pd.DataFrame]:
+    ratios: Columns, fair: Flags, skipped: Columns, noise: Noise, pairwise: bool
+) -> tuple[Flags, list[Mean]]:
     """Which ratios enter a mean, and each variant's mean: for times, on each GPU model apart.
 
     A pair that is not `fair` stays out. So does a zero, which has no logarithm; the counts and totals still
     cover it. A variant with nothing to enter does not empty the others' means.
     """
-    has_zero = (ratios["value"] <= 0) | (ratios["baseline_value"] <= 0)
+    ratio, value, base = (ratios[name].astype(float) for name in ("ratio", "value", "baseline_value"))
     binding = set() if pairwise else set(ratios["variant"][fair])
-    absent = _LeftOut(pd.concat([skipped, ratios.assign(reason=ratios["note"])[~fair]]), binding)
-    zero_side = np.where(ratios["value"] <= 0, "zero", OF_BASELINE + "zero")
-    zeros = _LeftOut(ratios.assign(reason=zero_side)[fair & has_zero], binding)
+    absent, zeros = _LeftOut(binding), _LeftOut(binding)
+    absent.add(skipped, skipped["reason"], np.ones(len(skipped["reason"]), bool))
+    absent.add(ratios, ratios["note"], ~fair)
+    zeros.add(ratios, np.where(value <= 0, "zero", OF_BASELINE + "zero"), fair & ((value <= 0) | (base <= 0)))
 
-    heads = ratios[_HEAD].to_numpy()
-    names, families = ratios["benchmark"].to_numpy(object), ratios["family"].to_numpy(object)
-    tallies = {column: ratios["verdict"].isin(words).to_numpy() for column, words in _COUNTS.items()}
-    ratio, value, base = (ratios[name].to_numpy(float) for name in ("ratio", "value", "baseline_value"))
-    unchecked, timed, predicted = ratios["unchecked"].to_numpy(bool), "gpu" in ratios, "bottleneck" in ratios
-    groups = ratios.assign(gpu=_cards(ratios) if timed else "").groupby(["variant", "gpu"]).indices
-    in_mean, means = np.zeros(len(ratios), bool), []
-    for (variant, gpu), members in sorted(groups.items(), key=lambda group: group[1][0]):
+    names, families = ratios["benchmark"], ratios["family"]
+    tallies = {column: np.isin(ratios["verdict"], words) for column, words in _COUNTS.items()}
+    timed, predicted = "gpu" in ratios, "bottleneck" in ratios
+    groups: dict[tuple[str, str | None], list[int]] = {}
+    for place, group in enumerate(zip(ratios["variant"], _cards(ratios), strict=True)):
+        groups.setdefault(group, []).append(place)
+    in_mean, means = np.zeros(len(ratio), bool), []
+    for (variant, gpu), members in groups.items():
         uncounted = absent.of(variant)
         left_out = zeros.of(variant) | uncounted
-        counted = members[[name not in uncounted for name in names[members]]]
-        entered = members[[name not in left_out for name in names[members]]]
+        counted = np.array([n for n in members if names[n] not in uncounted], np.intp)
+        entered = np.array([n for n in members if names[n] not in left_out], np.intp)
         in_mean[entered] = True
         mean = Mean(
-            **dict(zip(_HEAD, heads[members[0]], strict=True)),
+            **{column: ratios[column][members[0]] for column in _HEAD},
             **{column: which[counted].sum() for column, which in tallies.items()},
-            gpu=gpu or None,
+            gpu=gpu,
             benchmarks=len(entered),
             families=len(set(families[entered])),
-            unchecked=unchecked[entered].sum(),
+            unchecked=int(ratios["unchecked"][entered].sum()),
             # Costs of different benchmarks have no common scale.
             total=math.nan if predicted else value[counted].sum(),
             baseline_total=math.nan if predicted else base[counted].sum(),
@@ -110,18 +120,29 @@ def geometric_means(
             units = families[entered] if mean.families > 1 else names[entered]
             mean = _averaged(mean, ratio[entered], units, entered, noise, timed, predicted)
         means.append(mean)
-    return in_mean, pd.DataFrame(means, columns=list(Mean._fields))
+    return in_mean, means
 
 
-def _cards(ratios: pd.DataFrame) -> pd.Series:
-    own, theirs = ratios["gpu"], ratios["baseline_gpu"]
-    return own.where(own == theirs, own + " against " + theirs)
+def verdict(ratio: float, lo: float, hi: float, of_speed: bool) -> str:
+    """A difference in speed is named only where it is certain and large enough to matter."""
+    is_certain = hi < 1 - _ROUNDING or lo > 1 + _ROUNDING
+    if is_certain and (not of_speed or abs(ratio - 1) >= LEAST_DIFFERENCE):
+        for_speed, for_count = DOWN if hi < 1 else UP
+        return for_speed if of_speed else for_count
+    return "same" if lo >= 1 - SAME_WITHIN and hi <= 1 + SAME_WITHIN else "undecided"
+
+
+def _cards(ratios: Columns) -> list[str | None]:
+    if "gpu" not in ratios:
+        return [None] * len(ratios["ratio"])
+    pairs = zip(ratios["gpu"], ratios["baseline_gpu"], strict=True)
+    return [own if own == theirs else f"{own} against {theirs}" for own, theirs in pairs]
 
 
 def _averaged(
     mean: Mean,
     ratios: Floats,
-    units: NDArray[np.object_],
+    units: NDArray[np.generic],
     places: NDArray[np.intp],
     noise: Noise,
     timed: bool,
@@ -136,16 +157,12 @@ def _averaged(
         lo, hi = np.exp([min(lo, centre - margin), max(hi, centre + margin)])
     else:
         lo, hi = np.exp([lo - margin, hi + margin])
-    if hi < 1 - _ROUNDING or lo > 1 + _ROUNDING:
-        for_time, for_count = DOWN if hi < 1 else UP
-        verdict = for_time if timed or predicted else for_count
-    else:
-        verdict = "same" if lo >= 1 - SAME_WITHIN and hi <= 1 + SAME_WITHIN else "undecided"
     shifts = (centre - logs) / max(len(logs) - 1, 1)
     strong = np.flatnonzero(abs(shifts) >= math.log1p(INFLUENCE))
     strongest_first = strong[np.argsort(-abs(shifts[strong]), kind="stable")]
     return mean._replace(
-        ratio=math.exp(centre), lo=lo, hi=hi, verdict=verdict, min=ratios.min(), max=ratios.max(),
+        ratio=math.exp(centre), lo=lo, hi=hi, min=ratios.min(), max=ratios.max(),
+        verdict=verdict(math.exp(centre), lo, hi, of_speed=timed or predicted),
         noise_lo=math.exp(centre - margin), noise_hi=math.exp(centre + margin),
         influential={str(names[n]): math.exp(centre + shifts[n]) for n in strongest_first},
     )  # fmt: skip
@@ -167,7 +184,7 @@ def _across_benchmarks(logs: Floats) -> Floats:
     return np.quantile(_resamples(count) @ np.sort(logs), [tail, 1 - tail])
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=16)
 def _resamples(count: int) -> Floats:
     """Each benchmark's share of each resample. NumPy keeps RandomState's numbers the same in all releases."""
     drawn = np.random.RandomState(0).randint(count, size=(_RESAMPLES, count))
@@ -178,15 +195,18 @@ def _resamples(count: int) -> Floats:
 class _LeftOut:
     """What to leave out of each variant's mean, and why. What a `binding` variant lacks, all lack."""
 
-    def __init__(self, rows: pd.DataFrame, binding: set[str]) -> None:
+    def __init__(self, binding: set[str]) -> None:
+        self._binding = binding
         self._own: dict[str, dict[str, str]] = {}
         self._common: dict[str, str] = {}
-        columns = ["benchmark", "variant", "baseline", "reason"]
-        for benchmark, variant, baseline, why in rows[columns].to_numpy():
+
+    def add(self, pairs: Columns, reasons: NDArray[np.generic], which: Flags) -> None:
+        columns = (pairs["benchmark"], pairs["variant"], pairs["baseline"], reasons)
+        for benchmark, variant, baseline, why in zip(*(own[which].tolist() for own in columns), strict=True):
             culprit = baseline if why.startswith(OF_BASELINE) else variant
             reason = f"{culprit}: {why.removeprefix(OF_BASELINE)}"
             self._own.setdefault(variant, {})[benchmark] = reason
-            if variant in binding:
+            if variant in self._binding:
                 self._common.setdefault(benchmark, reason)
 
     def of(self, variant: str) -> dict[str, str]:

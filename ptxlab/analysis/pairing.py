@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import reduce
 
 import numpy as np
 import pandas as pd
 
+from ptxlab.analysis.rows import Flags, Rows, Texts
 from ptxlab.errors import Status, UsageError, choose
 from ptxlab.results import records
 
@@ -16,7 +18,7 @@ VARIANT = KEY[1:]
 # The statuses of the rows whose figures count.
 USABLE = [status.value for status in Status if status.has_code]
 # The baseline where none is named: each of these that the results have, else the first that they have.
-_USUAL = {"toolchain": "clang", "opt": "O2", "aggregates": "default", "passes": "none"}
+USUAL = {"toolchain": "clang", "opt": "O2", "aggregates": "default", "passes": "none"}
 
 NOT_BUILT = "not built"
 # Starts a reason that lies with a row's baseline.
@@ -25,8 +27,12 @@ OF_BASELINE = "baseline: "
 Baseline = str | Mapping[str, str] | None
 
 
+def is_usable(rows: pd.DataFrame) -> pd.Series:
+    return rows["status"].isin(USABLE)
+
+
 def usable(rows: pd.DataFrame) -> pd.DataFrame:
-    return rows[rows["status"].isin(USABLE)]
+    return rows[is_usable(rows)]
 
 
 def unchecked(rows: pd.DataFrame) -> pd.Series:
@@ -67,63 +73,73 @@ def default_baseline(rows: pd.DataFrame, of_study: Baseline) -> dict[str, str]:
         chosen = parse_baseline(of_study, rows)
         if any(rows[column].nunique() > 1 for column in chosen):
             return chosen
+    return usual_variant(rows)
+
+
+def usual_variant(rows: pd.DataFrame) -> dict[str, str]:
+    """clang as it is, or the nearest to that among the variants that work."""
+    rows = rows[[*VARIANT, "status"]]
     if len(working := usable(rows)):
         rows = working
-    for column, value in _USUAL.items():
+    for column, value in USUAL.items():
         rows = rows[rows[column] == (value if (rows[column] == value).any() else rows[column].iloc[0])]
     return dict(rows[VARIANT].iloc[0])
 
 
-def labels(rows: pd.DataFrame, columns: list[str]) -> pd.Series:
+def labels(rows: Rows, columns: list[str]) -> Texts:
     """Short names of variants, from the columns that tell them apart."""
-    first, *others = (rows[column].astype(str) for column in columns or VARIANT[:1])
-    return first.str.cat(others, sep=" ") if others else first
+    first, *others = (rows[column] for column in columns or VARIANT[:1])
+    return reduce(lambda names, more: names + " " + more, others, first)
 
 
-def pair(
-    rows: pd.DataFrame, base: pd.DataFrame, baseline: dict[str, str]
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Two frames of equal length: rows, and their baselines, which have the same key but for `baseline`.
+def pair(rows: Rows, base: Rows, baseline: Mapping[str, str]) -> tuple[Rows, Rows]:
+    """Rows, and as many baselines, which have the same key but for `baseline`.
 
-    Both keep the frames' own index as the column `row`. What a frame lacks is a row with no status, so a
-    benchmark that one side never built is seen. Within one frame, no row is paired with itself.
+    What a frame lacks is a row with no status, so a benchmark that one side never built is seen. Within one
+    frame, no row is paired with itself.
     """
-    if rows.duplicated(KEY).any() or base.duplicated(KEY).any():
-        raise UsageError("the results have several rows for one benchmark and variant")
-    variants = rows[VARIANT].drop_duplicates()
+    variants = {key[1:]: against(key[1:], baseline) for key in rows.keys}
     if rows is base:
-        variants = variants[(variants != variants.assign(**baseline)).any(axis=1)]
-    benchmarks = pd.concat([rows[["benchmark"]], base[["benchmark"]]]).drop_duplicates()
-    wanted = benchmarks.merge(variants, how="cross")
+        variants = {own: theirs for own, theirs in variants.items() if own != theirs}
+    benchmarks = dict.fromkeys(key[0] for key in (*rows.keys, *base.keys))
     return (
-        wanted.merge(rows.assign(row=rows.index), on=KEY, how="left"),
-        wanted.assign(**baseline).merge(base.assign(row=base.index), on=KEY, how="left"),
+        rows.find([(name, *own) for name in benchmarks for own in variants]),
+        base.find([(name, *theirs) for name in benchmarks for theirs in variants.values()]),
     )
 
 
-def obstacles(left: pd.DataFrame, right: pd.DataFrame, metric: str) -> pd.Series:
+def against(variant: Sequence[str], baseline: Mapping[str, str]) -> tuple[str, ...]:
+    """The variant that is this one's baseline."""
+    return tuple(baseline.get(column, own) for column, own in zip(VARIANT, variant, strict=True))
+
+
+def has_value(rows: Rows, metric: str) -> Flags:
+    return rows.holds(is_usable) & rows.known(metric)
+
+
+def obstacles(left: Rows, right: Rows, metric: str) -> Texts:
     """Why each pair has no ratio, or an empty string."""
 
-    def one_side(rows: pd.DataFrame) -> pd.Series:
-        status = rows["status"].fillna(NOT_BUILT)
-        return status.mask(status.isin(USABLE), np.where(rows[metric].isna(), f"no {metric}", ""))
+    def one_side(rows: Rows) -> Texts:
+        status = np.where(rows.known("status"), rows["status"], NOT_BUILT)
+        return np.where(rows.holds(is_usable), np.where(rows.known(metric), "", f"no {metric}"), status)
 
     return _either(one_side(left), one_side(right))
 
 
-def substitutions(left: pd.DataFrame, right: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
+def substitutions(left: Rows, right: Rows) -> tuple[Texts, Flags]:
     """`built as copy` for each pair with a row that is not in the mode it names, and which pairs are fair.
 
     A pair whose rows name one mode and both fell back to another still sets like against like.
     """
-    built = built_mode(left), built_mode(right)
+    built = left.derived(built_mode), right.derived(built_mode)
     own, theirs = (
-        ("built as " + mode).where(mode != rows["aggregates"], "")
+        np.where(mode != rows["aggregates"], "built as " + mode, "")
         for mode, rows in zip(built, (left, right), strict=True)
     )
     note = _either(own, theirs)
     return note, (note == "") | ((left["aggregates"] == right["aggregates"]) & (built[0] == built[1]))
 
 
-def _either(own: pd.Series, theirs: pd.Series) -> pd.Series:
-    return own.where(own != "", (OF_BASELINE + theirs).where(theirs != "", ""))
+def _either(own: Texts, theirs: Texts) -> Texts:
+    return np.where(own != "", own, np.where(theirs != "", OF_BASELINE + theirs, ""))

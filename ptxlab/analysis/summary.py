@@ -9,13 +9,12 @@ from dataclasses import dataclass
 import pandas as pd
 
 from ptxlab.analysis import captions
-from ptxlab.analysis.captions import Labels
-from ptxlab.analysis.compare import COST, SIZE, TIME, UPLOAD, Comparison, compare
+from ptxlab.analysis.compare import COST, SIZE, TIME, UPLOAD, Comparer, Comparison
 from ptxlab.analysis.gates import hazards_of
 from ptxlab.analysis.means import DOWN, UP, Mean
 from ptxlab.analysis.pairing import VARIANT, Baseline
 from ptxlab.analysis.subset import has
-from ptxlab.analysis.tables.compared import Column, benchmark_lines, columns_of, verdict_counts, with_ratios
+from ptxlab.analysis.tables.compared import Column, Layout, verdict_counts
 from ptxlab.analysis.tables.plain import outcome
 from ptxlab.display.document import Document, Heading, Notes, Paragraph, Part
 from ptxlab.display.grid import Cell, Grid, Text
@@ -39,8 +38,10 @@ def summary(lab: Lab, metrics: Iterable[str] | None = None, baseline: Baseline =
     """
     if metrics is None:
         metrics = (SIZE, TIME) if has(lab) else (COST, SIZE)
-    comparisons = [compare(lab, metric=metric, baseline=baseline) for metric in metrics if has(lab, metric)]
-    return _Summary(lab, comparisons).text(WIDTH) if comparisons else ""
+    if not (present := [metric for metric in metrics if has(lab, metric)]):
+        return ""
+    comparer = Comparer(lab)
+    return _Summary(lab, [comparer.compare(metric, baseline) for metric in present]).text(WIDTH)
 
 
 def failures(rows: pd.DataFrame) -> str:
@@ -87,17 +88,18 @@ class _Summary(Document):
     comparisons: list[Comparison]
 
     def parts(self) -> Iterator[Part]:
-        rows, said = self.lab.variants, set[str]()
+        rows, said, layout = self.lab.variants, set[str](), Layout(self.lab)
+        averaged = rows["benchmark"].nunique() > 1
         for found in self.comparisons:
-            against = f", and the ratio to {Labels(self.lab).baseline(found.baseline)}"
+            against = f", and the ratio to {layout.labels.baseline(found.baseline)}"
             yield Heading(captions.title_of_values(found.metric) + (against if len(found.ratios) else ""))
-            grid, notes = self._grid(found)
+            grid, notes = self._grid(layout, found, averaged)
             yield grid
             notes = [
                 *captions.predicted(found),
                 *notes,
                 *captions.influences(found, 2),
-                *captions.about_means(found),
+                *(captions.about_means if averaged else captions.about_baselines)(found),
             ]
             if fresh := [note for note in dict.fromkeys(notes) if note not in said]:
                 yield Notes(fresh)
@@ -107,10 +109,10 @@ class _Summary(Document):
             notes.append(f"A compiler warned about {counted(warned, 'row')}: see the column `warnings`.")
         yield Notes(notes)
 
-    def _grid(self, found: Comparison) -> tuple[Grid, list[str]]:
+    def _grid(self, layout: Layout, found: Comparison, averaged: bool) -> tuple[Grid, list[str]]:
         """With what its marks mean. A single baseline comes first, and again on each page."""
         rows = self.lab.variants
-        columns = columns_of(rows, found.metric)
+        columns = layout.columns(found.metric)
         columns.sort(key=lambda column: column.variant._asdict() != found.baseline)
         telling = [name for name in VARIANT if rows[name].nunique() > 1] or VARIANT[:1]
         header = [
@@ -122,16 +124,16 @@ class _Summary(Document):
         lines: list[list[Text]] = []
         notes: list[str] = []
         if len(rows) <= _MOST_CELLS:
-            singles, notes = benchmark_lines(with_ratios(rows, found), columns, compact=True)
+            singles, notes = layout.lines(found, columns, compact=True)
             lines += [[shortened(name.text, _NAME_WIDTH), *cells] for name, *cells in singles]
-        for _, on_one_card in found.means.groupby("gpu", dropna=False, sort=False):
+        for _, on_one_card in found.means.groupby("gpu", dropna=False, sort=False) if averaged else ():
             lines += _mean_lines(found, Mean.of(on_one_card), columns)
         keys = 2 if len(found.baseline) == len(VARIANT) else 1
         return Grid("<" + ">" * len(columns), lines, ["", *header], keys=keys), notes
 
 
 def _mean_lines(found: Comparison, means: list[Mean], columns: list[Column]) -> Iterator[list[Text]]:
-    by_variant = {mean[: len(VARIANT)]: mean for mean in means}
+    by_variant = {mean.key: mean for mean in means}
     cells = [[f"geometric mean{captions.on_card(found, means[0])}", "95% interval", "verdict", "benchmarks"]]
     for column in columns:
         texts = ["", "", "", ""]
@@ -199,7 +201,7 @@ class Listing(Document):
         return _columns(columns)
 
     def _means(self) -> Grid:
-        found, means = self.found, Mean.of(self.found.means)
+        found, means = self.found, self.found.each_mean
         counts = verdict_counts(found)
         columns: dict[str, Iterable[Text]] = {
             "<variant": [mean.variant + captions.on_card(found, mean) for mean in means],

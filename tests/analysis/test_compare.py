@@ -188,6 +188,14 @@ def test_times_get_intervals_and_verdicts(tmp_path):
     assert found.failures("slower")["benchmark"].tolist() == ["slow"] and found.failures("3%").empty
 
 
+@pytest.mark.parametrize(("us", "verdict"), [(1006, "same"), (994, "same"), (1015, "slower")])
+def test_a_certain_difference_of_under_one_percent_is_no_direction(tmp_path, us, verdict):
+    found = compare(timed(tmp_path, {name: {"clang": 1000, "gcc": us} for name in "abc"}, noise=0.0002))
+    for frame in (found.ratios, found.means):
+        assert ((frame["lo"] > 1) | (frame["hi"] < 1)).all() and set(frame["verdict"]) == {verdict}
+    assert len(found.failures("0%")) == (3 if us > 1000 else 0)
+
+
 def test_a_filtered_lab_keeps_each_rows_own_samples(tmp_path):
     lab = timed(tmp_path, {"a": {"clang": 100, "gcc": 300}, "b": {"clang": 100, "gcc": 200}})
     lab.variants = lab.variants[lab.variants["benchmark"] == "b"]

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import shutil
 import subprocess
 
@@ -10,6 +11,7 @@ import pytest
 
 from ptxlab.analysis import captions, tables
 from ptxlab.analysis.subset import subset
+from ptxlab.analysis.summary import summary
 from ptxlab.display.markup import markdown
 from ptxlab.errors import UsageError
 from tests.analysis.simulated import AWKWARD, made_up, with_times
@@ -33,9 +35,28 @@ def test_a_cell_has_the_value_and_its_ratio_or_the_status(tmp_path):
         ["a", "10", "20 (2.00×)"],
         ["b", "10", "80 (8.00×)"],
         ["c", "10", "wrong"],
-        ["d", "unsupported", "7"],
+        ["d", "unsupported", "7^"],
     ]
     assert table.data["value"][table.data["status"] == "wrong"].isna().all()
+
+
+def test_a_column_of_ratios_is_ordered_by_them_alone(tmp_path):
+    _, base, own = zip(*tables.by_benchmark(made_up(tmp_path, SIZES)).rows, strict=True)
+    assert [cell.value for cell in base] == pytest.approx([10, 10, 10, math.nan], nan_ok=True)
+    assert [cell.value for cell in own] == pytest.approx([2, 8, math.nan, math.nan], nan_ok=True)
+
+
+def test_ratios_to_different_baselines_name_them(tmp_path):
+    sizes = {"a": {"gcc copy": 100, "gcc byref": 20, "clang copy": 10, "clang byref": 5}}
+    lab = made_up(tmp_path, sizes, baseline="copy")
+    for table in (tables.means(lab), tables.overview(lab)):
+        assert table.header[1] == "against" and captions.EACH_AGAINST_ITSELF in table.notes
+        assert [line[1] for line in texts(table)] == ["GCC 1.0, copy", "clang 1.0, copy"]
+    table = tables.by_benchmark(lab)
+    assert table.header[2].endswith("against itself with copy") and "against" not in table.header[1]
+    assert table.notes[0] == captions.EACH_AGAINST_ITSELF and "against itself" in summary(lab)
+    assert captions.SEVERAL_BASELINES in tables.means(lab, baseline="clang").notes
+    assert "against" not in tables.means(lab, baseline="clang,copy").markdown()
 
 
 def test_means_name_what_they_leave_out(tmp_path):

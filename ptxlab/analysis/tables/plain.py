@@ -89,46 +89,48 @@ def failures(lab: Lab) -> Table:
     """Each row that is not `ok`. Rows that fail alike share a line."""
     rows, labels = lab.variants, Labels(lab)
     failed = rows[rows["status"] != Status.OK]
-    alike: dict[tuple[str, str], dict[_Variant, list[str]]] = {}
-    for row in failed.itertuples():
+    alike: dict[tuple[str, str], dict[_Variant, dict[str, int]]] = {}
+    for row in failed[[*KEY, "status", "expected", "detail"]].itertuples():
         failure = outcome(row.status, row.expected), row.detail.partition("\n")[0][:_LONGEST_REASON]
         variant = labels.compiler(row.toolchain), labels.setting(row)
-        alike.setdefault(failure, {}).setdefault(variant, []).append(row.benchmark)
-    lines, total = [], rows["benchmark"].nunique()
+        alike.setdefault(failure, {}).setdefault(variant, {})[row.benchmark] = row.Index
+    lines, about, total = [], [], rows["benchmark"].nunique()
     for failure, struck in alike.items():
         together: dict[tuple[str, ...], list[_Variant]] = {}
         for variant, names in struck.items():
             together.setdefault(tuple(names), []).append(variant)
         for benchmarks, group in together.items():
-            which = f"all {total}" if len(benchmarks) == total > 1 else listed(benchmarks)
+            which = f"all {total} benchmarks" if len(benchmarks) == total > 1 else listed(benchmarks)
             lines.append((which, _by_compiler(group), *failure))
+            about.append([index for variant in group for index in struck[variant].values()])
     frame = pd.DataFrame(lines, columns=["benchmarks", "variants", "status", "reason"])
     kinds = "Failed, unchecked" if failed["status"].isin(USABLE).any() else "Failed"
     table = from_frame(lab, f"{kinds} and unsupported rows: {len(failed):,} of {len(rows):,}", frame)
     columns = [*KEY, "status", "expected", "detail", "compiler", "assembler", "arch", "gpu"]
-    return replace(table, data=failed[columns])
+    return replace(table, data=failed[columns], about=about)
 
 
 def hazards(lab: Lab) -> Table:
     """Each hazard that the CPU saw, with the rows that have it."""
     rows, labels = lab.variants.assign(hazards=hazards_of(lab.variants)), Labels(lab)
     struck = rows[rows[HAZARDS] != ""]
-    alike: dict[tuple[str, str], list[_Variant]] = {}
+    alike: dict[tuple[str, str], dict[int, _Variant]] = {}
     for row in struck.itertuples():
         for hazard in row.hazards.splitlines():
             variant = labels.compiler(row.toolchain), labels.setting(row)
-            alike.setdefault((row.benchmark, hazard), []).append(variant)
-    lines = [(name, _by_compiler(variants), hazard) for (name, hazard), variants in alike.items()]
+            alike.setdefault((row.benchmark, hazard), {})[row.Index] = variant
+    lines = [(name, _by_compiler(own.values()), hazard) for (name, hazard), own in alike.items()]
     frame = pd.DataFrame(lines, columns=["benchmark", "variants", "hazard"])
     table = from_frame(lab, f"Rows with hazards: {len(struck):,} of {len(rows):,}", frame)
-    return replace(table, data=struck[[*KEY, "status", HAZARDS, "compiler"]])
+    data = struck[[*KEY, "status", HAZARDS, "compiler"]]
+    return replace(table, data=data, about=[list(own) for own in alike.values()])
 
 
 def outcome(status: str, expected: bool) -> str:
     return f"{status}, as the study expects" if expected and Status(status).is_broken else status
 
 
-def _by_compiler(variants: list[_Variant]) -> str:
+def _by_compiler(variants: Iterable[_Variant]) -> str:
     settings: dict[str, list[str]] = {}
     for compiler, setting in variants:
         settings.setdefault(compiler, []).append(setting)

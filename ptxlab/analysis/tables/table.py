@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import pandas as pd
@@ -24,6 +24,7 @@ class Table:
     """`align` has `<` or `>` for each column, a heading may break its line, and `keys` columns name a row.
 
     `data` holds the same facts unrounded, with a row for each and their origin; it is what CSV gets.
+    Where one line stands for several rows of the results, `about` lists them for each line.
     """
 
     title: str
@@ -31,8 +32,9 @@ class Table:
     align: str
     rows: Sequence[Sequence[Cell]]
     notes: Sequence[str]
-    data: pd.DataFrame
+    data: pd.DataFrame = field(default_factory=pd.DataFrame)
     keys: int = 1
+    about: Sequence[Sequence[int]] = ()
 
     @property
     def _grid(self) -> Grid:
