@@ -38,6 +38,7 @@ BUILT_IN = (
     "simplify",
     "promote-soft-stack",
     "native-atomics",
+    "generic-params",
 )
 ALL = (
     "inline",
