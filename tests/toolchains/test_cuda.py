@@ -193,6 +193,18 @@ def test_complex_numbers_and_a_destructor_after_printf(cxx, name):
     assert list(z) == pytest.approx([a / (5 - 2j) - (5 - 2j), (a * b + a.conjugate()) / b])
 
 
+def test_the_standalone_gcc_calls_virtual_functions(cxx):
+    text = """
+    struct Shape { __device__ virtual int sides() = 0; __device__ virtual ~Shape() {} };
+    template <int N> struct Polygon : Shape { __device__ int sides() override { return N; } };
+    __device__ __noinline__ Shape *make(int n) { return n ? (Shape *)new Polygon<42> : new Polygon<3>; }
+    __global__ void k(int *p) { Shape *shape = make(*p); *p = shape->sides(); delete shape; }
+    """
+    out = np.ones(1, np.int32)
+    run(cxx("gcc-standalone").compile(written(text)), out)
+    assert out[0] == 42
+
+
 def test_the_intrinsics_give_what_nvidia_s_own_give(cxx):
     text = (Path(__file__).parent / "intrinsics.cu").read_text()
     lines = re.findall(r"(?m)^  [IF]\(.*", text)

@@ -150,7 +150,8 @@ class _CxxUnit(HostDescribedUnit, GccUnit):
 
     @property
     def _compiler(self) -> tools.Command:
-        return [*self.toolchain.driver, *CXX_FLAGS, f"-misa={self.target}", *self.source.flags]
+        # A table of virtual functions would otherwise point into libstdc++, which no device has.
+        return [*self.toolchain.driver, *CXX_FLAGS, "-fno-rtti", f"-misa={self.target}", *self.source.flags]
 
 
 def loose_bit_field(type: CType) -> str | None:
