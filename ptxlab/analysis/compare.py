@@ -33,7 +33,7 @@ _UNREPEATED = ("jit_ms", UPLOAD)
 # Two values of a metric are of the same thing only where these columns agree.
 _CONDITIONS = {
     TIME: {"time_size": "timed at another size", "l2": "timed under another L2 policy"},
-    COST: {"calibration": "predicted by another calibration"},
+    COST: {"calibration": "predicted by another calibration", "counted_args": "run with other arguments"},
 }
 _HAZARD = "hazard"
 _CONDITIONS_OF_GATES = (*UP, *DOWN, "undecided", "broken", _HAZARD)

@@ -9,10 +9,12 @@ import pandas as pd
 
 from ptxlab.display.document import Document, Notes, Paragraph, Part
 from ptxlab.display.grid import Grid
-from ptxlab.display.words import counted, listed
+from ptxlab.display.words import counted, listed, shortened
+from ptxlab.errors import Status
 
 # The columns that go with `cost`.
 PREDICTION = ("bottleneck", "cost_card", "cost_arch", "cost_error", "calibration")
+_NAMES_SHOWN, _ARGS_WIDTH = 6, 30
 SCORE_HEADER = (
     "predictor",
     "direction right, where\ntimes differ by over 10%",
@@ -37,12 +39,34 @@ def prediction_notes(rows: pd.DataFrame) -> list[str]:
             f"{arch} is unknown. `ptxlab calibrate` adds a card."
             for arch, card in uncalibrated[["arch", "cost_card"]].drop_duplicates().itertuples(index=False)
         ]
-    if "program" in rows and len(programs := rows["benchmark"][rows["program"].eq(True)].unique()):
-        notes.append(
-            "The error has not been validated on whole programs, whose cost is that of the kernels that they "
-            f"launch with the arguments for checking: {listed(programs, 6)}."
-        )
+    if "counted_args" in rows and len(programs := rows[rows["counted_args"].notna()]):
+        notes += _program_notes(programs)
     return notes
+
+
+def _program_notes(rows: pd.DataFrame) -> Iterator[str]:
+    sizes = (
+        f"{name} ({shortened(args, _ARGS_WIDTH) or 'none'})"
+        for name, args in rows[["benchmark", "counted_args"]].drop_duplicates().itertuples(index=False)
+    )
+    sampled = " Large launches are counted from a sample of their blocks."
+    yield (
+        "The error has not been validated on whole programs. Their cost is that of their kernels, without "
+        f"copies or host code, with these arguments: {listed(sizes, _NAMES_SHOWN)}."
+        + (sampled if (rows["counted_share"] < 1).any() else "")
+    )
+    if len(small := rows["benchmark"][rows["bottleneck"] == "launch"].unique()):
+        yield (
+            f"At this size the launches of {listed(small, _NAMES_SHOWN)} do little but start, so the ratio "
+            "says nothing of large problems. Give the arguments of a real run as --time-args."
+        )
+
+
+def refusals(rows: pd.DataFrame) -> list[str]:
+    """Why programs that have run got no cost."""
+    lacking = rows[rows["program"].eq(True) & rows["checked_on"].notna() & rows["cost"].isna()]
+    lacking = lacking[lacking["status"] == Status.OK].drop_duplicates(["benchmark", "detail"])
+    return [f"{row.benchmark}: {' '.join(row.detail.split())}" for row in lacking.itertuples() if row.detail]
 
 
 def score_cells(direction: float | None, verdicts: float, within: float) -> list[str]:

@@ -13,6 +13,7 @@ from ptxlab.analysis.compare import COST, SIZE, TIME, UPLOAD, Comparer, Comparis
 from ptxlab.analysis.gates import hazards_of
 from ptxlab.analysis.means import DOWN, UP, Mean
 from ptxlab.analysis.pairing import VARIANT, Baseline
+from ptxlab.analysis.predictions import refusals
 from ptxlab.analysis.subset import has
 from ptxlab.analysis.tables.compared import Column, Layout, verdict_counts
 from ptxlab.analysis.tables.plain import outcome
@@ -104,7 +105,7 @@ class _Summary(Document):
             if fresh := [note for note in dict.fromkeys(notes) if note not in said]:
                 yield Notes(fresh)
             said.update(notes)
-        notes = captions.provenance(self.lab)
+        notes = [*refusals(rows), *captions.provenance(self.lab)]
         if warned := (rows["warnings"].fillna("") != "").sum():
             notes.append(f"A compiler warned about {counted(warned, 'row')}: see the column `warnings`.")
         yield Notes(notes)

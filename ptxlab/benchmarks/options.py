@@ -11,17 +11,23 @@ from ptxlab.errors import UsageError
 
 @dataclass(frozen=True)
 class Options:
-    """`flags` go to every compiler. `args` and `expect` are for whole programs."""
+    """`flags` go to every compiler. The others are for whole programs."""
 
     flags: tuple[str, ...] = ()
     args: tuple[str, ...] | None = None
     expect: str | None = None
+    time_args: tuple[str, ...] | None = None
 
     @classmethod
-    def typed(cls, flags: object = None, args: object = None, expect: object = None) -> Options:
-        """`flags` and `args` are each a text as for a shell, or a list of words."""
+    def typed(
+        cls, flags: object = None, args: object = None, expect: object = None, time_args: object = None
+    ) -> Options:
+        """`flags` and the arguments are each a text as for a shell, or a list of words."""
         return cls(
-            _words("flags", flags) or (), _words("args", args), None if expect is None else str(expect)
+            _words("flags", flags) or (),
+            _words("args", args),
+            None if expect is None else str(expect),
+            _words("time-args", time_args),
         )
 
 

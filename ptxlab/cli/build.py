@@ -59,6 +59,12 @@ def building(timed: bool, help: str) -> Callable[..., None]:
         ] = None,
         flags: Annotated[str | None, Option(help='Flags for every compiler, as in "-I inc -DN=64".')] = None,
         args: Annotated[str | None, Option(help="A program's arguments.")] = None,
+        time_args: Annotated[
+            str | None,
+            Option(
+                help="Its arguments at full size, for the prediction and for timing.", show_default="--args"
+            ),
+        ] = None,
         expect: Annotated[
             str | None,
             Option(
@@ -101,6 +107,7 @@ def building(timed: bool, help: str) -> Callable[..., None]:
             flags,
             args,
             expect,
+            time_args,
         )
         # pandas takes a third of a second to import, and makes each fork dearer.
         stored, no_gpu = carry_out(request, timed, partial(import_module, "ptxlab.analysis.summary"))

@@ -8,13 +8,14 @@ from ptxlab.arguments import Launch
 from ptxlab.cpu.counts import COLUMNS, Counts, Footprint, Profile
 from ptxlab.cpu.device import FROM_ENVIRONMENT, CpuDevice
 from ptxlab.cpu.hazards import Access, Hazard, HazardFault, HazardKind, Site, Stopped
+from ptxlab.cpu.sampling import Estimate
 from ptxlab.devices import Placement
 from ptxlab.figures import Counters, Executed
 from ptxlab.ptx import Module
 
 __all__ = [
-    "COLUMNS", "FROM_ENVIRONMENT", "Access", "Counters", "Counts", "CpuDevice", "Executed", "Footprint",
-    "Hazard", "HazardFault", "HazardKind", "Profile", "Site", "Stopped", "run",
+    "COLUMNS", "FROM_ENVIRONMENT", "Access", "Counters", "Counts", "CpuDevice", "Estimate", "Executed",
+    "Footprint", "Hazard", "HazardFault", "HazardKind", "Profile", "Site", "Stopped", "run",
 ]  # fmt: skip
 
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import count
 from math import prod
 
@@ -11,10 +12,12 @@ import numpy as np
 from ptxlab.arguments import Bytes, Dimensions, check_sizes, dimensions
 from ptxlab.cpu import watchdog
 from ptxlab.cpu.counts import Counts
+from ptxlab.cpu.hazards import TimedOut
 from ptxlab.cpu.image import MAX_SHARED, Image
 from ptxlab.cpu.launching import Host, Running
 from ptxlab.cpu.memory import Memory, Region
 from ptxlab.cpu.program import Program
+from ptxlab.cpu.sampling import Sampled
 from ptxlab.cpu.semantics.forms import Refusal
 from ptxlab.devices import holding
 from ptxlab.errors import Unsupported, UsageError
@@ -29,6 +32,8 @@ class CpuDevice:
     `output` takes what kernels print. `poll` is called now and then during a launch, and may raise to end it.
     `step_limit` may be None for no limit. A `lazy` device decodes a function when it is first called, and
     refuses an instruction only when a thread comes to it. Without `hazards_fault`, no hazard ends a launch.
+    `progress` is told what share of a launch is done, and may raise too. With `sample_steps`, a launch gives
+    an Estimate from some of its blocks: the first gets about so many steps, and the nth an nth of them.
     """
 
     def __init__(
@@ -38,9 +43,11 @@ class CpuDevice:
         step_limit: int | None = FROM_ENVIRONMENT,
         lazy: bool = False,
         hazards_fault: bool = True,
+        progress: Callable[[float], None] | None = None,
+        sample_steps: int | None = None,
     ) -> None:
         limit = watchdog.step_limit if step_limit == FROM_ENVIRONMENT else lambda: step_limit
-        self._host = Host(output, poll, limit, hazards_fault)
+        self._host = Host(output, poll, limit, hazards_fault, progress, sample_steps)
         self._lazy, self._memory = lazy, Memory()
         self._allocations: dict[int, Region] = {}
         self._numbers = count()
@@ -78,6 +85,16 @@ class CpuDevice:
 
     def read(self, address: int, size: int) -> Bytes:
         return self._bytes(address, size).copy()
+
+    @contextmanager
+    def undoing(self, spared: Collection[int] = ()) -> Iterator[None]:
+        """Put global memory back as it was afterwards, but for the heap and the allocations at `spared`."""
+        memory = self._memory
+        regions = (r for r in memory.regions if r.start not in spared and r.start not in memory.heap)
+        before = [(region, region.data.copy()) for region in regions if region.space == "global"]
+        yield
+        for region, data in before:
+            region.data[:] = data
 
     def _bytes(self, address: int, size: int) -> Bytes:
         region = holding(self._memory.regions, address, size)
@@ -131,16 +148,27 @@ class CpuKernel:
         grid, block, image = dimensions("grid", grid), dimensions("block", block), self._program.image
         self._check(block, shared)
         image.dynamic_shared.size = shared
-        running = Running(self._host, self._program, self._routine, grid, block)
         for region, value in zip(self._parameters, parameters, strict=True):
             image.memory.map(region)
             region.data[: len(value)] = np.frombuffer(value, np.uint8)
         try:
             with np.errstate(all="ignore"):
-                return running.run(self._stack_bytes)
+                return self._run(grid, block)
         finally:
             for region in self._parameters:
                 image.memory.unmap(region)
+
+    def _run(self, grid: Dimensions, block: Dimensions) -> Counts:
+        host = self._host
+        launch = host, self._program, self._routine, grid, block
+        if host.sample_steps is None:
+            return Running(*launch).run(self._stack_bytes)
+        host.launches += 1
+        steps = host.sample_steps / host.launches
+        try:
+            return Sampled(*launch, steps, in_order=False).run(self._stack_bytes)
+        except TimedOut:  # a block waits for earlier ones, as in clang's reductions
+            return Sampled(*launch, steps, in_order=True).run(self._stack_bytes)
 
     def _check(self, block: Dimensions, shared: int) -> None:
         """Refuse a launch that a driver would."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import count
@@ -48,7 +48,10 @@ class Host:
     poll: Callable[[], None] | None
     step_limit: Callable[[], int | None]
     hazards_fault: bool
+    progress: Callable[[float], None] | None = None
+    sample_steps: int | None = None
     clock: int = 0
+    launches: int = 0
 
 
 class Running:
@@ -88,8 +91,7 @@ class Running:
         most_threads = _OFFLOAD_BATCH_THREADS if m.warp_is_thread else BATCH_THREADS
         self.together = max(1, min(most_threads // max(m.threads, WARP), fitting, blocks))
         try:
-            for m.first_block in range(0, blocks, self.together):
-                m.block_count = min(self.together, blocks - m.first_block)
+            for m.first_block, m.block_count in self._batches():
                 self._run_batch()
         finally:
             engine().end_launch(m.address)
@@ -98,6 +100,18 @@ class Running:
                 self.memory.unmap(region)
             tables = self._take_tallies()
         return self._counts(*tables)
+
+    @property
+    def inner_blocks(self) -> int:
+        return prod(max(length - 1, 1) for length in self.grid)
+
+    def _batches(self) -> Iterator[tuple[int, int]]:
+        """The first block of each, and how many it has."""
+        blocks = prod(self.grid)
+        for first in range(0, blocks, self.together):
+            if self.host.progress:
+                self.host.progress(first / blocks)
+            yield first, min(self.together, blocks - first)
 
     def _show_memory(self) -> None:
         """Decoding a function may bring in variables, and malloc adds regions too."""
@@ -196,7 +210,7 @@ class Running:
             self.grid,
             self.block,
             m.dynamic_shared,
-            prod(max(length - 1, 1) for length in self.grid),
+            self.inner_blocks,
             Footprint(*(sectors[index] for index in range(2, 6))),
             counts.packed(lines[order], tallies[order]),
         )

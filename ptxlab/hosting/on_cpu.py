@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
 from math import prod
 
 from ptxlab import ptx
@@ -26,13 +27,14 @@ _DEFAULT_LIMITS: dict[int, int] = {
     Limit.MALLOC_HEAP_SIZE: 8 << 20,
 }
 _REVERSE_OFFLOAD = "$nohost"  # in the name of such a region, which libgomp looks up as it does kernels
+_GCC_REGION = "$_omp_fn$"
 _CALLERS = 4  # how many of them a message names
 
 
 class CpuMachine:
     """`replacement` is loaded in place of the program's own code.
 
-    `output` gets what kernels print, and `poll` may end a launch by raising.
+    With `undo`, each launch leaves memory as it found it.
     """
 
     def __init__(
@@ -40,13 +42,12 @@ class CpuMachine:
         arch: str,
         chain: str | None,
         replacement: DeviceImage | None,
-        output: Callable[[bytes], None],
-        poll: Callable[[], None],
-        hazards_fault: bool,
+        device: CpuDevice,
+        undo: bool,
     ) -> None:
         self._arch, self._chain, self._replacement = arch, chain, replacement
         self._card, self._limits = card_for(arch), dict(_DEFAULT_LIMITS)
-        self.device = CpuDevice(output, poll, step_limit=None, lazy=True, hazards_fault=hazards_fault)
+        self.device, self._undo = device, undo
         self.name, self.memory_bytes = f"{self._card.name} (on the CPU)", self._card.memory_gb << 30
 
     def attribute(self, which: int) -> int:
@@ -84,11 +85,18 @@ class CpuMachine:
             raise CompileError(f"the device code does not link for {self._arch}: {error}") from None
         loaded = self.device.load(module)
         functions = {
-            kernel.name: _Function(kernel, linked.kernels[kernel.name], loaded, image, self._card)
+            kernel.name: _Function(
+                kernel, linked.kernels[kernel.name], loaded, image, self._card, self._around
+            )
             for kernel in module.kernels
             if kernel.name in linked.kernels
         }
         return _Module(loaded, functions)
+
+    def _around(self, kernel: str, parameters: Sequence[bytes]) -> AbstractContextManager[None]:
+        """The second parameter of GCC's OpenMP kernels leads to hundreds of megabytes of soft stacks."""
+        stacks = [int.from_bytes(own, "little") for own in parameters[1:2] if _GCC_REGION in kernel]
+        return self.device.undoing(stacks) if self._undo else nullcontext()
 
 
 class _Module:
@@ -112,14 +120,10 @@ class _Function:
         loaded: LoadedModule[Counts],
         image: DeviceImage,
         card: Card,
+        around: Callable[[str, Sequence[bytes]], AbstractContextManager[None]],
     ) -> None:
-        self.name, self._linked, self._loaded, self._image, self._card = (
-            kernel.name,
-            linked,
-            loaded,
-            image,
-            card,
-        )
+        self.name, self._linked, self._loaded = kernel.name, linked, loaded
+        self._image, self._card, self._around = image, card, around
         offsets, _ = ptx.parameter_offsets(kernel.params)
         self.parameters = [(offset, p.size) for offset, p in zip(offsets, kernel.params, strict=True)]
         declared = (d.text for d in kernel.directives if d.name in (".maxntid", ".reqntid"))
@@ -172,7 +176,8 @@ class _Function:
         if prod(block) > self._most_threads:
             raise Refused(Code.LAUNCH_OUT_OF_RESOURCES)
         try:
-            return self._loaded.kernel(self.name).launch(grid, block, shared, parameters)
+            with self._around(self.name, parameters):
+                return self._loaded.kernel(self.name).launch(grid, block, shared, parameters)
         except Stopped as error:
             raise self._located(error) from None
 

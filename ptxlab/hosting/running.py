@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ptxlab.cpu import Counts
+from ptxlab.cpu import Counts, CpuDevice
+from ptxlab.errors import Timeout
 from ptxlab.hosting.cards import card_for
 from ptxlab.hosting.channel import Gone, Host
 from ptxlab.hosting.on_cpu import CpuMachine
@@ -14,18 +16,30 @@ from ptxlab.hosting.process import Process
 from ptxlab.hosting.serving import Conditions, Outcome, serve
 from ptxlab.toolchains.offload.image import DeviceImage
 
+# The end of a launch is foreseen once it has run for this share of the limit.
+_FORESIGHT_AFTER = 1 / 30
+
+
+class TooLarge(Timeout):
+    """A launch was making progress, at a pace at which it would not have ended in time."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Hosting(Conditions):
     """`image` is loaded in place of the device code in the binary, and `passes` rewrites whichever is.
 
-    Without `hazards_fault`, no hazard ends a launch, and each is only listed in its counts.
+    Without `hazards_fault`, no hazard ends a launch, and each is only listed in its counts. With
+    `foresight`, a launch that cannot end within `seconds` fails early. With `sample_steps`, only some blocks
+    of each launch run, as CpuDevice describes. With `undo`, each launch leaves memory as it found it.
     """
 
     arch: str = "sm_90"
     passes: str = "none"
     image: DeviceImage | None = None
     hazards_fault: bool = True
+    foresight: bool = False
+    sample_steps: int | None = None
+    undo: bool = False
 
 
 def run(command: Sequence[str | Path], hosting: Hosting | None = None) -> Outcome[Counts]:
@@ -37,12 +51,40 @@ def run(command: Sequence[str | Path], hosting: Hosting | None = None) -> Outcom
 
         chain = passes.canonical(hosting.passes)
     card_for(hosting.arch)
+    progress = _foresight(hosting.seconds) if hosting.foresight and hosting.seconds else None
 
     def machine_for(process: Process, host: Host) -> CpuMachine:
         def poll() -> None:
             if process.has_ended:
                 raise Gone
 
-        return CpuMachine(hosting.arch, chain, hosting.image, host.print, poll, hosting.hazards_fault)
+        device = CpuDevice(
+            host.print,
+            poll,
+            step_limit=None,
+            lazy=True,
+            hazards_fault=hosting.hazards_fault,
+            progress=progress,
+            sample_steps=hosting.sample_steps,
+        )
+        return CpuMachine(hosting.arch, chain, hosting.image, device, hosting.undo)
 
     return serve(command, hosting, machine_for)
+
+
+def _foresight(seconds: float) -> Callable[[float], None]:
+    start = launched = time.monotonic()
+
+    def progress(done: float) -> None:
+        nonlocal launched
+        now = time.monotonic()
+        if not done:
+            launched = now
+        elif (
+            now - launched > _FORESIGHT_AFTER * seconds
+            and launched + (now - launched) / done > start + seconds
+        ):
+            needed = (now - launched) / done
+            raise TooLarge(f"one launch would take about {needed:,.0f} s, and the run may take {seconds:g} s")
+
+    return progress

@@ -58,6 +58,7 @@ class Request:
     flags: Names = None
     args: Names = None
     expect: str | None = None
+    time_args: Names = None
 
 
 def build(
@@ -79,11 +80,12 @@ def build(
     flags: Names = None,
     args: Names = None,
     expect: str | None = None,
+    time_args: Names = None,
 ) -> Lab:
     """Compile, rewrite, assemble and check each benchmark in each variant, into the results folder `out`.
 
     A benchmark is a name in the corpus, `tag:NAME`, a folder or a file. `flags` go to every compiler, and
-    `args` and `expect` are for whole programs. What is given here replaces what
+    `args`, `time_args` and `expect` are for whole programs. What is given here replaces what
     the study says. Earlier rows in `out` stay unless `fresh` is set; without `out`, the folder goes with the
     process. A build that would outdate a measured time is refused, unless `move_times` names a new folder
     for those rows or `drop_times` is set. `jobs` limits the processes, and `scheduler`, a Dask client or
@@ -136,7 +138,7 @@ def carry_out(request: Request, timed: bool, meanwhile: Callable[[], object] = t
     `meanwhile` is work of the caller's that can be done while a core is idle.
     """
     axes = {name: getattr(request, name) for name in ("benchmarks", "aggregates", "opt", "passes", "arch")}
-    options = Options.typed(request.flags, request.args, request.expect)
+    options = Options.typed(request.flags, request.args, request.expect, request.time_args)
     study = studies.load(request.study, axes | {"toolchain": request.toolchains}, options)
     timed = timed and study.about.measure
     moved_to = None if request.move_times is None else Path(request.move_times).expanduser()

@@ -7,7 +7,7 @@ import re
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import product
 from math import prod
@@ -22,6 +22,7 @@ from ptxlab.benchmarks.benchmark import Benchmark
 from ptxlab.benchmarks.corpus import Finder
 from ptxlab.benchmarks.options import Options
 from ptxlab.benchmarks.programs import Model
+from ptxlab.benchmarks.simd import with_simd
 from ptxlab.errors import Status, UsageError, choose
 from ptxlab.modes import Aggregates
 from ptxlab.results.manifest import About
@@ -46,6 +47,15 @@ class _Axes(Struct):
 class _Matrix(_Axes):
     benchmarks: Names = None
     exclude: Names = None
+
+
+class _Variants(_Matrix):
+    """With a `label`, each benchmark is one more beside itself, called `name@label`."""
+
+    label: Annotated[str, msgspec.Meta(pattern=r"^[\w.+-]+$")] | None = None
+    flags: str | None = None
+    args: str | None = None
+    simd: bool = False
 
 
 class _Rule(_Axes):
@@ -156,7 +166,7 @@ class _Reader:
         study = self.study
         with self._naming_the_file():
             top = _table("key", document, _File)
-            matrices = [_table("key of [[variants]]", own, _Matrix) for own in top.variants or [{}]]
+            matrices = [_table("key of [[variants]]", own, _Variants) for own in top.variants or [{}]]
             for plugin in _listed("plugins", top.plugins):
                 passes.load(self.base / plugin)
             if isinstance(top.toolchains, dict):
@@ -192,18 +202,25 @@ class _Reader:
                 raise
             raise UsageError(f"{self.path}: {error}") from None
 
-    def _add(self, matrix: _Matrix, top: _Matrix) -> None:
+    def _add(self, matrix: _Variants, top: _Matrix) -> None:
         def value(key: str, usual: object) -> object:
             choices = self.overrides.get(key), getattr(matrix, key), getattr(top, key), usual
             return next(choice for choice in choices if choice is not None)
 
         with self._naming_the_file(unless="benchmarks"):
             selectors = _listed("benchmarks", value("benchmarks", "all"))
+            finder = self._finder_for(matrix)
             if "benchmarks" in self.overrides:
-                benchmarks = Finder(Path.cwd(), self.finder.options).find(selectors)
+                benchmarks = Finder(Path.cwd(), finder.options).find(selectors)
             else:
-                excluded = {b.name for b in self.finder.find(_listed("exclude", value("exclude", [])))}
-                benchmarks = [b for b in self.finder.find(selectors) if b.name not in excluded]
+                excluded = {b.name for b in finder.find(_listed("exclude", value("exclude", [])))}
+                benchmarks = [b for b in finder.find(selectors) if b.name not in excluded]
+            if matrix.simd:
+                benchmarks = list(map(with_simd, benchmarks))
+            if matrix.label:
+                benchmarks = [replace(b, name=f"{b.name}@{matrix.label}") for b in benchmarks]
+                if any(self.study.benchmarks.get(b.name, b) != b for b in benchmarks):
+                    raise UsageError(f"the label {matrix.label!r} stands for two different settings")
 
         @cache
         def variants(*usual: str) -> list[Variant]:
@@ -218,6 +235,19 @@ class _Reader:
         _refuse_beyond_limit(sum(map(len, [*wanted, *self.study.variants.values()])))
         for benchmark, own in zip(benchmarks, wanted, strict=True):
             self.study.add(benchmark, own)
+
+    def _finder_for(self, matrix: _Variants) -> Finder:
+        if matrix.flags is None and matrix.args is None and not matrix.simd:
+            return self.finder
+        if not matrix.label:
+            raise UsageError(
+                "[[variants]] with `flags`, `args` or `simd` need a `label`, which names their rows"
+            )
+        typed, own = self.finder.options, Options.typed(matrix.flags, matrix.args)
+        options = replace(typed, flags=(*typed.flags, *own.flags))
+        return Finder(
+            self.base, options if own.args is None else replace(options, args=own.args, time_args=None)
+        )
 
     def _values(self, axis: str, given: object) -> list[str]:
         words = [word.strip() for item in _listed(axis, given) for word in item.split(",") if word.strip()]

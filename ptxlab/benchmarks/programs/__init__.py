@@ -32,6 +32,8 @@ class Options(Protocol):
     @property
     def args(self) -> tuple[str, ...] | None: ...
     @property
+    def time_args(self) -> tuple[str, ...] | None: ...
+    @property
     def expect(self) -> str | None: ...
 
 
@@ -128,7 +130,7 @@ class _Reader:
         )
         guessed = guesser.model(units)
         model = Model(choose("model", written.model, map(str, Model))) if written.model else guessed
-        args, time_args = self._arguments()
+        args, time_args, count_args = self._arguments()
         gatherer.add_code([*units, *gatherer.forced, *guesser.headers])
         named = [path for _, path in loose if path not in given]
         for path in (*named, *self._matching("data", settings.listed(written.data))):
@@ -143,6 +145,7 @@ class _Reader:
             layout.words(time_args),
             Expect(choose("expectation", expect, map(str, Expect))),
             ignore=settings.listed(written.ignore),
+            count_args=None if count_args is None else layout.words(count_args),
         )
         tuned: dict[str, float] = settings.seconds_from_environment()
         tuned |= settings.SINGLE_PRECISION if guesser.uses_single_precision(units) else {}
@@ -156,17 +159,21 @@ class _Reader:
             settings.listed(written.tags),
         )
 
-    def _arguments(self) -> tuple[list[Word], list[Word]]:
-        """For checking and for timing."""
-        written = self._written
-        if self._options.args is not None:
-            typed = self._gatherer.arguments(self._options.args, self._typed)
-            return typed, typed
-        timed = written.args if written.time_args is None else written.time_args
-        checking, timing = (
-            self._gatherer.arguments(settings.words(a), [self._home]) for a in (written.args, timed)
+    def _arguments(self) -> tuple[list[Word], list[Word], list[Word] | None]:
+        """For checking, for timing, and for counting where those differ from the timed ones."""
+        written, options = self._written, self._options
+
+        def given(typed: tuple[str, ...] | None, own: settings.Words) -> list[Word]:
+            if typed is not None:
+                return self._gatherer.arguments(typed, self._typed)
+            return self._gatherer.arguments(settings.words(own), [self._home])
+
+        typed = options.args if options.time_args is None else options.time_args
+        return (
+            given(options.args, written.args),
+            given(typed, written.args if written.time_args is None else written.time_args),
+            given(None, written.count_args) if typed is None and written.count_args is not None else None,
         )
-        return checking, timing
 
     def _language(self, path: Path, model: Model) -> Language:
         language = self._gatherer.scan(path).language or Language.C

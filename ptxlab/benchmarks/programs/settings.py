@@ -31,6 +31,7 @@ class ProgramSettings(Struct, frozen=True, omit_defaults=True):
     """`folder` is where the program is built and run, below the root of its sources.
 
     `units` are in the order of compilation. `ignore` holds patterns for lines that are not compared.
+    `count_args` replaces `time_args` for the counts and the prediction.
     """
 
     units: tuple[TranslationUnit, ...]
@@ -44,6 +45,7 @@ class ProgramSettings(Struct, frozen=True, omit_defaults=True):
     ignore: tuple[str, ...] = ()
     seconds: float = 60.0
     output_bytes: int = 16 << 20
+    count_args: tuple[str, ...] | None = None
 
 
 Seconds = Annotated[float, Meta(gt=0, le=1e6)]
@@ -61,6 +63,7 @@ class Written(Struct, frozen=True):
     flags: Words = ()
     args: Words = ()
     time_args: Words | None = None
+    count_args: Words | None = None
     expect: str | None = None
     ignore: str | tuple[str, ...] = ()
     rtol: Annotated[float, Meta(ge=0, lt=1)] | None = None
@@ -73,7 +76,7 @@ _TEXTS, _WORDS = "a string or a list of strings", "a string as for a shell, or a
 _WANTED = {
     "description": "a string", "tags": _TEXTS, "sources": _TEXTS, "data": _TEXTS, "ignore": _TEXTS,
     "model": f"one of {', '.join(Model)}", "expect": f"one of {', '.join(Expect)}",
-    "flags": _WORDS, "args": _WORDS, "time_args": _WORDS,
+    "flags": _WORDS, "args": _WORDS, "time_args": _WORDS, "count_args": _WORDS,
     "rtol": "a number from 0 to below 1", "atol": "a number that is not negative",
     "seconds": "a positive number", "output_bytes": "a positive whole number",
 }  # fmt: skip
@@ -102,7 +105,7 @@ def _check(key: str, value: object) -> None:
     except msgspec.ValidationError:
         raise UsageError(f"{key} must be {_WANTED[key]}, not {value!r}") from None
     try:
-        for given in (written.flags, written.args, written.time_args or ()):
+        for given in (written.flags, written.args, written.time_args or (), written.count_args or ()):
             words(given)
         for pattern in listed(written.ignore):
             re.compile(pattern)

@@ -135,10 +135,9 @@ class _Stages:
             lambda: checking.check(program, result.ptx, settings.arch, expected),
         )
         draft.update(failure=checked.failure, printed=checked.printed)
-        if checked.launches:
-            add_counts(draft, checked.launches, counted.runtime_lines)
-            if draft.assembled and not (checked.failure and checked.failure.status.is_broken):
-                draft.code = counting.executed_code(draft, settings.arch)
+        add_counts(draft, checked.launches, checked.counted, counted.runtime_lines)
+        if draft.launched and draft.assembled and not draft.result.status.is_broken:
+            draft.code = counting.executed_code(draft, settings.arch)
 
     def _runnable(self, binary: bytes) -> Runnable:
         folders = self._compiler.builder.runtime.folders

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 
 from ptxlab import cpu, hosting
 from ptxlab.benchmarks.programs import Expect, output
@@ -12,10 +13,12 @@ from ptxlab.benchmarks.programs.output import Printed
 from ptxlab.cpu.watchdog import LIMIT_VARIABLE
 from ptxlab.errors import Fault, RowError, Status, Timeout, Unsupported, Wrong
 from ptxlab.hosting import Hosting, Launched, Outcome
+from ptxlab.hosting.running import TooLarge
 from ptxlab.hosting.serving import NoLaunch
 from ptxlab.pipeline.cache import Cache
 from ptxlab.pipeline.programs import running
 from ptxlab.pipeline.programs.running import Reference, Runnable
+from ptxlab.pipeline.programs.sampling import Counted, Sampler
 from ptxlab.results.records import Failure, Stage, Unchecked
 from ptxlab.toolchains.offload.image import DeviceImage
 
@@ -30,6 +33,7 @@ class Checked:
     failure: Failure | None = None
     launches: list[Launched[cpu.Counts]] = field(default_factory=list)
     printed: str = ""
+    counted: Counted = field(default_factory=Counted)
 
 
 _OWN_CODE = ("pipeline/programs/*.py", "benchmarks/programs/*.py", "hosting/**/*.py")
@@ -55,7 +59,7 @@ def check(program: Runnable, text: str, arch: str, expected: Callable[[], Refere
         return found
     checked = _checked(program, DeviceImage.split(text), arch, expected)
     is_kept = not checked.failure or checked.failure.status not in (Status.TIMEOUT, Status.ERROR)
-    return CHECKS.put(key, checked) if is_kept else checked
+    return CHECKS.put(key, checked) if is_kept and not checked.counted.timed_out else checked
 
 
 def _key(program: Runnable) -> tuple[object, ...]:
@@ -66,7 +70,10 @@ def _key(program: Runnable) -> tuple[object, ...]:
 def _checked(program: Runnable, image: DeviceImage, arch: str, expected: Callable[[], Reference]) -> Checked:
     settings = program.settings
     with program.installed(settings.args, running.ON_DEVICE) as (command, conditions):
-        outcome = hosting.run(command, Hosting(**vars(conditions), arch=arch, image=image))
+        outcome = hosting.run(command, Hosting(**vars(conditions), arch=arch, image=image, foresight=True))
+    sampler = Sampler(partial(program.installed, environment=running.ON_DEVICE), settings, image, arch)
+    if isinstance(outcome.failure, TooLarge):
+        return Checked(too_large(outcome.failure), counted=sampler.counted([]))
     if isinstance(outcome.failure, Unsupported):
         return Checked(Failure.unchecked(Unchecked.CANNOT_RUN, f"not run on the CPU: {outcome.failure}"))
     failure, printed = None, outcome.stdout
@@ -74,7 +81,19 @@ def _checked(program: Runnable, image: DeviceImage, arch: str, expected: Callabl
         failure = Failure.of(Stage.CHECK, error)
     elif settings.expect is Expect.OUTPUT and not (failure := held_to(expected().printed, printed)):
         printed = output.masked(printed, [expected().printed.text], settings)
-    return Checked(failure, outcome.launches, printed[:KEPT_CHARACTERS])
+    return Checked(failure, outcome.launches, printed[:KEPT_CHARACTERS], counted(sampler, failure, outcome))
+
+
+def too_large(error: TooLarge) -> Failure:
+    advice = "check it with smaller --args, and give these as --time-args"
+    return Failure.unchecked(Unchecked.CANNOT_RUN, f"too large to check on the CPU: {error}; {advice}")
+
+
+def counted(sampler: Sampler, failure: Failure | None, outcome: Outcome[cpu.Counts]) -> Counted:
+    """A row that has failed keeps the counts of its check."""
+    if failure and failure.status.is_broken:
+        return Counted(sampler.settings.args, outcome.launches)
+    return sampler.counted(outcome.launches)
 
 
 def failure_of(outcome: Outcome[object], expected: Callable[[], Reference] | None) -> RowError | None:

@@ -14,9 +14,14 @@ class Linkage:
 
 @dataclass(frozen=True)
 class Totals:
-    """Sums over a run. Each runtime chooses its own grid, so only these compare between compilers."""
+    """Sums over a run. Each runtime chooses its own grid, so only these compare between compilers.
+
+    They are estimates where only a share of the blocks was run.
+    """
 
     launches: int
     total_threads: int
     total_instructions: int
     total_runtime_instructions: int
+    counted_args: str = ""
+    counted_share: float = 1

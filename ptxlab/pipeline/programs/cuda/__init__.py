@@ -47,8 +47,7 @@ def _as_program(
     if ran := checker.runs.get(draft.result.ptx):
         note = "\n".join(filter(None, [draft.result.note, ran.note]))
         draft.update(attachments=checker.attachments(ran), printed=ran.printed, note=note)
-        if ran.launches:
-            add_counts(draft, ran.launches)
+        add_counts(draft, ran.launches, ran.counted)
         if ran.hazard:
             draft.update(hazards=(ran.hazard, *(draft.result.hazards or ())))
     if (failure := draft.result.failure) and failure.stage is Stage.CHECK:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import msgspec
@@ -16,11 +16,13 @@ from ptxlab.cpu.watchdog import LIMIT_VARIABLE
 from ptxlab.errors import Fault, Status, Unsupported, Wrong
 from ptxlab.hosting import Hosting, Launched, Outcome, shim
 from ptxlab.hosting.cudart import Runtime
+from ptxlab.hosting.running import TooLarge
 from ptxlab.pipeline.cache import Cache
-from ptxlab.pipeline.programs.checking import KEPT_CHARACTERS
+from ptxlab.pipeline.programs.checking import KEPT_CHARACTERS, counted, too_large
 from ptxlab.pipeline.programs.cuda import running
 from ptxlab.pipeline.programs.cuda.compiling import Compiler
 from ptxlab.pipeline.programs.cuda.running import Runner
+from ptxlab.pipeline.programs.sampling import Counted, Sampler
 from ptxlab.pipeline.stages.checking import Checked
 from ptxlab.pipeline.stages.rewriting import Parser
 from ptxlab.results.records import Failure, Stage, Unchecked, Variant
@@ -42,6 +44,7 @@ class Ran:
     printed: str = ""
     note: str = ""
     hazard: str = ""
+    counted: Counted = field(default_factory=Counted)
 
 
 _OWN_CODE = ("pipeline/programs/**/*.py", "benchmarks/**/*.py", "hosting/**/*.py", "toolchains/**/*.py")
@@ -78,7 +81,8 @@ class Checker:
         if not (ran := RUNS.get(key)):
             ran = self._ran(text, Table.of(self.names, signatures, parse(text)))
             # A busy machine causes a timeout.
-            if not ran.checked.failure or ran.checked.failure.status not in (Status.TIMEOUT, Status.ERROR):
+            status = ran.checked.failure.status if ran.checked.failure else Status.OK
+            if status not in (Status.TIMEOUT, Status.ERROR) and not ran.counted.timed_out:
                 RUNS.put(key, ran)
         self.runs[text] = ran
         return ran.checked
@@ -106,27 +110,37 @@ class Checker:
             roomy, again = self._run(text, structs.replace(table, margins=True))
             if not isinstance(roomy.failure(again), Fault | Wrong):
                 runner, outcome, hazard = roomy, again, str(outcome.failure)
+        sampler = Sampler(
+            lambda args: replace(runner, args=args).installed(),
+            runner.settings,
+            DeviceImage((text,)),
+            self._compiler.arch,
+        )
+        if isinstance(outcome.failure, TooLarge):
+            return Ran(runner.table, Checked(too_large(outcome.failure)), counted=sampler.counted([]))
         if isinstance(error := runner.failure(outcome), Unsupported):
             return Ran(
                 table, Checked(Failure.unchecked(Unchecked.CANNOT_RUN, f"not run on the CPU: {error}"))
             )
-        launches = tuple((launch.kernel, launch.counts) for launch in outcome.launches)
         failure, output = (
             (Failure.of(Stage.CHECK, error), None) if error else (None, runner.produced(outcome))
         )
         printed = outcome.stdout[:KEPT_CHARACTERS]
         return Ran(
             runner.table,
-            Checked(failure, launches, output),
+            Checked(failure, (), output),
             outcome.launches,
             printed,
             runner.refusal,
             hazard,
+            counted(sampler, failure, outcome),
         )
 
     def _run(self, text: str, table: Table) -> tuple[Runner, Outcome[cpu.Counts]]:
         compiler, program = self._compiler, self._compiler.program
         runner = Runner(compiler.benchmark.sources, program, self._files, table, program.args)
         with runner.installed() as (command, conditions):
-            machine = Hosting(**vars(conditions), arch=compiler.arch, image=DeviceImage((text,)))
+            machine = Hosting(
+                **vars(conditions), arch=compiler.arch, image=DeviceImage((text,)), foresight=True
+            )
             return runner, hosting.run(command, machine)
