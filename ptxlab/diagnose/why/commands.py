@@ -64,9 +64,10 @@ def build_command(folder: Folder, subject: Subject, cure: Cure) -> str | None:
 
 def _spellings(folder: Folder, benchmark: Benchmark) -> Iterator[tuple[str, tuple[str, ...]]]:
     """What might name the benchmark, with the --flags that it might have had. A program.toml has its own."""
-    home = folder.path / folder.benchmarks[benchmark.name].folder
-    main = home / benchmark.sources.kernel
-    for selector in (benchmark.name, *(str(path.absolute()) for path in (main.parent, main))):
+    main = (folder.path / folder.benchmarks[benchmark.name].folder / benchmark.sources.kernel).absolute()
+    if main.is_relative_to(Path.cwd()):
+        main = main.relative_to(Path.cwd())
+    for selector in (benchmark.name, str(main.parent), str(main)):
         yield from ((selector, flags) for flags in dict.fromkeys([(), benchmark.flags]))
 
 
