@@ -84,6 +84,7 @@ __global__ void all(long long *exact, double *near, const int *words, const floa
   F(__frsqrt_rn(x))
   F(rsqrtf(x) + rsqrt((double)y))
   F(sinpif(x) + normcdff(y) + erfinvf(z / 4))
+  F(norm3df(x, y, z) + rnorm3d(1. * x, 2., 1. * z))
   F(min(x, y) + max(x, 1.5))
   F(std::pow(x, 2) + pow(2, t % 5) + exp(y) + sizeof(exp(x)) + sizeof(std::log(t)))
   F(fabs(-x) + abs(-y) + std::floor(z) + fmaf(x, y, z) + isnan(x) + std::isinf(y))
