@@ -14,7 +14,19 @@ IGNORED: Limits = {r"'shared' attribute.* ignored": "this route ignores __attrib
 _NVIDIA_HEADER = (
     r"(?:mma|cuda_(?:fp8|pipeline)|cu(?:rand|blas|dnn|fft|sparse)\w*)\.h|(?:thrust|cub|cuda)/[\w/.]+"
 )
+# GCC and clang each have their own words for a name that is not declared.
+_UNDECLARED = (
+    r"error: (?:use of undeclared identifier |no member named |(?='\w+' (?:was not decl|is not a member)))"
+)
+_LACKING_IN_CUDA = (
+    r"__v[a-z]+[24]|__dp2a_\w+|__u?rhadd|__fns|__match_all_sync|__is(?:Global|Shared|Constant|Local)"
+    r"|this_grid|grid_group|coalesced_threads|coalesced_group"
+)
 EVERYWHERE: Limits = {
+    rf"{_UNDECLARED}'(__shfl(?:_up|_down|_xor)?|__ballot|__any|__all)'": (
+        r"CUDA has no \1 for the cards that ptxlab serves: use \1_sync"
+    ),
+    rf"{_UNDECLARED}'({_LACKING_IN_CUDA})'": r"ptxlab's CUDA headers have no \1",
     r"(?:unknown type name|error:) '?(_Float\d+x?|__bf16|__fp16)'?(?: is not supported|$)": (
         r"this compiler has no \1 for nvptx"
     ),

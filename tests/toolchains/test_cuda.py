@@ -265,6 +265,8 @@ def test_bad_input_gets_the_first_error(cxx, name, text, message):
          "__global__ void k(void **p) { *p = new S; }", "leaves the vtable for S on the host"),
         ("gcc", "k.cu", "struct S { int *p; __device__ ~S() { ++*p; } };\n"
          "__global__ void k(int *p, void (*f)()) { S s{p}; f(); }", "declare the callee noexcept"),
+        ("gcc", "k.cu", "__global__ void k(int *p) { *p = __ballot(*p); }", "use __ballot_sync"),
+        ("clang", "k.cu", "__global__ void k(int *p) { *p = __vabsdiff4(*p, 1); }", "have no __vabsdiff4"),
         ("gcc", "k.cu", "#include <mma.h>\n__global__ void k() {}", "mma.h"),
         ("gcc", "k.cpp", "#include <ptxlab.h>\nint f();\nint x = f();\nKERNEL void k(int *p) { *p = x; }",
          "constructor of a global variable"),
