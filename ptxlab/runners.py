@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import gc
 import multiprocessing
 import os
 import signal
@@ -13,6 +14,7 @@ from concurrent.futures.process import BrokenProcessPool
 from typing import Protocol, TypeVar, cast
 
 from ptxlab.errors import Error, RowError
+from ptxlab.ptx import collector
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -104,6 +106,8 @@ def _start(work: Callable[[int], object], parent: int) -> None:
     """A worker leaves Ctrl-C to its parent, and goes when that does."""
     global _work
     _work = work
+    gc.freeze()  # a collection would copy every page of the parent's objects
+    collector.relax()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     for ending in (signal.SIGTERM, signal.SIGALRM):
         signal.signal(ending, signal.SIG_DFL)

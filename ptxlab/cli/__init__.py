@@ -1,5 +1,6 @@
 """The command line: each module here is a command, and only the one that is called gets imported."""
 
+import atexit
 import gc
 import pkgutil
 import sys
@@ -10,14 +11,14 @@ import typer
 
 from ptxlab import __version__
 from ptxlab.errors import Error, choose
+from ptxlab.ptx import collector
 
 WRONG_CALL = 2
-# Imports and parsing make many objects and little garbage, and Python looks for it after every 700.
-_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
 def main(arguments: list[str] | None = None) -> None:
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    collector.relax()
+    atexit.register(gc.freeze)  # Python's last collection would take 80 ms once pandas is imported
     arguments = sys.argv[1:] if arguments is None else arguments
     names = [module.name for module in pkgutil.iter_modules(__path__) if not module.name.startswith("_")]
     app = typer.Typer(

@@ -4,6 +4,14 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+# Imports and parsing make many objects and little garbage, and Python looks for it after every 700.
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
+
+
+def relax() -> None:
+    """Collect seldom from now on. This is for ptxlab's own processes, and not for its caller's."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+
 
 @contextmanager
 def paused() -> Iterator[None]:

@@ -28,6 +28,8 @@ _LEAKS = (
     "CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "CCC_OVERRIDE_OPTIONS", "GCC_EXEC_PREFIX",
     "COMPILER_PATH",
 )  # fmt: skip
+# Huge pages save ptxas half its page faults, and a tenth to a fifth of its time.
+_UNLESS_SET = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=4000000"}
 _OUTPUT_LINES = 30
 _SCRATCH: list[Path] = []
 
@@ -100,7 +102,8 @@ def run(command: Command, cwd: Path | None = None, stdin: str = "", check: bool 
     """Run a tool to its end. A failure is a CompileError or a Timeout with its output and the command."""
     words = [str(word) for word in command]
     name = Path(next(word for word in words if word != "env" and not re.match(r"\w+=", word))).name
-    environment = {name: value for name, value in os.environ.items() if name not in _LEAKS} | {"LC_ALL": "C"}
+    inherited = {name: value for name, value in os.environ.items() if name not in _LEAKS}
+    environment = _UNLESS_SET | inherited | {"LC_ALL": "C"}
     try:
         with process_group() as group:
             done = subprocess.run(

@@ -25,7 +25,7 @@ _OPCODES = {
 }
 _COLUMN_OF = {opcode: column for column, opcodes in _OPCODES.items() for opcode in opcodes.split()}
 
-_LINE = re.compile(r"^\s*/\*([0-9a-f]+)\*/\s+(.*?)\s*;", re.MULTILINE)
+_LINE = re.compile(r"/\*([0-9a-f]+)\*/ ++([^;\n]*+);")
 _GUARD = r"(?:@!?\w+ )?"
 # The instructions whose last operand is a place in the code, which nvdisasm prints as an address.
 _TARGET = re.compile(
