@@ -10,8 +10,6 @@ from contextlib import suppress
 from multiprocessing import get_context
 from pathlib import Path
 
-from pyptx.parser import parse as pyptx_parse
-
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from ptxlab import ptx
@@ -30,6 +28,8 @@ def seconds(function, texts):
 
 def side_by_side(title, texts):
     """The best of alternating rounds, on the texts that pyptx can read. Neither parser keeps anything."""
+    from pyptx.parser import parse as pyptx_parse
+
     readable = []
     for text in texts:
         with suppress(Exception):

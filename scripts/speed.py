@@ -1,30 +1,40 @@
-"""Times every command and its Python twin: `scripts/speed.py [makefile] [commands] [scale]`.
+"""Prints the tables of docs/speed.md: `scripts/speed.py [--write] [makefile] [commands] [function] [scale]`.
 
-Run it on an idle machine. Its kernels are not the corpus's, so nothing has been tuned to them, except under
-`makefile`, which builds both.
+Run it on an idle machine, where it takes under ten minutes on two cores. `--write` also puts the tables
+into that page. Every cache is a new one, which shares only the installed compilers with the user's.
 """
 
 import contextlib
 import io
 import os
 import re
-import resource
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
+from functools import partial
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
+from parser_speed import one_function
+
 import ptxlab
-from ptxlab import paths
+from ptxlab import hosting, paths
+from ptxlab.pipeline import doctor
+from ptxlab.results import times
+from ptxlab.results.folder import Folder
 from ptxlab.toolchains import tools
 from ptxlab.toolchains.sass import cubin
 from tests import programs
-from tests.support import gcc_library, write_benchmark
+from tests.support import gcc_library, offload_binary, write_benchmark
 
+ROOT = Path(__file__).resolve().parent.parent
+PAGE = ROOT / "docs" / "speed.md"
 CORES = len(os.sched_getaffinity(0))
+COMPILERS = paths.compilers()
 SWEPT_KERNEL = """
 struct Poly { int c[1 + K % 24]; };
 KERNEL void poly(struct Poly p, const int *x, unsigned *y, int n) {
@@ -39,26 +49,39 @@ def case(n, rng, K):
     c, x = rng.integers(0, 999, 1 + K % 24), rng.integers(0, 1 + K % 24, n, dtype=np.int32)
     return Case(n, dict(p=dict(c=c), x=x, y=np.empty(n, np.uint32), n=n), dict(y=c[x] * K + x))
 """
+# What is quicker than this, and leaves nothing in the cache, is timed three times.
+QUICK_SECONDS = 1.5
 
 
-def seconds(action, repeats=1):
-    """The best wall time."""
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        with contextlib.redirect_stdout(io.StringIO()):
-            action()
-        times.append(time.perf_counter() - start)
-    return min(times)
+def seconds(action, again=False):
+    """The wall time. With `again`, that of a quick action is the best of three."""
+    start = time.perf_counter()
+    with contextlib.redirect_stdout(io.StringIO()):
+        action()
+    taken = time.perf_counter() - start
+    return min(taken, seconds(action), seconds(action)) if again and taken < QUICK_SECONDS else taken
 
 
-def command(*arguments, repeats=1):
-    line = [sys.executable, "-m", "ptxlab", *map(str, arguments)]
-    return seconds(lambda: subprocess.run(line, check=True, stdout=subprocess.DEVNULL), repeats)
+def command(*arguments):
+    """Run ptxlab as from a shell, and give the megabytes of its largest process."""
+    with tempfile.TemporaryFile() as said:
+        line = [sys.executable, "-m", "ptxlab", *map(str, arguments)]
+        process = subprocess.Popen(line, stdout=subprocess.DEVNULL, stderr=said)
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+        if process.returncode:
+            said.seek(0)
+            sys.exit(f"{' '.join(line[2:])} failed:\n{said.read().decode()}")
+    return usage.ru_maxrss / 1e3
 
 
 def empty_cache(work):
     os.environ["PTXLAB_CACHE"] = tempfile.mkdtemp(dir=work)
+    paths.compilers().symlink_to(COMPILERS)
+
+
+def shown(taken):
+    return f"{taken:.{0 if taken >= 100 else 1 if taken >= 10 else 2 if taken >= 0.01 else 3}f} s"
 
 
 def write_makefile(lab, folder):
@@ -81,94 +104,183 @@ def write_makefile(lab, folder):
 
 
 def against_makefile(work):
+    yield "input", "rows", "`make`", "`ptxlab build`, cold", "unchanged"
     environment = os.environ | {"PATH": tools.search_path(), "PTXLAB_DATA": str(paths.DATA)}
     inputs = {
-        "default study": ["--study", "default"],
-        "workloads": ["tag:workload"],
-        "generated programs": [programs.write(seed, work / "programs") for seed in range(7000, 7020)],
+        "the default study": ["--study", "default"],
+        "the workloads": ["tag:workload"],
+        "20 generated programs": [programs.write(seed, work / "programs") for seed in range(7000, 7020)],
     }
-    print(f"{'input':20}{'rows':>6}{'make -j':>9}{'cold':>16}{'unchanged':>16}   same machine code")
     for title, arguments in inputs.items():
         empty_cache(work)
         out, made = work / title / "out", work / title / "make"
-        cold, warm = (
-            command("build", *arguments, "-o", out),
-            command("build", *arguments, "-o", out, repeats=3),
-        )
+        build = partial(command, "build", *arguments, "-o", out)
+        ours = seconds(build), seconds(build, again=True)
         lab = ptxlab.load(out)
         write_makefile(lab, made)
         make = ["make", "-s", f"-j{CORES}", "-C", made]
-        plain = seconds(
-            lambda make=make: subprocess.run(make, env=environment, check=True, capture_output=True)
-        )
-        same = sum(
-            cubin.kernel_code((made / str(index) / "kernel.cubin").read_bytes(), row.kernel).hash
-            == row.sass_hash
-            for index, row in lab.variants.iterrows()
-        )
-        ratios = "".join(f"{ours:8.2f} s{plain / ours:5.1f}×" for ours in (cold, warm))
-        print(f"{title:20}{len(lab.variants):6}{plain:7.1f} s{ratios}   {same} rows")
+        plain = seconds(partial(subprocess.run, make, env=environment, check=True, capture_output=True))
+        for index, row in lab.variants.iterrows():
+            code = cubin.kernel_code((made / str(index) / "kernel.cubin").read_bytes(), row.kernel)
+            assert code.hash == row.sass_hash, f"the Makefile has other code for row {index} of {title}"
+        yield title, len(lab.variants), shown(plain), *(f"{shown(own)} ({plain / own:.1f}×)" for own in ours)
 
 
 def swept(work, count):
-    folder = write_benchmark(work / f"{count}" / "poly", SWEPT_KERNEL)
+    folder = write_benchmark(work / "poly", SWEPT_KERNEL)
     (folder / "case.py").write_text(SWEPT_CASE.format(count=count))
     return folder
 
 
+def with_times(count, path):
+    """The first benchmarks of a published study, with their measured times."""
+    whole = Folder.open(ROOT / "results" / "aggregates")
+    names = [name for name in whole.benchmarks if times.path_of(whole.path, name).exists()][:count]
+    whole.with_rows([row for row in whole.rows if row.benchmark in names]).copy_to(path)
+    shutil.copytree(whole.path / "times", path / "times")
+    return path
+
+
+def building(title, source, out):
+    """A build from an empty cache, and the same again."""
+    step = ["build", source, "-o", out], partial(ptxlab.build, source, out=out)
+    yield f"{title}, cold", *step, False
+    yield f"{title}, unchanged", *step, True
+
+
+def on_a_folder(work, large):
+    """Each step is a title, a command, its Python twin, and whether to repeat it."""
+    source, out = swept(work, 50 if large else 1), work / "out"
+    yield from building("`build`", source, out)
+    yield "`run`, unchanged", ["run", source, "-o", out], partial(ptxlab.run, source, out=out), True
+    yield "`compare`", ["compare", out], partial(ptxlab.compare, out), True
+    yield "`report`", ["report", out], partial(ptxlab.report, out), False
+    yield "`pack`", ["pack", out], partial(ptxlab.pack, out), False
+    timed = with_times(24 if large else 4, work / "timed")
+    fit = partial(ptxlab.calibrate, [timed], save=False)
+    yield "`calibrate`", ["calibrate", timed, "--no-save"], fit, False
+
+
+def on_a_file(work, large):
+    library, copy = (
+        sorted(gcc_library(work / "library"), key=lambda path: path.stat().st_size),
+        work / "a.ptx",
+    )
+    file = library[-1 if large else len(library) // 2]
+    read = partial(ptxlab.ptx.read, file)
+
+    def rewrite():
+        copy.write_text(str(ptxlab.passes.apply(read(), "all").module))
+
+    yield "`metrics`", ["metrics", file], lambda: ptxlab.ptx.ModuleMetrics(read()), True
+    yield "`opt --passes all`", ["opt", file, "--passes", "all", "-o", copy], rewrite, True
+    yield "`explain`", ["explain", file], lambda: str(ptxlab.explain(file)), True
+    yield "`diff`", ["diff", file, copy], lambda: str(ptxlab.diff(file, copy)), True
+
+
+def on_a_row(work, large):
+    source, out = programs.write(8001, work) if large else swept(work, 1), work / "rows"
+    name = ptxlab.build(source, out=out).variants["benchmark"][0]
+    row, fresh, kernel = f"{name}/gcc/copy", work / "new", source / "kernel.c"
+    new = partial(ptxlab.new, fresh, kernel, flags="-DK=1")
+    yield "`new --from`", ["new", fresh, "--from", kernel, "--flags", "-DK=1"], new, False
+    yield "`ir`", ["ir", out, row], partial(ptxlab.intermediate, out, row), True
+    yield "`lines`", ["lines", out, row], partial(ptxlab.lines, out, row), False
+    yield "`why`", ["why", out, row, "clang/byref"], lambda: str(ptxlab.why(out, row, "clang/byref")), False
+    passes = "passes", out, f"{name}/clang/default"
+    yield "`bisect passes`", ["bisect", *passes], partial(ptxlab.bisect, *passes), False
+    gap, bug = (out, row, "clang/byref"), work / "bug"
+    reduce = partial(ptxlab.reduce, *gap, out=bug, seconds=1)
+    yield "`reduce --seconds 1`", ["reduce", *gap, "-o", bug, "--seconds", 1], reduce, False
+
+
+def on_a_program(work, large):
+    openmp, cuda = ("conjugate_gradient", "cuda_gram") if large else ("extremes", "cuda_sort")
+    out = work / openmp
+    yield from building("`build` of OpenMP", openmp, out)
+    if not large:
+        rows = out, f"{openmp}/gcc", "clang"
+        yield "`why` of OpenMP", ["why", *rows], lambda: str(ptxlab.why(*rows)), False
+    source = Path(shutil.copy(paths.PROGRAMS / "triad" / "triad.c", work))
+    program = [str(offload_binary(source)), str(1 << (20 if large else 10))]
+    hosting.run(program, hosting.Hosting())  # which assembles GCC's runtime, once for the cache
+    yield "`exec`", ["exec", "--", *program], partial(hosting.run, program, hosting.Hosting()), True
+    yield from building("`build` of CUDA", cuda, work / cuda)
+    if not large:
+        yield "`doctor`", ["doctor"], doctor.findings, True
+
+
 def each_command(work):
-    library = sorted(gcc_library(work / "library"), key=lambda path: path.stat().st_size)
-    files = {"small": library[len(library) // 2], "large": library[-1]}
-    print(f"{'':10}" + "".join(f"{size + ' ' + way:>16}" for size in files for way in ("command", "Python")))
-    table = {}
-    for size, file in files.items():
-        empty_cache(work)
-        folder, out, copy = swept(work, 1 if size == "small" else 50), work / size, work / f"{size}.ptx"
-        cold = command("build", folder, "-o", out)
-        empty_cache(work)
-        table.setdefault("cold build", []).extend(
-            [cold, seconds(lambda f=folder, o=out: ptxlab.build(f, out=o))]
-        )
-        for name, (arguments, twin) in twins(folder, out, file, copy).items():
-            table.setdefault(name, []).extend([command(name, *arguments, repeats=3), seconds(twin, 3)])
-    for name, times in table.items():
-        print(f"{name:10}" + "".join(f"{time:14.3f} s" for time in times))
-    print("PTX files of", " and ".join(f"{file.stat().st_size / 1e3:.0f} KB" for file in files.values()))
+    ways = [(size, way) for size in ("small", "large") for way in ("command", "Python")]
+    yield "", *map(", ".join, ways)
+    for name in ptxlab.__all__:  # as in a process that has been at work
+        getattr(ptxlab, name)
+    table = defaultdict(dict)
+    for size, way in ways:
+        for steps in (on_a_folder, on_a_file, on_a_row, on_a_program):
+            empty_cache(work)
+            for title, arguments, twin, again in steps(Path(tempfile.mkdtemp(dir=work)), size == "large"):
+                action = twin if way == "Python" else partial(command, *arguments)
+                table[title][size, way] = shown(seconds(action, again))
+    for title, cells in table.items():
+        yield title, *(cells.get(way, "") for way in ways)
 
 
-def twins(folder, out, file, copy):
-    read = ptxlab.ptx.read
-    return {
-        "build": ([folder, "-o", out], lambda: ptxlab.build(folder, out=out)),
-        "compare": ([out], lambda: ptxlab.compare(out)),
-        "report": ([out], lambda: ptxlab.report(out)),
-        "metrics": ([file], lambda: ptxlab.ptx.ModuleMetrics(read(file))),
-        "opt": (
-            [file, "--passes", "all", "-o", copy],
-            lambda: str(ptxlab.passes.apply(read(file), "all").module),
-        ),
-        "explain": ([file], lambda: str(ptxlab.explain(file))),
-        "diff": ([file, copy], lambda: str(ptxlab.diff(file, copy))),
-    }
+def on_one_function(work):
+    yield "one function", "`metrics`", "for each MB", "largest process"
+    file = work / "function.ptx"
+    for size in (2_000_000, 6_000_000, 20_000_000):
+        megabytes, peak = file.write_text(one_function(size)) / 1e6, []
+        taken = seconds(lambda peak=peak: peak.append(command("metrics", file)))
+        yield f"{megabytes:.1f} MB", shown(taken), shown(taken / megabytes), f"{peak[0]:.0f} MB"
 
 
 def at_scale(work):
-    print(f"{'rows':>6}{'cold':>10}{'unchanged':>11}{'load':>9}{'compare':>9}{'largest process':>17}")
-    for count in (34, 334):
-        empty_cache(work)
-        out = work / f"scale{count}"
-        arguments = ["build", swept(work, count), "--opt", "O0,O1,O2,O3,Os", "-o", out]
-        cold, warm = command(*arguments), command(*arguments)
-        peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e3
-        load = seconds(lambda out=out: ptxlab.load(out).variants, 3)
-        compare = seconds(lambda out=out: ptxlab.compare(out), 3)
-        print(f"{30 * count:6}{cold:8.1f} s{warm:9.1f} s{load:7.2f} s{compare:7.2f} s{peak:14.0f} MB")
+    yield "rows", "`build`, cold", "unchanged", "`load`", "`compare`", "largest process"
+    empty_cache(work)
+    out, peaks = work / "out", []
+    arguments = "build", swept(work, 334), "--opt", "O0,O1,O2,O3,Os", "-o", out
+    builds = [seconds(lambda: peaks.append(command(*arguments))) for _ in range(2)]
+    reads = [
+        seconds(read, again=True) for read in (lambda: ptxlab.load(out).variants, lambda: ptxlab.compare(out))
+    ]
+    yield f"{len(ptxlab.load(out).variants):,}", *map(shown, builds + reads), f"{max(peaks):.0f} MB"
 
+
+def markdown(head, *rows):
+    first, *others = (
+        " | ".join(["", *map(str, row), ""]).strip().replace("  ", " ") for row in (head, *rows)
+    )
+    return "\n".join([first, "|---" * len(head) + "|", *others, ""])
+
+
+def put_in_page(table):
+    """In place of the table that has the same headings."""
+    old = re.escape(table.partition("\n")[0]) + r"\n(?:\|.*\n)+"
+    text, found = re.subn(old, lambda _: table, PAGE.read_text())
+    assert found == 1, f"{PAGE} has no such table"
+    PAGE.write_text(text)
+
+
+PARTS = {
+    "makefile": against_makefile,
+    "commands": each_command,
+    "function": on_one_function,
+    "scale": at_scale,
+}
 
 if __name__ == "__main__":
-    parts = {"makefile": against_makefile, "commands": each_command, "scale": at_scale}
+    names = [name for name in sys.argv[1:] if name != "--write"]
+    if not PARTS.keys() >= set(names):
+        sys.exit(__doc__)
     model = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[:1]
-    print(f"{CORES} cores of {''.join(model)}")
-    for name in sys.argv[1:] or parts:
+    print(f"{CORES} cores of {''.join(model)}", file=sys.stderr)
+    with tempfile.TemporaryDirectory() as work:
+        empty_cache(work)
+        command("build", "saxpy", "-o", Path(work, "out"))  # Python's byte code and the executor's engine
+    for name in names or PARTS:
         with tempfile.TemporaryDirectory() as work:
-            parts[name](Path(work))
+            table = markdown(*PARTS[name](Path(work)))
+        print(table, flush=True)
+        if "--write" in sys.argv:
+            put_in_page(table)
