@@ -25,7 +25,7 @@ def intermediate(results: Location | Lab, row: str | int, study: Location | None
     benchmark, variant = subject.benchmark, subject.variant
     if benchmark.program:
         raise UsageError(f"{subject.name} is a whole program: run its commands with -save-temps")
-    if subject.row.ptx_file and subject.evaluate().ptx != folder.ptx(subject.row):
+    if subject.row.ptx_file and subject.evaluate(metric="status").ptx != folder.ptx(subject.row):
         raise UsageError(
             f"{variant.toolchain} no longer gives the PTX of {subject.name}, which came from "
             f"{subject.row.result.compiler}: build the row again, or use that compiler"

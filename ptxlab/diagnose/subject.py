@@ -32,6 +32,7 @@ COMPILERS = ("gcc", "clang", "nvrtc")
 METRICS = tuple(
     name for columns in FIGURE_COLUMNS.values() for name, type in columns.items() if type is not str
 )
+_FROM_LISTINGS = {*FIGURE_COLUMNS["sass"], *FIGURE_COLUMNS["predicted"]} - {"sass_instructions"}
 # The parts of the cache that grow with each source that is built.
 _BUILT = ("built", "failures", "modules")
 
@@ -62,14 +63,21 @@ class Subject(Origin):
         benchmark = folder.benchmark(found.benchmark)
         return cls(found, benchmark, toolchain, folder.benchmarks[found.benchmark].seed)
 
-    def evaluate(self, toolchain: Toolchain | None = None, sites: int | None = None) -> Result:
-        """The row as it comes out now, or with another compiler, or with only some `sites` rewritten."""
+    def evaluate(
+        self, toolchain: Toolchain | None = None, sites: int | None = None, metric: str = "cost"
+    ) -> Result:
+        """The row as it comes out now, or with another compiler, or with only some `sites` rewritten.
+
+        nvdisasm would take longer than all the rest, and runs only if `metric` needs it.
+        """
         # A name of its own keeps it apart from the usual compilers, which judge it where nothing is expected.
         own = self.variant._replace(toolchain="this")
         study = studies.Study(seed=self.seed, toolchains={own.toolchain: toolchain or self.toolchain})
         judges = [study.variant(*Variant(name)) for name in COMPILERS if self.benchmark.lacks_reference]
         study.add(self.benchmark, [own, *judges])
-        settings = Settings(self.row.arch, self.seed, check=True, sites=sites)
+        settings = Settings(
+            self.row.arch, self.seed, check=True, sites=sites, disassemble=metric in _FROM_LISTINGS
+        )
         return building.results(study, settings, in_this_process)[self.benchmark.name, own]
 
     def transcript(self, toolchain: Toolchain | None = None) -> Transcript:
@@ -97,7 +105,7 @@ def metric_called(typed: str, *others: str) -> str:
 
 def figure(result: Result, metric: str) -> float | None:
     """None where the row did not get that far, or is broken."""
-    value = figure_cells(result.figures).get(metric)
+    value = ({"sass_instructions": result.sass_length} | figure_cells(result.figures)).get(metric)
     return value if result.status.has_code and isinstance(value, int | float) else None
 
 

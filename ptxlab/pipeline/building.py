@@ -54,12 +54,16 @@ def results(study: Study, settings: Settings, runner: Runner) -> Results:
             advance(len(variants), name)
     for name, own in study.variants.items():
         _hold_to_one_another({variant: drafts[name, variant] for variant in own})
-    code = (kernel for draft in drafts.values() for kernel in draft.to_list)
-    listings = disassembling.disassemble(code, settings.arch, runner)
-    for draft in drafts.values():
-        _add_sass(draft, listings)
-    rows = [(study.benchmarks[name], draft) for (name, _), draft in drafts.items()]
-    _add_costs(rows, listings, settings.arch, card, runner)
+    if settings.disassemble:
+        code = (kernel for draft in drafts.values() for kernel in draft.to_list)
+        listings = disassembling.disassemble(code, settings.arch, runner)
+        for draft in drafts.values():
+            _add_sass(draft, listings)
+        rows = [(study.benchmarks[name], draft) for (name, _), draft in drafts.items()]
+        _add_costs(rows, listings, settings.arch, card, runner)
+    else:
+        for draft in drafts.values():
+            draft.update(sass_length=sum(own.code.length for own in draft.assembled.values()) or None)
     wanted = ((name, variant) for name, variants in study.variants.items() for variant in variants)
     return {key: drafts[key].result for key in wanted}
 

@@ -34,6 +34,7 @@ class Settings:
     check: bool
     sites: int | None = None  # how many a chain of passes may rewrite
     assemble: bool = True  # off where only the kernels' outputs matter
+    disassemble: bool = True  # off where neither the SASS nor the cost does
     build_id: str = field(default_factory=lambda: uuid4().hex)
 
 

@@ -111,6 +111,7 @@ class Result(Struct, frozen=True):
     compiler_id: str = ""  # changes whenever the compiler is rebuilt or installed again
     assembler: str = ""
     printed: str = ""  # by a program
+    sass_length: int | None = None  # `sass_instructions`, in a build that makes no listing
     # A results folder keeps these in files, and leaves them empty here.
     ptx: str = ""
     sass: str = ""

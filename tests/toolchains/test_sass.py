@@ -33,7 +33,9 @@ def by_position(listing):
 def test_a_batch_gives_what_nvdisasm_gives_for_each_cubin(arch, tmp_path):
     features = sample("features").read_text()
     batch = [(DIVIDE, "k"), (features, "corners"), (sample("clang").read_text(), "lookup"), (DIVIDE, "k")]
-    listings = of_code([assembler.assemble(text, name, arch).code for text, name in batch], arch)
+    codes = [assembler.assemble(text, name, arch).code for text, name in batch]
+    listings = of_code(codes, arch)
+    assert [code.length for code in codes] == [metrics(listing).sass_instructions for listing in listings]
     assert listings[0] == listings[3]
     for (text, _), listing in zip(batch[:3], listings, strict=False):
         (tmp_path / "k.cubin").write_bytes(assembler.run_ptxas(text, arch)[0])

@@ -64,7 +64,7 @@ def judge(
         return Verdict.SKIP, f"the build failed with exit status {status}"
     # A commit may change a library or a script that the compiler's fingerprint knows nothing of.
     with passing_cache():
-        result = subject.evaluate(toolchain)
+        result = subject.evaluate(toolchain, metric=criterion.metric or "status")
     if criterion.metric is None:
         if result.status in criterion.statuses:
             return Verdict.BAD, headline(result)

@@ -104,7 +104,7 @@ def passes_of_one_run(subject: Subject, *prefix: str) -> Line:
     def limited(count: int) -> Toolchain:
         return subject.with_flags(*prefix, f"{_LIMIT}{count}")
 
-    said = subject.evaluate(limited(_ALL)).warnings or subject.transcript(limited(_ALL)).said
+    said = subject.evaluate(limited(_ALL), metric="status").warnings or subject.transcript(limited(_ALL)).said
     if not (names := _RUNNING.findall(said)):
         raise UsageError(f"LLVM runs no optional pass for {subject.name}")
     steps = [Step(name, limited(count), how=f"{_LIMIT}{count}") for count, name in enumerate(names, 1)]

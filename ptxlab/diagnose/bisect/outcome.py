@@ -124,7 +124,7 @@ def walk(subject: Subject, line: Line, metric: str | None, least: float | None) 
             if number not in results:
                 step = line.steps[number]
                 advance(1, step.name)
-                results[number] = subject.evaluate(step.toolchain, step.sites)
+                results[number] = subject.evaluate(step.toolchain, step.sites, metric)
             status = results[number].status
             if metric == STATUS:
                 return str(status) if status in _VERDICTS or status is sought is not Status.ERROR else None

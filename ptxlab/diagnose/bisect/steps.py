@@ -67,7 +67,7 @@ def sites(subject: Subject) -> Line:
     chain = subject.variant.passes
     if not passes.expand(chain):
         raise UsageError(f"{subject.name} has no passes of ptxlab's; name a row that has, such as …/all")
-    whole = subject.evaluate()
+    whole = subject.evaluate(metric="status")
     if not whole.reports:
         raise UsageError(f"{subject.name} does not get through its passes: {headline(whole)}")
     runs = [(report.name, report.changed) for report in whole.reports]

@@ -123,7 +123,10 @@ class Worse(Goal):
         return [
             figure(ran.result, self.metric)
             or figure(
-                replace(row, benchmark=replace(candidate, lacks_reference=False)).evaluate(), self.metric
+                replace(row, benchmark=replace(candidate, lacks_reference=False)).evaluate(
+                    metric=self.metric
+                ),
+                self.metric,
             )
             for ran, row in zip((own, other), self.rows, strict=True)
         ]

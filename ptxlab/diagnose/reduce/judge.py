@@ -83,7 +83,7 @@ class Judge:
 def goal_of(subject: Subject, oracle: Toolchain | None) -> Goal:
     """From what the row does now, held against the first other compiler that gets the benchmark right."""
     route, original = Route.of(subject), opened(subject.benchmark)
-    own, now = route.run(original, assemble=True), subject.evaluate()
+    own, now = route.run(original, assemble=True), subject.evaluate(metric="status")
     if now.status.has_code and not (oracle and now.status is Status.UNCHECKED and own.output):
         then = subject.row.result.status
         state = now.status if then.has_code else f"{now.status} now, though it was {then}"

@@ -11,6 +11,8 @@ from elftools.elf.sections import Section, Symbol, SymbolTableSection
 
 TEXT = ".text."
 INSTRUCTION_BYTES = 16  # on every architecture since sm_70
+# The low twelve bits of an instruction are its opcode.
+_OPCODE, _NOP, BRA = 0xFFF, 0x918, 0x947
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,21 @@ class KernelCode:
     callees: tuple[tuple[int, str], ...]
     hash: str
     calls: tuple[tuple[int, str], ...] = ()
+
+    @property
+    def length(self) -> int:
+        """The instructions that its listing would have."""
+        return len(without_padding(self.text)) // INSTRUCTION_BYTES
+
+
+def ends_with(text: bytes, opcode: int) -> bool:
+    return bool(text) and int.from_bytes(text[-INSTRUCTION_BYTES:][:2], "little") & _OPCODE == opcode
+
+
+def without_padding(text: bytes) -> bytes:
+    while ends_with(text, _NOP):
+        text = text[:-INSTRUCTION_BYTES]
+    return text
 
 
 @lru_cache(maxsize=1)

@@ -12,8 +12,6 @@ from ptxlab.toolchains.sass import cubin
 from ptxlab.toolchains.sass.cubin import INSTRUCTION_BYTES, TEXT, KernelCode
 from ptxlab.toolchains.sass.sections import OWN_ROUTINES
 
-# The low twelve bits of an instruction are its opcode, on every architecture since sm_70.
-_OPCODE, _NOP, _BRA = 0xFFF, 0x918, 0x947
 # .nv.info is a list of attributes. One of the format with a length gives a symbol's number and its frame.
 _WITH_LENGTH, _FRAME_SIZE = 4, 0x11
 
@@ -34,7 +32,7 @@ class LinkedCubin:
         self._names = {
             n: s.name.removeprefix(TEXT) for n, s in enumerate(sections) if s.name.startswith(TEXT)
         }
-        self._code = {number: _without_padding(sections[number].data()) for number in self._names}
+        self._code = {number: cubin.without_padding(sections[number].data()) for number in self._names}
         self._data = [data for name, data in cubin.machine_code(binary).items() if not name.startswith(TEXT)]
         frames = _frames(next(section.data() for section in sections if section.name == ".nv.info"))
         self._frames = {self._symbols[symbol]["st_shndx"]: size for symbol, size in frames}
@@ -100,16 +98,6 @@ def _frames(attributes: bytes) -> Iterator[tuple[int, int]]:
         place += 4 + (length if form == _WITH_LENGTH else 0)
 
 
-def _ends_with(text: bytes, opcode: int) -> bool:
-    return bool(text) and int.from_bytes(text[-INSTRUCTION_BYTES:][:2], "little") & _OPCODE == opcode
-
-
-def _without_padding(text: bytes) -> bytes:
-    while _ends_with(text, _NOP):
-        text = text[:-INSTRUCTION_BYTES]
-    return text
-
-
 def _without_last_loop(text: bytes) -> bytes:
     """ptxas closes each section with a branch to itself. A kernel's listing has one, at its end."""
-    return text[:-INSTRUCTION_BYTES] if _ends_with(text, _BRA) else text
+    return text[:-INSTRUCTION_BYTES] if cubin.ends_with(text, cubin.BRA) else text
