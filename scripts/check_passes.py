@@ -1,8 +1,8 @@
 """Check that the passes are sound, on more inputs than the tests have time for.
 
-corpus     each pass, `all` and five random chains on every benchmark, with GCC and clang, in two modes
+corpus     each pass, both chains and five random ones on every benchmark, with GCC and clang, in two modes
 programs   generated programs, 1,000 unless --count says otherwise
-library    each pass and `all` on the PTX files of GCC's nvptx libraries, or --count of them
+library    each pass and both chains on the PTX files of GCC's nvptx libraries, or --count of them
 scale      the CPU time of `all` on ever longer functions
 """
 

@@ -5,6 +5,7 @@ from ptxlab.passes.driver.program import Context
 from ptxlab.passes.driver.registry import (
     ALL,
     BUILT_IN,
+    EXTENDED,
     apply,
     canonical,
     describe,
@@ -17,6 +18,6 @@ from ptxlab.passes.driver.registry import (
 from ptxlab.passes.driver.report import Report, Rewritten
 
 __all__ = [
-    "ALL", "BUILT_IN", "Context", "Report", "Rewritten", "aggregates", "apply", "canonical", "describe",
-    "expand", "load", "names", "register", "user_passes",
+    "ALL", "BUILT_IN", "EXTENDED", "Context", "Report", "Rewritten", "aggregates", "apply", "canonical",
+    "describe", "expand", "load", "names", "register", "user_passes",
 ]  # fmt: skip

@@ -16,16 +16,14 @@ from math import prod
 
 from ptxlab.passes.analyses.control import is_branch
 from ptxlab.passes.analyses.effects import Effects, analyse
-from ptxlab.passes.analyses.trip_counts import MOST_ROUNDS, Rounds
+from ptxlab.passes.analyses.trip_counts import MOST_GROWTH, MOST_ROUNDS, Rounds, can_repeat
 from ptxlab.passes.driver import emit
 from ptxlab.passes.driver.cleanup import clean_up
 from ptxlab.passes.driver.forwarding import Forwarder
 from ptxlab.passes.driver.program import Program, draft
 from ptxlab.passes.driver.report import Report
-from ptxlab.ptx import Body, Directive, Function, Instruction, Label, Name, Statement, Targets, isa
+from ptxlab.ptx import Body, Instruction, Label, Name, Statement, isa
 from ptxlab.ptx.flow.body import renamed
-
-MOST_GROWTH = 4000  # instructions in one function, before any are folded away
 
 _TOO_LONG = "it would be too long"
 _STILL_INDEXED = "the frame would still be indexed at run time"
@@ -127,7 +125,7 @@ def _plan(body: Body, places: set[int]) -> tuple[dict[str, int], list[str]]:
             len(flow.blocks[number].instructions) * prod(r for h, r in nest.items() if number in loops[h])
             for number in members
         )
-        if not _can_repeat(flow, members):
+        if not can_repeat(flow, members):
             reasons.append("it has a nounroll pragma, or an indirect call or branch")
         elif header not in nest:
             reasons.append(f"it is not known to end within {MOST_ROUNDS} rounds")
@@ -143,17 +141,6 @@ def _label(flow: Forwarder, header: int) -> str:
     """A header has two ways in, so it has a label."""
     block = flow.blocks[header]
     return next(s.name for s in flow.body.code[block.start : block.stop] if isinstance(s, Label))
-
-
-def _can_repeat(flow: Forwarder, members: set[int]) -> bool:
-    """Tables of labels and prototypes would need copies of their own."""
-    return not any(
-        isinstance(statement, Function | Targets)
-        or (isinstance(statement, Instruction) and statement.opcode == "brx")
-        or (isinstance(statement, Directive) and "nounroll" in statement.text)
-        for number in members
-        for statement in flow.body.code[flow.blocks[number].start : flow.blocks[number].stop]
-    )
 
 
 def _peel(flow: Forwarder, header: int, rounds: int, edits: dict[int, list[Statement]]) -> None:

@@ -10,7 +10,7 @@ from ptxlab.toolchains import AGGREGATE_MODES, tools
 from tests import programs
 from tests.cpu.support import kernel
 
-EACH = [*passes.BUILT_IN, "all"]
+EACH = [*passes.BUILT_IN, "all", "extended"]
 _BUILD = ["benchmark", "toolchain", "opt", "aggregates"]
 
 
@@ -41,20 +41,21 @@ def _line(row):
     return " ".join(str(getattr(row, column)) for column in (*_BUILD, "passes", "detail"))
 
 
-def part_of_all(module, context):
-    """A pass that stops `all` after a random number of its sites."""
-    sites = passes.apply(module, "all", context).sites
-    return passes.apply(module, "all", context, random.Random(str(module)).randint(0, sites)).module
+def part_of_a_chain(module, context):
+    """A pass that stops `all` or `extended` after a random number of its sites."""
+    chain = (rng := random.Random(str(module))).choice(["all", "extended"])
+    sites = passes.apply(module, chain, context).sites
+    return passes.apply(module, chain, context, rng.randint(0, sites)).module
 
 
 def generated(seeds, folder, toolchain, opt, jobs=None):
-    """`compared` for a batch of programs: `all`, a part of it, one pass alone and a random chain."""
+    """`compared` for a batch of programs: both chains, a part of one, a pass alone and a random chain."""
     rng = random.Random(seeds[0])
     alone = rng.choice([*passes.BUILT_IN, *["param-byref", "address-spaces"] * 4])
-    with mock.patch.dict(registry._user, {"part-of-all": part_of_all}):
+    with mock.patch.dict(registry._user, {"part": part_of_a_chain}):
         return compared(
             [programs.write(seed, folder) for seed in seeds],
-            ["all", "part-of-all", alone, random_chain(rng)],
+            ["all", "extended", "part", alone, random_chain(rng)],
             toolchains=toolchain,
             opt=opt,
             aggregates=rng.choice(AGGREGATE_MODES),

@@ -175,9 +175,13 @@ def test_a_users_pass_that_would_pass_the_limit_is_left_out():
 def test_the_folder_holds_the_passes_alone_and_nothing_imports_one():
     folder = Path(passes.__file__).parent
     modules = {name.replace("-", "_") for name in passes.BUILT_IN}
-    assert {file.stem for file in folder.glob("*.py")} == {"__init__", *modules}
+    assert {file.stem for file in (*folder.glob("*.py"), *folder.glob("extended/*.py"))} == {
+        "__init__",
+        *modules,
+    }
     imported = re.findall(
-        r"ptxlab\.passes(?:\.| import )(\w+)", "".join(f.read_text() for f in folder.rglob("*.py"))
+        r"ptxlab\.passes(?:\.extended)?(?:\.| import )(\w+)",
+        "".join(f.read_text() for f in folder.rglob("*.py")),
     )
     assert modules.isdisjoint(imported)
 

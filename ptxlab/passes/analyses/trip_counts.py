@@ -5,10 +5,22 @@ The answer only guides unrolling, so a wrong one costs a chance and no correctne
 
 from ptxlab.passes.analyses.control import is_branch
 from ptxlab.passes.driver.forwarding import Forwarder
-from ptxlab.ptx import isa
+from ptxlab.ptx import Directive, Function, Instruction, Targets, isa
 
 MOST_ROUNDS = 64
+MOST_GROWTH = 4000  # instructions that unrolling may write, before any are folded away
 _MOST_BLOCKS = 4000  # run in one nest; more than that could not be unrolled anyway
+
+
+def can_repeat(flow: Forwarder, members: set[int]) -> bool:
+    """Tables of labels and prototypes would need copies of their own."""
+    return not any(
+        isinstance(statement, Function | Targets)
+        or (isinstance(statement, Instruction) and statement.opcode == "brx")
+        or (isinstance(statement, Directive) and "nounroll" in statement.text)
+        for number in members
+        for statement in flow.body.code[flow.blocks[number].start : flow.blocks[number].stop]
+    )
 
 
 class Rounds:

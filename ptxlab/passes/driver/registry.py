@@ -19,7 +19,8 @@ from ptxlab.passes.driver.program import Context, Program
 from ptxlab.passes.driver.report import Report, Rewritten
 from ptxlab.ptx import Module, collector, parse
 
-# Each is the function `run` in the file of that name.
+# Each is the function `run` in the file of that name, which for these is in the folder `extended`.
+_LATER = ("inline-cxx", "inline-builtins", "unroll", "split-frame", "divide-short")
 BUILT_IN = (
     "reg-args",
     "predicate",
@@ -39,6 +40,7 @@ BUILT_IN = (
     "promote-soft-stack",
     "native-atomics",
     "generic-params",
+    *_LATER,
 )
 ALL = (
     "inline",
@@ -56,6 +58,29 @@ ALL = (
     "mul-wide",
     "divide-by-constant",
 )
+# Measured times hold while `all` gives the same PTX, so later passes go into this chain.
+EXTENDED = (
+    "inline-cxx",
+    "inline",
+    "inline-builtins",
+    "inline-memcpy",
+    "param-aggregates",
+    "param-byref",
+    "unroll",
+    "unroll-frame",
+    "split-frame",
+    "promote-frame",
+    "promote-soft-stack",
+    "native-atomics",
+    "address-spaces",
+    "read-only",
+    "plain-adds",
+    "simplify",
+    "mul-wide",
+    "divide-by-constant",
+    "divide-short",
+)
+_CHAINS = {"none": (), "all": ALL, "extended": EXTENDED}
 
 UserPass = TypeVar("UserPass", bound=Callable[..., Module])
 _NAME = re.compile(r"[A-Za-z0-9][\w.-]*")
@@ -66,7 +91,7 @@ _user: dict[str, Callable[..., Module]] = {}
 
 def names() -> list[str]:
     """Everything that a chain may name, apart from `all-NAME`, which is `all` without that pass."""
-    return ["none", "all", *BUILT_IN, *_user]
+    return [*_CHAINS, *BUILT_IN, *_user]
 
 
 def describe(name: str) -> str:
@@ -132,7 +157,7 @@ def register(name: str, function: UserPass | None = None) -> UserPass | Callable
     """
     if not isinstance(name, str) or not _NAME.fullmatch(name):
         raise UsageError(f"{name!r} cannot name a pass; write register('my-pass', function)")
-    if name.casefold() in ("none", "all", *BUILT_IN) or _LEFT_OUT.sub("", name.casefold()) == "all":
+    if name.casefold() in (*_CHAINS, *BUILT_IN) or _LEFT_OUT.sub("", name.casefold()) == "all":
         raise UsageError(f"{name!r} is a built-in pass; choose another name")
     if function is None:
         return lambda function: register(name, function)
@@ -177,11 +202,12 @@ def _spelt(link: str) -> str:
 def _steps(link: str) -> list[str]:
     if link in _user or link in BUILT_IN:
         return [link]
-    return [] if link == "none" else [name for name in ALL if name not in _LEFT_OUT.findall(link)]
+    return [name for name in _CHAINS.get(link, ALL) if name not in _LEFT_OUT.findall(link)]
 
 
 def _module_of(name: str) -> ModuleType:
-    return import_module(f"ptxlab.passes.{name.replace('-', '_')}")
+    folder = "ptxlab.passes.extended" if name in _LATER else "ptxlab.passes"
+    return import_module(f"{folder}.{name.replace('-', '_')}")
 
 
 def _run_user_pass(module: Module, context: Context, report: Report) -> Module:

@@ -30,7 +30,11 @@ class Compiled:
 
 
 # The aggregate modes use what the passes share, and none of the passes.
-CACHE = Cache[Compiled]("compile", ("toolchains/**/*.py", "passes/*/*.py"), ("include/**/*", "support/**/*"))
+CACHE = Cache[Compiled](
+    "compile",
+    ("toolchains/**/*.py", "passes/driver/*.py", "passes/analyses/*.py"),
+    ("include/**/*", "support/**/*"),
+)
 
 
 @contextmanager

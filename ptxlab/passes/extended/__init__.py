@@ -1,0 +1,1 @@
+"""The passes that the chain `extended` runs after `all`."""

@@ -1,0 +1,27 @@
+"""Replace the call of a library routine that is only an instruction or two, such as GCC's `fmaxf`.
+
+    st.param.f32 [%a], %x;  st.param.f32 [%b], %y;
+    call (%v), fmaxf, (%a, %b);                       ->     max.f32 %z, %x, %y;
+    ld.param.f32 %z, [%v];
+
+The routine's own body takes the call's place, as in `inline`, so the result keeps its bits. A site is a call.
+"""
+
+from functools import partial
+
+from ptxlab.passes.driver import inlining
+from ptxlab.passes.driver.program import Program
+from ptxlab.passes.driver.report import Report
+from ptxlab.ptx import Body, isa
+
+LARGEST = 4  # instructions beside arguments and the result; the call itself takes as many
+
+
+def run(program: Program, report: Report) -> None:
+    inlining.inline_each(program, report, partial(_is_builtin, program))
+
+
+def _is_builtin(program: Program, callee: Body) -> bool:
+    work = [i for i in callee.instructions() if i.opcode != "ret" and isa.space(i) != "param"]
+    is_short = len(work) <= LARGEST and all(map(isa.computes, work))
+    return is_short and not inlining.is_in_source(program, callee)
