@@ -9,7 +9,6 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from itertools import count
-from typing import Any
 
 import numpy as np
 
@@ -18,7 +17,7 @@ from ptxlab.arguments import Bytes, Dimensions, check_sizes
 from ptxlab.devices import START, Extent, holding
 from ptxlab.errors import Error, Unsupported, UsageError
 from ptxlab.gpu.context import Context
-from ptxlab.gpu.driver import call, cu, error_for, text_of
+from ptxlab.gpu.driver import Result, Value, call, cu, error_for, text_of, value_of
 from ptxlab.gpu.records import JIT_OPTIONS, Card
 from ptxlab.ptx.flow.symbols import reachable, references
 from ptxlab.ptx.isa import Call
@@ -85,7 +84,7 @@ class GpuDevice(ExitStack):
                 text, name = module.encode("ascii", "replace") + b"\0", f"module{number}.ptx".encode()
                 kind = cu.CUjitInputType.CU_JIT_INPUT_PTX
                 jit.call(cu.cuLinkAddData, state, kind, text, len(text), name, 0, [], [])
-            cubin, _ = jit.call(cu.cuLinkComplete, state)
+            cubin = jit.call(cu.cuLinkComplete, state)
             handle = jit.call(cu.cuModuleLoadData, cubin)
         finally:
             cu.cuLinkDestroy(state)
@@ -166,11 +165,11 @@ class _Jit:
         }
         self.options = len(options), [getattr(cu.CUjit_option, name) for name in options], [*options.values()]
 
-    def call(self, function: Callable[..., tuple[Any, ...]], *arguments: object) -> Any:
+    def call(self, function: Callable[..., Result[Value]], *arguments: object) -> Value:
         """As `driver.call`, with the log for the error's reason."""
-        status, *values = function(*arguments)
-        if not status:
-            return values[0] if len(values) == 1 else values
+        result = function(*arguments)
+        if not (status := result[0]):
+            return value_of(result)
         error, log = error_for(status, function), text_of(self._errors)
         reason = f"the driver's JIT: {log or error}"
         if _NEWER_TARGET in log:

@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TypeVar, cast
 
 from cuda.bindings import driver as cu
 
 from ptxlab.errors import CompileError, Error, Unsupported
 from ptxlab.gpu.records import DeviceLost, GpuError
 
-__all__ = ["call", "cu", "error_for", "text_of"]
+__all__ = ["Result", "Value", "call", "cu", "error_for", "text_of", "value_of"]
+
+Value = TypeVar("Value")
+# What a function of the driver returns: a status, and after it what C would write through pointers.
+Result = tuple[cu.CUresult] | tuple[cu.CUresult, Value] | tuple[cu.CUresult, Value, object]
 
 _KINDS: dict[int, type[Error]] = {
     # An illegal address, the watchdog, an assertion, a stack overflow, an illegal instruction, a misaligned
@@ -23,12 +27,16 @@ _KINDS: dict[int, type[Error]] = {
 }
 
 
-def call(function: Callable[..., tuple[Any, ...]], *arguments: object) -> Any:
-    """What a driver function returns besides its status, for which cuda-bindings declares no type."""
-    status, *values = function(*arguments)
-    if status:
-        raise error_for(status, function)
-    return values[0] if len(values) == 1 else values
+def call(function: Callable[..., Result[Value]], *arguments: object) -> Value:
+    """What a driver function returns after its status."""
+    result = function(*arguments)
+    if result[0]:
+        raise error_for(result[0], function)
+    return value_of(result)
+
+
+def value_of(result: Result[Value]) -> Value:
+    return result[1] if len(result) > 1 else cast(Value, None)
 
 
 def error_for(status: cu.CUresult, function: Callable[..., object]) -> Error:
