@@ -124,6 +124,13 @@ def test_work_that_depends_on_earlier_results_gets_no_cost_and_says_why(program,
     assert "depends on what its kernels compute" in " ".join(said.split())
 
 
+def test_a_race_that_only_the_full_size_has_is_shown_and_costs_the_row_its_cost(tmp_path):
+    (path := tmp_path / "racy.c").write_text(PROGRAM.replace("laps[i] = 50", "laps[i % 2000] = i"))
+    found = row(path, args="1000", time_args="300000")
+    assert found.status == "ok" and "racy.c:10" in found.hazards
+    assert np.isnan(found.cost) and "the check was too small" in found.detail
+
+
 def test_a_program_too_large_to_check_is_still_counted(program, monkeypatch):
     monkeypatch.setattr("ptxlab.hosting.running._foresight", lambda seconds: _never_in_time)
     monkeypatch.setattr(sampling, "SAMPLE_STEPS", 1)

@@ -3,7 +3,7 @@
 
 int main(int argc, char **argv)
 {
-    int n = argc > 1 ? atoi(argv[1]) : 2048, cells = argc > 2 ? atoi(argv[2]) : 16;
+    int n = argc > 1 ? atoi(argv[1]) : 4096, cells = argc > 2 ? atoi(argv[2]) : 16;
     double *position = malloc(n * sizeof *position), *mass = malloc(n * sizeof *mass);
     double *density = calloc(cells, sizeof *density);
     int *count = calloc(cells, sizeof *count);

@@ -21,7 +21,7 @@ __attribute__((noinline)) double inner(struct vector a, struct vector b)
 
 int main(int argc, char **argv)
 {
-    int n = argc > 1 ? atoi(argv[1]) : 1024;
+    int n = argc > 1 ? atoi(argv[1]) : 4096;
     struct vector lamp[LAMPS], *point = malloc(n * sizeof *point);
     double *light = malloc(n * sizeof *light);
     for (int k = 0; k < LAMPS; k++)
@@ -29,7 +29,7 @@ int main(int argc, char **argv)
     for (int i = 0; i < n; i++)
         point[i] = (struct vector){i % 37, i % 11, i % 5 * 0.5};
 
-#pragma omp target teams distribute parallel for simd map(to: lamp, point[0:n]) map(from: light[0:n])
+#pragma omp target teams distribute parallel for map(to: lamp, point[0:n]) map(from: light[0:n])
     for (int i = 0; i < n; i++) {
         double sum = 0;
         for (int k = 0; k < LAMPS; k++) {

@@ -15,7 +15,7 @@ struct mesh {
 
 int main(int argc, char **argv)
 {
-    struct mesh mesh = {.triangles = argc > 1 ? atoi(argv[1]) : 2048};
+    struct mesh mesh = {.triangles = argc > 1 ? atoi(argv[1]) : 4096};
     mesh.points = mesh.triangles + 2;
     mesh.point = malloc(mesh.points * sizeof *mesh.point);
     mesh.corner = malloc(3 * mesh.triangles * sizeof *mesh.corner);

@@ -17,7 +17,7 @@ static void sort(int *values, int count)
 
 int main(int argc, char **argv)
 {
-    int n = argc > 1 ? atoi(argv[1]) : 1024;
+    int n = argc > 1 ? atoi(argv[1]) : 4096;
     int *signal = malloc((n + WINDOW) * sizeof *signal), *median = malloc(n * sizeof *median);
     for (int i = 0; i < n + WINDOW; i++)
         signal[i] = i * 2654435761u >> 22;

@@ -6,7 +6,7 @@
 
 int main(int argc, char **argv)
 {
-    int n = argc > 1 ? atoi(argv[1]) : 1024;
+    int n = argc > 1 ? atoi(argv[1]) : 4096;
     float centre[CENTRES][FEATURES], *feature = malloc(FEATURES * n * sizeof *feature);
     int *nearest = malloc(n * sizeof *nearest);
     for (int c = 0; c < CENTRES; c++)
@@ -15,10 +15,12 @@ int main(int argc, char **argv)
     for (int i = 0; i < FEATURES * n; i++)
         feature[i] = i * 2654435761u >> 28;
 
-#pragma omp target teams distribute parallel for simd \
+    /* Declared inside the loop, GCC 12 would let the lanes of a warp share it. */
+    float point[FEATURES];
+#pragma omp target teams distribute parallel for simd private(point) \
     map(to: centre, feature[0:FEATURES * n]) map(from: nearest[0:n])
     for (int i = 0; i < n; i++) {
-        float point[FEATURES], least = 1e30f;
+        float least = 1e30f;
         int best = 0;
         for (int f = 0; f < FEATURES; f++)
             point[f] = feature[f * n + i];

@@ -5,7 +5,7 @@
 
 int main(int argc, char **argv)
 {
-    int n = argc > 1 ? atoi(argv[1]) : 512, steps = argc > 2 ? atoi(argv[2]) : 2;
+    int n = argc > 1 ? atoi(argv[1]) : 4096, steps = argc > 2 ? atoi(argv[2]) : 2;
     struct state *pendulum = malloc(n * sizeof *pendulum);
     for (int i = 0; i < n; i++)
         pendulum[i] = (struct state){3.0 * i / n, 0};

@@ -24,7 +24,7 @@ static void apply(struct filter filter, int n, const double *in, double *out)
 
 int main(int argc, char **argv)
 {
-    int n = argc > 1 ? atoi(argv[1]) : 2048;
+    int n = argc > 1 ? atoi(argv[1]) : 4096;
     struct filter filter = {.taps = 9, .gain = 0.125, .low = 40, .high = 160};
     for (int k = 0; k < filter.taps; k++)
         filter.weight[k] = 5 - abs(k - 4);

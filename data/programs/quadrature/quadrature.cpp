@@ -42,7 +42,7 @@ template <class Function> void report(const std::string &name, Function f, int p
 
 int main(int argc, char **argv)
 {
-    int panels = argc > 1 ? std::stoi(argv[1]) : 1024;
+    int panels = argc > 1 ? std::stoi(argv[1]) : 4096;
     report("bell", Bell{0.75}, panels);
     report("quartic", Polynomial<4>{{1, -2, 0.5, 3, 1}}, panels);
 }

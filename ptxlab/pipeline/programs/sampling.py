@@ -26,15 +26,23 @@ SAMPLE_STEPS = 10_000_000
 # How far the work of two runs may differ, besides so many instructions for each retry of an atomic.
 _SAME_WITHIN, _RETRY_INSTRUCTIONS = 0.02, 24
 _DEPENDS = "its work depends on what its kernels compute, so a sample of their blocks would not stand for it"
+_NEW_HAZARD = (
+    "no counts or cost{size}: that run has a hazard which the check was too small to show, so its results "
+    "may be wrong. Check it with larger --args."
+)
 
 
 @dataclass(frozen=True)
 class Counted:
-    """The launches that a row's counts and cost come from. Where there are none, `refusal` says why."""
+    """The launches that a row's counts and cost come from. Where there are none, `refusal` says why.
+
+    `hazards` are those that the sample has shown and the check has not.
+    """
 
     args: Args = ()
     launches: Launches = field(default_factory=list)
     refusal: str = ""
+    hazards: tuple[cpu.Hazard, ...] = ()
     timed_out: bool = False  # as a busy machine can cause
 
 
@@ -64,7 +72,11 @@ class Sampler:
         is_untested = not checked[1:] and sampled.launches[1:] and share(sampled.launches) < 1
         if is_untested and (refused := self._depends(sampled.launches, args, SAMPLE_STEPS, args)):
             return refused
-        return Counted(args, sampled.launches)
+        known = {hazard.cause for hazard in hazards(checked)}
+        new = tuple(hazard for hazard in hazards(sampled.launches) if hazard.cause not in known)
+        if checked and new:
+            return Counted(args, refusal=_NEW_HAZARD.format(size=_size(args)), hazards=new)
+        return Counted(args, sampled.launches, hazards=new)
 
     def _run(self, args: Args, steps: int | None, undo: bool = False) -> Outcome[cpu.Counts]:
         with self.installed(args) as (command, conditions):
@@ -87,9 +99,16 @@ class Sampler:
 
 
 def _refused(args: Args, reason: str, timed_out: bool = False) -> Counted:
-    size = f" with the arguments `{shlex.join(args)}`" if args else ""
     advice = "Give --args alone, or `count_args` in a program.toml, for a size that the CPU can run whole."
-    return Counted(args, refusal=f"no counts or cost{size}: {reason}. {advice}", timed_out=timed_out)
+    return Counted(args, refusal=f"no counts or cost{_size(args)}: {reason}. {advice}", timed_out=timed_out)
+
+
+def _size(args: Args) -> str:
+    return f" with the arguments `{shlex.join(args)}`" if args else ""
+
+
+def hazards(launches: Launches) -> tuple[cpu.Hazard, ...]:
+    return sum((launch.counts for launch in launches), cpu.Counts()).hazards
 
 
 def share(launches: Launches) -> float:

@@ -9,19 +9,18 @@ import numpy as np
 
 from ptxlab import cpu
 from ptxlab.pipeline.programs.counting import WHOLE
-from ptxlab.pipeline.programs.sampling import Counted, Launches, share
+from ptxlab.pipeline.programs.sampling import Counted, Launches, hazards, share
 from ptxlab.pipeline.task import Draft
 from ptxlab.toolchains.offload.figures import Totals
 
 
 def add_counts(draft: Draft, checked: Launches, counted: Counted, runtime_lines: Sequence[int] = ()) -> None:
-    """The hazards are those of the check."""
     if counted.launches:
         draft.add_launches([_as_whole(launch.counts) for launch in counted.launches])
         _add_totals(draft, counted, runtime_lines)
-    seen = sum((launch.counts for launch in checked), cpu.Counts())
+    seen = (*hazards(checked), *counted.hazards)
     draft.update(
-        hazards=tuple(map(str, seen.hazards)) if checked else None,
+        hazards=tuple(map(str, seen)) if checked or counted.launches else None,
         note="\n".join(filter(None, [draft.result.note, counted.refusal])),
     )
 
