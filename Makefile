@@ -1,5 +1,5 @@
 # make          set up, then run the default study and print its table
-# make test     set up, then lint, type-check and test
+# make test     set up, with two browsers, then lint, type-check and test
 # make env      only the set-up [ENVIRONMENT=environment-pinned.yml]
 # make gcc      build a standalone nvptx-none GCC [SOURCE=tree|tarball|URL] [PATCHES="a.patch ..."] [NAME=toolchain]
 # make studies  build the published studies into results/, or one with `make study-NAME`; most need `make gcc`
@@ -24,7 +24,8 @@ default: env
 env:
 	@bash scripts/setup.sh "$(ENVIRONMENT)"
 
-test: env
+test:
+	@bash scripts/setup.sh "$(ENVIRONMENT)" browsers
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy

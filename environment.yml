@@ -24,7 +24,6 @@ dependencies:
   - numpy<2.5
   - scipy
   - pandas
-  - pyarrow
   - matplotlib-base
   - rich
   - typer
