@@ -24,6 +24,7 @@ from numpy.typing import ArrayLike
 from PIL import Image
 
 from ptxlab.analysis import captions
+from ptxlab.analysis.plots import fonts
 from ptxlab.display.words import shortened
 from ptxlab.results.frames import Lab
 
@@ -45,6 +46,7 @@ _SETTINGS = {
     "axes.spines.top": False, "axes.spines.right": False, "axes.axisbelow": True, "axes.edgecolor": FAINT,
     "grid.color": "#e4e4e4", "legend.frameon": False, "figure.facecolor": "white",
     "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
+    "text.hinting": "no_hinting",  # which would take a fifth of a PNG's time
 }  # fmt: skip
 _FILE_DPI, _NOTEBOOK_DPI = 150, 100
 _LONGEST_LABEL = 56
@@ -62,7 +64,7 @@ _TICK_STEPS = (
 @contextmanager
 def styled() -> Iterator[None]:
     """A context, or a decorator, within which figures are made. It leaves the user's own settings alone."""
-    with mpl.style.context(_SETTINGS):
+    with mpl.style.context(_SETTINGS | {"font.family": list(fonts.families())}):
         yield
 
 
@@ -79,7 +81,7 @@ class Plot(Figure):
 
     def png(self, dpi: int = _FILE_DPI) -> bytes:
         """With a palette, which makes the file a third of the size."""
-        with Image.open(io.BytesIO(self._saved("png", dpi=dpi, pil_kwargs={"compress_level": 0}))) as drawn:
+        with Image.open(io.BytesIO(self._saved("tiff", dpi=dpi))) as drawn:
             image = drawn.convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
         file = io.BytesIO()
         image.save(file, "png", dpi=(dpi, dpi))
