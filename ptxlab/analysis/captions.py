@@ -135,7 +135,8 @@ class Labels:
 
     def baseline(self, chosen: Mapping[str, str]) -> str:
         """What a ratio is to, such as `the same compiler's copy`."""
-        words = [_word(c, chosen[c]) for c in VARIANT[1:] if c in chosen and c in self._telling]
+        word = _word if "toolchain" in chosen else _setting
+        words = [word(c, chosen[c]) for c in VARIANT[1:] if c in chosen and c in self._telling]
         if "toolchain" not in chosen:
             return "the same compiler" + (f" with {', '.join(words)}" if words else "")
         alike = [_SETTINGS[column] for column in self._telling if column not in chosen]
@@ -161,6 +162,15 @@ def _word(column: str, value: str) -> str:
     return f"-{value}" if column == "opt" else value
 
 
+def _setting(column: str, value: str) -> str:
+    return _word(column, value) + (" mode" if column == "aggregates" else "")
+
+
+def settings(variant: Sequence[str]) -> str:
+    """`-O2, default mode and no passes`."""
+    return listed(map(_setting, VARIANT[1:], variant[1:]))
+
+
 def census(lab: Lab) -> str:
     rows = lab.variants
     statuses = ", ".join(f"{count:,} {status}" for status, count in rows["status"].value_counts().items())
@@ -170,11 +180,7 @@ def census(lab: Lab) -> str:
 def origin(lab: Lab) -> str:
     """The compilers, the settings that all rows share, the assembler, the architecture and the GPU."""
     rows, labels = lab.variants, Labels(lab)
-    shared = [
-        _word(column, rows[column].iloc[0]) + (" mode" if column == "aggregates" else "")
-        for column in VARIANT[1:]
-        if rows[column].nunique() == 1
-    ]
+    shared = [_setting(column, rows[column].iloc[0]) for column in VARIANT[1:] if rows[column].nunique() == 1]
     cards = rows["gpu"][rows[TIME].notna()].unique()
     parts = [
         ", ".join(map(labels.compiler, rows["toolchain"].unique())),

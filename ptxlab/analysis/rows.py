@@ -6,7 +6,7 @@ comparisons. So a column is read once, and all that follows is NumPy's.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
@@ -51,6 +51,16 @@ class Rows:
 
     def where(self, kept: Flags) -> Rows:
         return replace(self, _chosen=self._chosen[kept], _places=self._places[kept])
+
+    def by_benchmark(self) -> Iterator[Rows]:
+        keys: dict[str, list[Key]] = {}
+        for key in self.chosen:
+            keys.setdefault(key[0], []).append(key)
+        return map(self.find, keys.values())
+
+    @property
+    def chosen(self) -> list[Key]:
+        return list(map(tuple, self._chosen.tolist()))
 
     def __len__(self) -> int:
         return len(self._places)

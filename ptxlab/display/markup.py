@@ -1,6 +1,5 @@
 """Text and grids as HTML and as Markdown. A name or a line of code stays text in both."""
 
-import math
 import re
 from collections.abc import Sequence
 from html import escape
@@ -25,7 +24,6 @@ _MARKDOWN = re.compile(r"[\\`*\[\]|~$#]|(?<![^\W_])_|_(?![^\W_])")
 # Jupyter's style sheet pads and stripes every table, so each row and cell of a listing says otherwise.
 _CODE_CELL = "padding:0 .6em;white-space:pre-wrap;height:1.4em;vertical-align:top;"
 _CODE_ROW = ' style="background:none"'
-_LARGEST_VALUE = 1e300  # stands for infinity when a page sorts
 
 
 def markdown(text: Text) -> str:
@@ -72,13 +70,7 @@ def _html_row(grid: Grid, row: Sequence[Text], tag: str) -> str:
             look += "text-align:left;max-width:70em" if span > 1 else "text-align:left"
         marks: dict[str, object] = {"style": look or None, "colspan": span if span > 1 else None}
         if isinstance(cell, Cell):
-            marks |= {"class": cell.style or None, "data-value": _sortable(cell.value), "data-row": cell.row}
+            marks["class"] = cell.style or None
         written = "".join(f' {name}="{value}"' for name, value in marks.items() if value is not None)
         cells.append(f"<{tag}{written}>{html(cell)}</{tag}>")
     return f"<tr{_CODE_ROW if grid.listing else ''}>{''.join(cells)}</tr>"
-
-
-def _sortable(value: float | None) -> str | None:
-    if value is None or math.isnan(value):
-        return None
-    return f"{max(-_LARGEST_VALUE, min(value, _LARGEST_VALUE)):.6g}"

@@ -1,11 +1,10 @@
-"""`ptxlab report`: what it writes, what it leaves alone, and the page in a browser."""
+"""`ptxlab report`: what it writes, what it leaves alone. test_page.py reads the page in a browser."""
 
 import base64
 import html
 import json
 import re
 import shutil
-import subprocess
 import zlib
 
 import pytest
@@ -16,7 +15,7 @@ from ptxlab.analysis.report import output
 from ptxlab.cli import main
 from ptxlab.errors import UsageError
 from ptxlab.files import write_atomically
-from tests.analysis.simulated import AWKWARD, made_up, with_times
+from tests.analysis.simulated import made_up, with_times
 
 ALONE = {"a": {"gcc": 3}}  # with nothing to compare there are no figures, which keeps a report quick
 
@@ -28,8 +27,8 @@ def blank_figures(monkeypatch):
 
 
 def packs(page):
-    packed = json.loads(re.search(r'id="packed".*?>(.*?)</script>', page.read_text())[1])
-    return [json.loads(zlib.decompress(base64.b64decode(pack))) for pack in packed["packs"]]
+    packed = json.loads(re.search(r'id="packs".*?>(.*?)</script>', page.read_text())[1])
+    return [json.loads(zlib.decompress(base64.b64decode(pack))) for pack in packed["code"]]
 
 
 def test_the_command_reports_a_real_build_and_runs_none_of_it(tmp_path, capsys):
@@ -46,13 +45,8 @@ def test_the_command_reports_a_real_build_and_runs_none_of_it(tmp_path, capsys):
     assert "have not been measured" in page and not re.search(r'(src|href)="(?!data:|#)', page)
 
     (pack,) = packs(tmp_path / "report.html")
-    tabs = pack["rows"]["1"]["tabs"]
-    assert list(tabs) == ["PTX diff", "SASS diff", "PTX", "SASS", "Source"]
-    listing = "\n".join(pack["coloured"][n] for n in pack["views"][tabs["PTX"]]["listing"])
+    listing = "\n".join(pack["lines"][n] for n in pack["files"][pack["rows"]["1"]["files"]["PTX"]]["listing"])
     assert html.unescape(re.sub("<.*?>", "", listing)) + "\n" == lab.ptx(1)
-    diff = pack["views"][tabs["SASS diff"]]
-    old, new = ("".join(pack["lines"][n] for n in diff[side] if n >= 0) for side in ("old", "new"))
-    assert "STL" in old and "STL" not in new
 
 
 def test_times_come_and_go_with_the_results(tmp_path):
@@ -138,7 +132,7 @@ def test_a_damaged_listing_costs_only_its_view(tmp_path):
     lab = made_up(tmp_path, ALONE)
     (tmp_path / lab.variants["ptx_file"][0]).write_text("edited")
     (pack,) = packs(ptxlab.report(lab).page)
-    assert sorted(next(iter(view)) for view in pack["views"].values()) == ["error", "files", "listing"]
+    assert [next(iter(file)) for file in pack["files"].values()] == ["error", "listing"]
 
 
 @pytest.mark.parametrize(
@@ -153,34 +147,3 @@ def test_a_wrong_call_writes_nothing(tmp_path, options, message):
     with pytest.raises(UsageError, match=message):
         ptxlab.report(made_up(tmp_path, ALONE), **options)
     assert not (tmp_path / "report.html").exists()
-
-
-USER = """<script>(async () => {
-  const table = document.querySelector("#rows table"), seen = {};
-  const column = n => [...table.tBodies[0].rows].map(row => row.cells[n].textContent);
-  const size = [...table.tHead.rows[0].cells].find(cell => cell.textContent.startsWith("Code size"));
-  size.click(); size.click();
-  seen.sorted = column(size.cellIndex);
-  byId("filter").value = "SCRIPT gcc";
-  byId("filter").dispatchEvent(new Event("input"));
-  seen.filtered = column(0);
-  await openRow(table.tBodies[0].rows[0].cells[0].dataset.row);
-  seen.title = byId("code-title").textContent;
-  seen.added = document.querySelectorAll("#view .new").length;
-  document.body.textContent = JSON.stringify(seen);
-})()</script>"""
-
-
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
-@pytest.mark.usefixtures("blank_figures")
-def test_the_page_sorts_filters_and_shows_a_diff(tmp_path):
-    sizes = {name: {"clang": 2, "gcc": 9} for name in [*AWKWARD, *map(str, range(100))]}
-    page = ptxlab.report(made_up(tmp_path / "r", sizes | {"big": {"gcc": 1000}})).page
-    page.write_text(page.read_text() + USER)
-    options = ["--headless", "--no-sandbox", "--disable-background-networking", "--virtual-time-budget=20000"]
-    command = ["chromium", *options, f"--user-data-dir={tmp_path / 'profile'}", "--dump-dom", page.as_uri()]
-    dom = subprocess.run(command, capture_output=True, text=True, timeout=300, check=True).stdout
-    seen = json.loads(html.unescape(re.search("<body>(.*)</body>", dom, re.DOTALL)[1]))
-    assert seen["sorted"][:2] == ["1,000", "9"] and len(seen["sorted"]) == 200
-    assert seen["filtered"] == [AWKWARD[0]] and seen["title"] == f"{AWKWARD[0]}: GCC 1.0 (ok)"
-    assert seen["added"] == 7

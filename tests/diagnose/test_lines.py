@@ -79,11 +79,11 @@ def test_the_page_has_the_source_and_runs_compilers_only_when_asked(lab, tmp_pat
     with monkeypatch.context() as patch:
         patch.setattr(toolchains, "resolve", None)
         (plain,) = packs(ptxlab.report(lab, tmp_path / "plain", metrics="registers").page)
-    assert [name for name, *_ in plain["views"]["Source"]["files"]] == ["kernel.c", "façade.h"]
-    assert all("By line" not in row["tabs"] for row in plain["rows"].values())
+    assert [name for name, *_ in plain["source"]["files"]] == ["kernel.c", "façade.h"]
+    assert all(row["byLine"] is None for row in plain["rows"].values())
     (lined,) = packs(ptxlab.report(lab, tmp_path / "lined", metrics="registers", lines=True).page)
     for row in lined["rows"].values():
-        titles = [title for title, *_ in lined["views"][row["tabs"]["By line"]]["groups"]]
+        titles = [title for title, *_ in row["byLine"]["groups"]]
         assert "façade.h:2  return x / 7;" in titles
 
 

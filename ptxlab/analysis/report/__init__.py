@@ -3,25 +3,26 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import partial
+from importlib import import_module
 from pathlib import Path
 
-from ptxlab.analysis import captions, plots, tables
-from ptxlab.analysis.compare import COST, Comparison, compare, default_baseline
-from ptxlab.analysis.gates import hazards_of
+from ptxlab.analysis import tables
+from ptxlab.analysis.compare import SIZE, Comparer, Comparison, default_baseline
 from ptxlab.analysis.pairing import Baseline, parse_baseline
-from ptxlab.analysis.plots.values import swept
-from ptxlab.analysis.report import listings, output, page
-from ptxlab.analysis.report.page import Section
-from ptxlab.analysis.tables.compared import usual_metrics
-from ptxlab.display.words import capital
+from ptxlab.analysis.report import listings, opening, output, page, views
+from ptxlab.analysis.report.jobs import Jobs
+from ptxlab.analysis.tables import Table
+from ptxlab.analysis.tables.compared import Layout, usual_metrics
 from ptxlab.errors import UsageError
 from ptxlab.results.frames import Lab, load
 
 PAGE = "report.html"
-# Figures take most of a report's time, so only the first metrics get one of single benchmarks.
-_METRICS_IN_DETAIL = 2
+_FIGURES = "ptxlab.analysis.report.figures"
+# Up to this many rows, one process does all but the figures while this one imports matplotlib.
+_FEW_ROWS = 50
 
 
 @dataclass(frozen=True)
@@ -55,28 +56,38 @@ def report(
     if lab.variants.empty:
         raise UsageError(f"{lab.path} has no rows to report")
     folder = lab.path if out is None else Path(out).expanduser()
-    chosen = parse_baseline(baseline, lab.variants) or default_baseline(lab)
-    comparisons = (
-        compare(lab, metric=name, baseline=chosen, pairwise=pairwise) for name in _metrics(lab, metrics)
-    )
-    wanted = list({found.metric: found for found in comparisons}.values())
+    named = parse_baseline(baseline, lab.variants)
+    comparer, layout, chosen = Comparer(lab), Layout(lab), named or default_baseline(lab)
+    comparisons = (comparer.compare(name, chosen, pairwise) for name in _metrics(lab, metrics))
+    wanted = {found.metric: found for found in comparisons}
+    offers = views.Offers(layout, next(iter(wanted), SIZE), chosen, was_named=bool(named))
+    sourced = listings.by_source(lab, study) if lines else {}
 
-    sections = [Section("summary", "Summary", {"overview": tables.overview(lab, wanted)})]
-    sections += [_section(lab, found, place < _METRICS_IN_DETAIL) for place, found in enumerate(wanted)]
-    sections.append(Section("failures", "Failures", {"failures": tables.failures(lab)}))
-    if (hazards_of(lab.variants) != "").any():
-        sections.append(Section("hazards", "Hazards", {"hazards": tables.hazards(lab)}))
-    every_row = tables.variants(lab)
+    def view(offer: views.Offer) -> str:
+        own = (comparer.compare(metric, offer.baseline, pairwise) for metric in wanted)
+        return views.pack(layout, offers.variants, list(wanted.values() if offer is offers.own else own))
 
-    files: dict[str, str | bytes] = {"tables/variants.csv": every_row.csv()}
-    for section in sections:
-        for name, table in section.tables.items():
-            forms = {"csv": table.csv(), "md": table.markdown(), "tex": table.latex()}
-            files |= {f"tables/{name}.{suffix}": text for suffix, text in forms.items()}
-        for name, figure in section.figures.items():
-            files |= {f"figures/{name}.png": figure.png, f"figures/{name}.pdf": figure.pdf}
-    code = listings.packed(lab, chosen, listings.by_source(lab, study) if lines else {})
-    files[PAGE] = page.render(lab, code, [*sections, Section("rows", "Rows", {"variants": every_row})])
+    jobs = Jobs()
+    code = [jobs.add(listings.pack, lab, rows, list(wanted), sourced) for rows in layout.rows.by_benchmark()]
+    shown = [jobs.add(view, offer) for offer in offers.all]
+    filed = {name: jobs.add(job) for name, job in _tables(layout, list(wanted.values())).items()}
+    answer = jobs.add(opening.opening, layout, comparer, chosen, offers.usual["toolchain"])
+    jobs.run(together=len(layout.rows) <= _FEW_ROWS, meanwhile=partial(import_module, _FIGURES))
+    from ptxlab.analysis.report.figures import drawings
+
+    drawn = [jobs.add(job) for job in drawings(lab, list(wanted.values()))]
+    jobs.run()
+
+    whole = page.Page(
+        layout, list(wanted), offers, answer(), {name: table() for name, table in filed.items()},
+        [picture() for picture in drawn], [pack() for pack in shown], [pack() for pack in code],
+    )  # fmt: skip
+    files: dict[str, str | bytes] = {PAGE: whole.html()}
+    for name, table in whole.tables.items():
+        files |= {f"tables/{name}.{suffix}": text for suffix, text in table.files.items()}
+    for picture in whole.pictures:
+        for name in picture.names:
+            files |= {f"figures/{name}.png": picture.png, f"figures/{name}.pdf": picture.pdf}
     output.write(folder, files, force)
     written = ([folder / name for name in files if name.startswith(part)] for part in ("tables/", "figures/"))
     return Report(folder / PAGE, *written)
@@ -88,22 +99,22 @@ def _metrics(lab: Lab, typed: str | Iterable[str] | None) -> list[str]:
     return [name.strip() for name in (typed.split(",") if isinstance(typed, str) else typed)]
 
 
-def _section(lab: Lab, found: Comparison, detail: bool) -> Section:
-    metric, shown, drawn = found.metric, {}, {}
-    if len(found.means):
-        shown[f"{metric}-means"] = tables.means(lab, found)
-    shown[metric] = tables.by_benchmark(lab, found)
-    if found.means["benchmarks"].any():
-        drawn[f"{metric}-means"] = plots.means(lab, found)
-    if detail and len(found.ratios):
-        drawn[metric] = plots.by_benchmark(lab, found)
-    if detail and metric != COST and len(swept(lab, metric)):
-        drawn[f"{metric}-sweeps"] = plots.sweeps(lab, metric)
-    pictures = {name: _picture(plot) for name, plot in drawn.items()}
-    return Section(metric, capital(captions.name(metric)), shown, pictures)
+def _tables(layout: Layout, comparisons: list[Comparison]) -> dict[str, Callable[[], page.Filed]]:
+    """A job for each table, by the name of its files."""
 
+    def of_means(made: Callable[[], Table], *sources: Comparison) -> Table:
+        return replace(made(), data=layout.mean_data(*sources))
 
-def _picture(plot: plots.Plot) -> page.Picture:
-    png = plot.png()
-    plot.set_layout_engine(None)  # laying it out again would take as long as drawing it
-    return page.Picture(plot.summary, png, plot.pdf())
+    def of_rows(found: Comparison) -> Table:
+        return replace(layout.by_benchmark(found), data=layout.row_data(found))
+
+    compared = {"overview": partial(of_means, partial(layout.overview, comparisons), *comparisons)}
+    for found in comparisons:
+        if found.each_mean:
+            compared[f"{found.metric}-means"] = partial(of_means, partial(layout.means, found), found)
+        compared[found.metric] = partial(of_rows, found)
+    plain = {"failures": tables.failures, "hazards": tables.hazards, "variants": tables.variants}
+    if not any(layout.rows["hazards"]):
+        del plain["hazards"]
+    makers = compared | {name: partial(make, layout.lab) for name, make in plain.items()}
+    return {name: partial(page.filed, layout, name, make, name in compared) for name, make in makers.items()}

@@ -1,41 +1,40 @@
-"""The code behind a page's rows, packed so that a browser unpacks one benchmark at a time.
+"""The code behind a page's rows, as one pack for each benchmark. code.js is the reader.
 
-A benchmark's variants have most of their lines in common, so each line is stored once and listings and diffs
-are lists of its numbers. page.js is the reader.
+A benchmark's variants have most of their lines in common, so each line is stored once and a listing is a list
+of numbers. The reader may set any two rows against each other, so no diff is stored. A file has its `Parts`
+instead, and the pack says how the parts of any two files pair up.
 """
 
 from __future__ import annotations
 
-import base64
-import json
 import os
 import re
-import zlib
-from collections.abc import Mapping
-from functools import cache
+from collections.abc import Hashable, Mapping
 from html import escape
 from typing import TYPE_CHECKING
 
-import pandas as pd
-
 from ptxlab import ptx
-from ptxlab.analysis.captions import Labels
-from ptxlab.analysis.pairing import KEY, VARIANT
-from ptxlab.diagnose.diff import ptx_diff, sass_diff
-from ptxlab.errors import Error, Status
+from ptxlab.analysis import captions
+from ptxlab.analysis.compare import COST
+from ptxlab.analysis.report.packing import Numbering, packed
+from ptxlab.analysis.rows import Rows
+from ptxlab.analysis.tables.plain import FIGURES
+from ptxlab.errors import Error
 from ptxlab.ptx.syntax import highlight
 from ptxlab.results.frames import Lab
-from ptxlab.results.manifest import StoredBenchmark
 
 if TYPE_CHECKING:
+    from ptxlab.diagnose.diff.lines import Line
+    from ptxlab.diagnose.diff.listing import Parts
     from ptxlab.diagnose.lines.listing import Listing
 
-_ABSENT = -1  # on the side of a diff that has no line
-_SOURCE = "Source"
 _CODE_FILE = re.compile(r"\.(?:[ch](?:[ch]|pp|xx|\+\+)?|cuh?|inc|def|f\d*|ll)$", re.IGNORECASE)
 _LONGEST_SOURCE = 200_000  # bytes of one file
+_FILES = {"PTX": "ptx_file", "SASS": "sass_file"}
+_MORE_FIGURES = ("spill_bytes", "dyn_local_bytes")
 _FACTS = {
     "detail": "Detail",
+    "hazards": "Hazards",
     "warnings": "Warnings",
     "pass_report": "Passes",
     "driver_mismatch": "Driver",
@@ -50,122 +49,103 @@ def by_source(lab: Lab, study: str | os.PathLike[str] | None) -> dict[int, Listi
     return of_rows(lab.folder, study)
 
 
-def packed(lab: Lab, baseline: Mapping[str, str], sourced: Mapping[int, Listing]) -> dict[str, object]:
-    """`packs` has a string for each benchmark, and `homes` says which of them holds a row."""
-    labels, packs, homes = Labels(lab), list[str](), dict[int, int]()
-    shown = lab.variants[[*KEY, "status", "sass_hash", "ptx_file", "sass_file", *_FACTS]].astype(object)
-    for name, rows in shown.fillna("").groupby("benchmark", sort=False):
-        homes |= dict.fromkeys(rows.index, len(packs))
-        packs.append(_Pack(lab, labels, rows, sourced).of(baseline, lab.folder.benchmarks[name]))
-    return {"packs": packs, "homes": homes}
-
-
-class _Pack:
-    """One benchmark's rows."""
-
-    def __init__(self, lab: Lab, labels: Labels, rows: pd.DataFrame, sourced: Mapping[int, Listing]) -> None:
-        self.labels, self.sourced, self.contents = labels, sourced, lab.folder.contents
-        self.rows = {row.Index: row for row in rows.itertuples()}
-        self.lines: dict[str, int] = {}
-        self.coloured: dict[str, int] = {}
-        self.views: dict[str, Mapping[str, object]] = {}
-        holders = {file: index for index, row in self.rows.items() for file in (row.ptx_file, row.sass_file)}
-        self.text = cache(lambda kind, file: (lab.ptx if kind == "PTX" else lab.sass)(holders[file]))
-        self.module = cache(lambda file: ptx.parse(self.text("PTX", file), file))
-
-    def of(self, baseline: Mapping[str, str], benchmark: StoredBenchmark) -> str:
-        self.views[_SOURCE] = self._source(benchmark)
-        keys = {
-            index: {column: getattr(row, column) for column in VARIANT} for index, row in self.rows.items()
+def pack(lab: Lab, rows: Rows, metrics: list[str], sourced: Mapping[int, Listing]) -> str:
+    """`rows` are those of one benchmark."""
+    files, figures = _Files(lab), list(dict.fromkeys([*metrics, *FIGURES, *_MORE_FIGURES]))
+    columns = {name: rows[name] for name in (*_FILES.values(), *_FACTS, *figures, "bottleneck", "sass_hash")}
+    described = {}
+    for place, index in enumerate(rows.index.tolist()):
+        row = {name: values[place] for name, values in columns.items() if values[place] not in (None, "")}
+        described[index] = {
+            "figures": {
+                name: row["bottleneck"] if name == COST else captions.number(row[name])
+                for name in figures
+                if name in row
+            },
+            "facts": {title: row[name] for name, title in _FACTS.items() if name in row},
+            "hash": row.get("sass_hash"),
+            "files": {
+                kind: files.add(kind, row[name], index) for kind, name in _FILES.items() if name in row
+            },
+            "byLine": files.by_line(sourced[index]) if index in sourced else None,
         }
-        indices = {tuple(key.values()): index for index, key in keys.items()}
-        rows = {
-            index: self._row(index, indices.get(tuple({**key, **baseline}.values()), index))
-            for index, key in keys.items()
-        }
-        content = {
-            "description": benchmark.description,
-            "rows": rows,
-            "views": self.views,
-            "lines": list(self.lines),
-            "coloured": list(map(_coloured, self.coloured)),
-        }
-        return base64.b64encode(zlib.compress(json.dumps(content, separators=(",", ":")).encode())).decode()
+    titles = {name: captions.title_of_values(name) for name in figures}
+    source = _source(lab, rows["benchmark"][0])
+    return packed({"rows": described, "figures": titles, "source": source, **files.content()})
 
-    def _row(self, index: int, baseline: int) -> dict[str, object]:
-        row, base = self.rows[index], self.rows[baseline]
-        files = {"PTX": (base.ptx_file, row.ptx_file), "SASS": (base.sass_file, row.sass_file)}
-        compared = {kind: pair for kind, pair in files.items() if all(pair) and base is not row}
-        tabs = {f"{kind} diff": self._view(kind, *pair) for kind, pair in compared.items()}
-        tabs |= {kind: self._view(kind, file) for kind, (_, file) in files.items() if file}
-        if index in self.sourced:
-            tabs = {"By line": self._by_line(index, self.sourced[index])} | tabs
-        tabs[_SOURCE] = _SOURCE
-        facts = {title: getattr(row, column) for column, title in _FACTS.items() if getattr(row, column)}
-        if base is not row and row.sass_hash and row.sass_hash == base.sass_hash:
-            facts = {"SASS": "identical to the baseline's"} | facts
-        return {
-            "benchmark": row.benchmark,
-            "variant": self.labels.variant(row),
-            "status": row.status,
-            "baseline": self.labels.variant(base) + ("" if base.status == Status.OK else f" ({base.status})"),
-            "facts": facts,
-            "tabs": tabs,
-        }
 
-    def _source(self, benchmark: StoredBenchmark) -> dict[str, object]:
-        """The files of code that the folder keeps, the main one first."""
-        named = sorted(
-            zip(benchmark.files, benchmark.paths, strict=True), key=lambda pair: pair[0] != benchmark.kernel
-        )
-        try:
-            files = {name: self.contents.read(path) for name, path in named if _CODE_FILE.search(name)}
-        except Error as error:
-            return {"error": str(error)}
-        texts = {
-            name: content[:_LONGEST_SOURCE].decode("utf-8-sig", "replace") for name, content in files.items()
-        }
-        return {"files": [[name, text, len(files[name]) > _LONGEST_SOURCE] for name, text in texts.items()]}
+def _source(lab: Lab, benchmark: str) -> dict[str, object]:
+    """The files of code that the folder keeps, the main one first."""
+    stored = lab.folder.benchmarks[benchmark]
+    named = sorted(zip(stored.files, stored.paths, strict=True), key=lambda pair: pair[0] != stored.kernel)
+    try:
+        files = {name: lab.folder.contents.read(path) for name, path in named if _CODE_FILE.search(name)}
+    except Error as error:
+        return {"error": str(error)}
+    texts = {
+        name: content[:_LONGEST_SOURCE].decode("utf-8-sig", "replace") for name, content in files.items()
+    }
+    return {"files": [[name, text, len(files[name]) > _LONGEST_SOURCE] for name, text in texts.items()]}
 
-    def _by_line(self, index: int, code: Listing) -> str:
+
+class _Files:
+    """The PTX and SASS of one benchmark's rows."""
+
+    def __init__(self, lab: Lab) -> None:
+        self._lab = lab
+        self._files: dict[str, dict[str, object]] = {}
+        self._lines = Numbering[str]()
+        self._parts = Numbering[tuple[int, ...]]()
+        self._names = Numbering[tuple[str, str]]()
+        self._shapes: dict[tuple[str, ...], tuple[int, str]] = {}
+        self._outlines: dict[str, dict[Hashable, tuple[int, Parts]]] = {kind: {} for kind in _FILES}
+
+    def add(self, kind: str, name: str, row: int) -> str:
+        """A file that cannot be read costs its own views alone."""
+        from ptxlab.diagnose.diff.listing import PtxParts, SassParts
+
+        if name not in self._files:
+            file = self._files[name] = {}
+            try:
+                text = (self._lab.ptx if kind == "PTX" else self._lab.sass)(row)
+                file["listing"] = [self._lines[line] for line in text.splitlines()]
+                parts = PtxParts(ptx.parse(text, name)) if kind == "PTX" else SassParts(text)
+            except Error as error:
+                file["error"] = str(error)
+            else:
+                outlines = self._outlines[kind]
+                file["outline"], _ = outlines.setdefault(parts.outline, (len(outlines), parts))
+                file["parts"] = [[part, self._part(lines)] for part, lines in parts.lines.items()]
+        return name
+
+    def _part(self, lines: list[Line]) -> int:
+        """For each line, the number of its shape and then one for each name in it."""
+        numbers = []
+        for line in lines:
+            shape = (line.shape, *[stem for stem, _ in line.names])
+            if shape not in self._shapes:
+                self._shapes[shape] = len(self._shapes), line.operation
+            numbers.append(self._shapes[shape][0])
+            numbers += [self._names[name] for name in line.names]
+        return self._parts[tuple(numbers)]
+
+    def by_line(self, code: Listing) -> dict[str, object]:
         groups = [
-            [code.title(key), *([self._numbered(line) for line in side] for side in group)]
+            [code.title(key), *([self._lines[line] for line in side] for side in group)]
             for key, group in (code.groups().items() if code.source.places else ())
         ]
-        self.views[key := f"lines|{index}"] = {"groups": groups, "lack": code.source.lack}
-        return key
+        return {"groups": groups, "lack": code.source.lack}
 
-    def _numbered(self, line: str) -> int:
-        return self.coloured.setdefault(line, len(self.coloured))
-
-    def _view(self, kind: str, *files: str) -> str:
-        """A listing of one file or the diff of two. A file that cannot be read costs its view alone."""
-        key = "|".join([kind, *files])
-        if key not in self.views:
-            try:
-                self.views[key] = self._diff(kind, *files) if files[1:] else self._listing(kind, *files)
-            except Error as error:
-                self.views[key] = {"error": str(error)}
-        return key
-
-    def _listing(self, kind: str, file: str) -> dict[str, list[int]]:
-        lines = self.text(kind, file).splitlines()
-        return {"listing": list(map(self._numbered, lines))}
-
-    def _diff(self, kind: str, old: str, new: str) -> dict[str, list[int]]:
-        if old == new:
-            self.text(kind, old)
-            return {"old": [], "new": []}
-        if kind == "PTX":
-            found = ptx_diff(self.module(old), self.module(new))
-        else:
-            found = sass_diff(self.text(kind, old), self.text(kind, new))
+    def content(self) -> dict[str, object]:
         return {
-            name: [
-                _ABSENT if row[side] is None else self.lines.setdefault(row[side] or "", len(self.lines))
-                for row in found.rows
-            ]
-            for side, name in enumerate(("old", "new"))
+            "files": self._files,
+            "lines": list(map(_coloured, self._lines)),
+            "parts": list(self._parts),
+            "shapes": [[operation, *shape] for shape, (_, operation) in self._shapes.items()],
+            "pairings": {
+                kind: [[old.paired(new) for _, new in own.values()] for _, old in own.values()]
+                for kind, own in self._outlines.items()
+            },
         }
 
 

@@ -225,7 +225,7 @@ class Layout:
                 text, style = status, "absent" if status == Status.UNSUPPORTED else "failed"
             elif verdict:
                 shown = captions.exact_ratio(ratio) if style else captions.ratio(ratio)
-                margin = f" ±{captions.number(100 * (hi / ratio - 1))}%" if metric == TIME else ""
+                margin = f" ±{math.ceil(1000 * (hi / ratio - 1)) / 10}%" if metric == TIME else ""
                 text += f" {shown}" if compact else f" ({shown}{margin})"
             text = text.lstrip() + (marks.ljust(1) if compact else marks)
             lines[key[0]][places[Column(variant, upload=False)]] = Cell(text, order, style, index)

@@ -21,7 +21,7 @@ from ptxlab.display.words import listed
 from ptxlab.errors import Status
 from ptxlab.results.frames import Lab
 
-_FIGURES = (TIME, UPLOAD, SIZE, "registers", "stack_bytes", "ptx_instructions", "generic_accesses", EXECUTED)
+FIGURES = (TIME, UPLOAD, SIZE, "registers", "stack_bytes", "ptx_instructions", "generic_accesses", EXECUTED)
 _LONGEST_REASON = 300
 _Label = TypeVar("_Label", bound=Hashable)
 _Variant = tuple[str, str]  # a compiler and a setting
@@ -72,7 +72,7 @@ def from_frame(
 def variants(lab: Lab) -> Table:
     """Every row with its main figures. CSV gets every column but the commands."""
     rows = lab.variants
-    figures = [metric for metric in _FIGURES if has(lab, metric)]
+    figures = [metric for metric in FIGURES if has(lab, metric)]
     shown = rows[[*KEY, "status"]].assign(checked=rows["checked_on"].fillna("not run"))
     shown = shown.join(rows[figures].rename(columns=captions.title))
     if (warned := rows["warnings"].fillna("") != "").any():

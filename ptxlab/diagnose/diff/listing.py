@@ -2,14 +2,16 @@
 
 Numbering each side's registers in order of appearance would let one new instruction renumber all the rest.
 So lines are aligned with their names taken out, and a name on the right then takes the number of the name
-that it most often stands beside.
+that it most often stands beside. A report's page aligns the same `Parts` in the same way, in report/diff.js.
 """
 
 import re
+from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby, zip_longest
+from typing import Self, TypeVar
 
 from ptxlab.diagnose import offload
 from ptxlab.diagnose.diff import lines as reading
@@ -25,6 +27,7 @@ CONTEXT_LINES = 3
 Row = tuple[str | None, str | None]  # None where only the other side has a line
 _Pair = tuple[Line | None, Line | None]
 _Name = tuple[str, str]
+_Side = TypeVar("_Side", bound="Parts")
 _SASS_SYMBOL = re.compile(r"^([\w$]+):", re.MULTILINE)
 _WORD = re.compile(r"[\w%$]+|.")
 
@@ -70,35 +73,83 @@ def ptx_diff(
     given = (
         parse(m, label) if isinstance(m, str) else m for m, label in zip((old, new), labels, strict=True)
     )
-    modules = [images.without_runtime(module) for module in given]
-    names = [short_names(f.name for f in (*m.functions, *m.prototypes)) for m in modules]
-    regions = offload.pair_regions(*map(offload.target_regions, modules))
-    rows = _compare(*(reading.module_lines(m, n) for m, n in zip(modules, names, strict=True)))
-    groups = [[region.body if region else () for region in pair] for pair in regions]
-    groups += [[(f,) if f else () for f in pair] for pair in pair_functions(*map(plain_functions, modules))]
-    for group in groups:
-        sides = (reading.joined_lines(functions, n) for functions, n in zip(group, names, strict=True))
-        rows += [("", ""), *_compare(*sides)]
-    return ListingDiff(rows, labels, context)
+    first, *others = _compared(*map(PtxParts, given))
+    return ListingDiff([*first, *(row for rows in others for row in [("", ""), *rows])], labels, context)
 
 
 def sass_diff(
     old: str, new: str, labels: tuple[str, str] = ("old", "new"), context: int | None = CONTEXT_LINES
 ) -> ListingDiff:
     """Two listings of `sass.disassemble`. Where both name their kernels in comments, those pair by name."""
-    sides = [_by_kernel(old), _by_kernel(new)]
-    if sides[0].keys().isdisjoint(sides[1]):
-        sides = [{"": old}, {"": new}]
-    rows: list[Row] = []
-    for name in sides[0] | sides[1]:
-        texts = (side.get(name, "") for side in sides)
-        rows += _compare(*(reading.sass_lines(t, short_names(_SASS_SYMBOL.findall(t))) for t in texts))
+    rows = [row for rows in _compared(SassParts(old), SassParts(new)) for row in rows]
     return ListingDiff(rows, labels, context)
 
 
-def _by_kernel(listing: str) -> dict[str, str]:
-    parts = [part for part in re.split(r"(?m)^(?=// )", listing) if part]
-    return {part.partition("\n")[0] if part.startswith("// ") else "": part for part in parts}
+class Parts(ABC):
+    """One side of a diff: its `lines` by the name of each part. Pairing looks at its `outline` alone."""
+
+    lines: dict[str, list[Line]]
+    outline: Hashable
+
+    @abstractmethod
+    def paired(self, new: Self) -> list[tuple[list[str], list[str]]]:
+        """The parts of this side and of the other that are set against one another."""
+
+
+class PtxParts(Parts):
+    """What stands outside the functions, each target region, and each other function."""
+
+    def __init__(self, module: Module) -> None:
+        module = images.without_runtime(module)
+        names = short_names(f.name for f in (*module.functions, *module.prototypes))
+        self._regions, self._functions = offload.target_regions(module), plain_functions(module)
+        bodies = {f"region {region.kernel}": list(region.body) for region in self._regions}
+        bodies |= {function.name: [function] for function in self._functions}
+        self.lines = {"": reading.module_lines(module, names)}
+        self.lines |= {name: reading.joined_lines(body, names) for name, body in bodies.items()}
+        self.outline = (
+            *((r.kernel, r.name, r.function, r.line, r.from_gcc) for r in self._regions),
+            *((function.name, function.is_kernel) for function in self._functions),
+        )
+
+    def paired(self, new: Self) -> list[tuple[list[str], list[str]]]:
+        regions = offload.pair_regions(self._regions, new._regions)
+        functions = pair_functions(self._functions, new._functions)
+        return [
+            ([""], [""]),
+            *(([f"region {a.kernel}"] if a else [], [f"region {b.kernel}"] if b else []) for a, b in regions),
+            *(([a.name] if a else [], [b.name] if b else []) for a, b in functions),
+        ]
+
+
+class SassParts(Parts):
+    """Each kernel that a comment names, or the whole listing."""
+
+    def __init__(self, listing: str) -> None:
+        texts = [text for text in re.split(r"(?m)^(?=// )", listing) if text]
+        self.lines = {
+            text.partition("\n")[0] if text.startswith("// ") else "": reading.sass_lines(
+                text, short_names(_SASS_SYMBOL.findall(text))
+            )
+            for text in texts
+        }
+        self.outline = tuple(self.lines)
+
+    def paired(self, new: Self) -> list[tuple[list[str], list[str]]]:
+        if self.lines.keys().isdisjoint(new.lines):
+            return [(list(self.lines), list(new.lines))]
+        names = self.lines | new.lines
+        return [([name] * (name in self.lines), [name] * (name in new.lines)) for name in names]
+
+
+def _compared(old: _Side, new: _Side) -> Iterator[list[Row]]:
+    for left, right in old.paired(new):
+        yield _compare(
+            *(
+                [line for name in names for line in side.lines[name]]
+                for side, names in ((old, left), (new, right))
+            )
+        )
 
 
 def plain_functions(module: Module) -> list[Function]:
