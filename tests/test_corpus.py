@@ -79,6 +79,8 @@ def test_the_core_is_right_in_every_mode(core):
 def test_the_manual_lists_the_corpus():
     manual = (paths.CORPUS.parents[1] / "docs/benchmarks.md").read_text(encoding="utf-8")
     listed = re.findall(
-        r"^\| `(\w+)` \| (.+) \| (.*) \|$", manual.partition("## The corpus")[2], re.MULTILINE
+        r"^\| `(\w+)` \| (.+) \| (.*) \|$",
+        manual.partition("## The corpus")[2].partition("\n## ")[0],
+        re.MULTILINE,
     )
     assert set(listed) == {(found.family, found.description, ", ".join(found.tags)) for found in CORPUS}
