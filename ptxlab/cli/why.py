@@ -7,13 +7,23 @@ import typer
 def command(
     results: Annotated[Path, typer.Argument(metavar="DIR", help="A results folder.", show_default=False)],
     first: Annotated[
-        str, typer.Argument(metavar="ROW", help="Such as kmeans/gcc/byref.", show_default=False)
-    ],
+        str | None,
+        typer.Argument(
+            metavar="[ROW]", help="Such as kmeans/gcc/byref.", show_default="the slowest toolchain's"
+        ),
+    ] = None,
     second: Annotated[
-        str,
-        typer.Argument(metavar="ROW", help="What differs from the first, such as clang.", show_default=False),
-    ],
+        str | None,
+        typer.Argument(
+            metavar="[ROW]",
+            help="What differs from the first, such as clang.",
+            show_default="the fastest other toolchain's",
+        ),
+    ] = None,
     cure: Annotated[bool, typer.Option(help="Look for passes and flags that close the gap.")] = True,
+    thorough: Annotated[
+        bool, typer.Option("--thorough", help="For a program, try every pass and flag, as for a kernel.")
+    ] = False,
     keep: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Build the two rows and the cures into this folder.")
     ] = None,
@@ -23,4 +33,4 @@ def command(
     """Say which of two rows is slower, at which source lines and why, and what would close the gap."""
     from ptxlab.diagnose.why import why
 
-    why(results, first, second, study=study, cure=cure, keep=keep, jobs=jobs).show()
+    why(results, first, second, study=study, cure=cure, thorough=thorough, keep=keep, jobs=jobs).show()

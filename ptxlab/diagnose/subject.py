@@ -91,8 +91,8 @@ def folder_of(results: Location | Lab | Folder) -> Folder:
 
 
 def row_of(folder: Folder, row: str | int, like: Row | None = None) -> Row:
-    keys = [_key(own) for own in folder.rows]
-    return folder.rows[keys.index(dict(select(keys, row, _key(like) if like else None)))]
+    keys = [key_of(own) for own in folder.rows]
+    return folder.rows[keys.index(dict(select(keys, row, key_of(like) if like else None)))]
 
 
 def metric_called(typed: str, *others: str) -> str:
@@ -132,7 +132,7 @@ def passing_cache() -> Iterator[None]:
                 os.environ["PTXLAB_CACHE"] = before
 
 
-def _key(row: Row) -> dict[str, str]:
+def key_of(row: Row) -> dict[str, str]:
     return dict(zip(KEY, map(str, row.key), strict=True))
 
 

@@ -14,6 +14,7 @@ _KINDS = {"gcc": Gcc, "clang": Clang, "nvrtc": Nvrtc}
 class Flags(msgspec.Struct, frozen=True):
     lines: tuple[str, ...] = ()
     cures: tuple[str, ...] = ()
+    first: tuple[str, ...] = ()
 
 
 def flags_of(toolchain: Toolchain) -> Flags:

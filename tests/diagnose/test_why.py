@@ -85,9 +85,9 @@ def test_passes_that_help_only_together_are_found(tmp_path, monkeypatch):
 def test_it_says_so_where_nothing_helps(lab, monkeypatch):
     monkeypatch.setattr(cures, "flags_of", lambda toolchain: Flags())
     monkeypatch.setattr(cures, "_PASSES", ("plain-adds",))
-    monkeypatch.setattr(cures, "ALL", ("plain-adds",))
+    monkeypatch.setattr(cures, "_CHAINS", [("plain-adds",)])
     found = ptxlab.why(lab, "weigh/gcc", "clang")
-    assert not found.cures and "No set of ptxlab's passes" in str(found)
+    assert not found.cures and "None of the passes and flags" in str(found)
 
 
 @pytest.mark.parametrize(
@@ -107,11 +107,31 @@ def test_rows_that_do_not_compare_are_refused(lab):
         ptxlab.why(lab, "weigh/gcc", "gcc")
 
 
+@pytest.mark.parametrize("named", [(), ("weigh",), ("clang",), (0,)])
+def test_rows_that_are_not_named_are_the_slowest_and_the_fastest(lab, named):
+    found = ptxlab.why(lab, *named, cure=False)
+    assert (found.slower, found.faster) == ("weigh/gcc/O2/byref/none", "weigh/clang/O2/byref/none")
+
+
+def test_a_program_is_told_where_to_add_simd(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    lab = ptxlab.build("triad", out="out")
+    found = ptxlab.why(lab, keep="cured")
+    (cure,) = found.cures
+    assert cure.simd and not cure.passes and found.patterns[0].startswith("Without simd")
+    (place,) = cure.remedy.edited(found.gap.slow.subject)
+    assert "parallel for" in found.gap.slow.source.text(place) and str(place) in found.text(200)
+    kept = ptxlab.load("cured").variants.set_index("benchmark").loc["triad-simd"]
+    assert kept["status"] == "ok" and kept["cost"] == cure.result.figures.predicted.cost
+
+
 def test_a_mode_is_offered_where_only_that_helps(monkeypatch):
     monkeypatch.setattr(cures, "flags_of", lambda toolchain: Flags())
     lab = ptxlab.build("stored_address", toolchains="clang", aggregates="default,byref")
+    with pytest.raises(UsageError, match="two toolchains"):
+        ptxlab.why(lab)
     monkeypatch.setattr(cures, "_PASSES", ())
-    monkeypatch.setattr(cures, "ALL", ())
+    monkeypatch.setattr(cures, "_CHAINS", [()])
     found = ptxlab.why(lab, "stored_address/default", "byref")
     assert not found.cures and "--aggregates byref" in found.other_mode.command
     assert str(found.lines[0].source).startswith("KERNEL")

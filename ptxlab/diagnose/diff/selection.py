@@ -1,6 +1,6 @@
 """Naming one row of a results folder, as in `lookup/gcc/byref`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from ptxlab.errors import UsageError, choose
 from ptxlab.results.records import KEY
@@ -24,6 +24,13 @@ def select(rows: Sequence[Row], selector: str | int, like: Row | None = None) ->
         if not 0 <= int(selector) < len(rows):
             raise UsageError(f"there is no row {selector}; the folder has {len(rows)}")
         return rows[int(selector)]
+    found = matching(rows, selector, like)
+    only_one(found, selector, KEY)
+    return found[0]
+
+
+def matching(rows: Sequence[Row], selector: str, like: Row | None = None) -> list[Row]:
+    """All the rows that `select` could mean. There is at least one."""
     values = {column: list(dict.fromkeys(row[column] for row in rows)) for column in KEY}
     wanted: dict[str, str] = {}
     for word in filter(None, map(str.strip, selector.replace(",", "/").split("/"))):
@@ -36,10 +43,17 @@ def select(rows: Sequence[Row], selector: str | int, like: Row | None = None) ->
         raise UsageError(f"the folder has no row {'/'.join(wanted[c] for c in KEY if c in wanted)}")
     for column, usual in _USUAL.items():
         found = [row for row in found if row[column] == usual] or found
-    for column in KEY:
+    return found
+
+
+def only_one(found: Sequence[Row], selector: str, columns: Iterable[str]) -> None:
+    """Refuse a selector whose rows differ in one of the `columns`."""
+    for column in columns:
         if len(choices := dict.fromkeys(row[column] for row in found)) > 1:
-            raise UsageError(f"{selector!r} fits several rows; add the {column}: one of {', '.join(choices)}")
-    return found[0]
+            start = (
+                f"{selector!r} fits several rows; add" if selector else "the folder has several rows; name"
+            )
+            raise UsageError(f"{start} the {column}: one of {', '.join(choices)}")
 
 
 def _meaning(word: str, values: Mapping[str, list[str]]) -> tuple[str, str]:

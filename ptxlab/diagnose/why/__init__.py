@@ -14,9 +14,11 @@ from ptxlab.diagnose.lines.spending import Spending, spending
 from ptxlab.diagnose.lines.table import NO_LINE, SOURCE_WIDTH, by_line
 from ptxlab.diagnose.subject import Location, Subject, folder_of
 from ptxlab.diagnose.why import commands
-from ptxlab.diagnose.why.cures import MOST, Cure, Search
-from ptxlab.diagnose.why.gap import Gap
+from ptxlab.diagnose.why.choosing import widest_gap
+from ptxlab.diagnose.why.cures import MOST, QuickSearch, Search
+from ptxlab.diagnose.why.gap import Gap, libgomp_cost
 from ptxlab.diagnose.why.patterns import patterns
+from ptxlab.diagnose.why.remedies import Cure
 from ptxlab.display.document import Document, Heading, Notes, Paragraph, Part, Verbatim
 from ptxlab.display.grid import Grid, Text
 from ptxlab.display.words import counted, listed, shortened
@@ -46,7 +48,8 @@ class Culprit(NamedTuple):
 class Why(Document):
     """`cures` close most of the gap, the smallest first, and so do some `others` of one step.
 
-    `no_cure` says why there is none, and `other_mode` is then an aggregate mode that does as a cure would.
+    `no_cure` says why there is none. `nearest` is then the best set that was found, and `other_mode` an
+    aggregate mode that does as a cure would.
     """
 
     gap: Gap
@@ -55,8 +58,10 @@ class Why(Document):
     cures: Sequence[Cure] = ()
     others: Sequence[Cure] = ()
     no_cure: str = ""
+    nearest: Cure | None = None
     other_mode: Cure | None = None
     tried: int = 0
+    is_quick: bool = False  # whether a thorough search would try more
 
     @property
     def slower(self) -> str:
@@ -81,14 +86,14 @@ class Why(Document):
     def parts(self) -> Iterator[Part]:
         gap = self.gap
         yield Paragraph([(gap.verdict(), "strong")])
-        yield Paragraph(f"Bottleneck: {gap.bottleneck()}")
+        yield Paragraph(gap.bottleneck())
         if not gap.exists:
             return
         yield Heading("Lines, by predicted cycles")
         if lacks := [own.source.lack for own in (gap.slow, gap.fast) if own.source.lack]:
             yield Notes(lacks)
         if self.lines:
-            yield Grid("<>>><", list(map(_cells, self.lines)), ("", "slower", "faster", "of the gap", ""))
+            yield Grid("<>>><", list(map(_cells, self.lines)), ("", *gap.labels, "of the gap", ""))
         elif not gap.is_seen:
             yield Paragraph("The model does not see this gap, so it cannot say which lines cause it.")
         yield Heading("Pattern")
@@ -100,9 +105,19 @@ class Why(Document):
             yield Paragraph(self.no_cure)
         if shown := [*self.cures, *filter(None, [self.other_mode])]:
             yield Verbatim([line for cure in shown for line in (_described(cure), f"  {cure.command}")])
+        if edit := next((cure for cure in (*self.cures, self.nearest) if cure and cure.simd), None):
+            places = listed(map(str, edit.remedy.edited(gap.slow.subject)))
+            yield Paragraph(
+                f'In your source, write "simd" after "parallel for" or "parallel do" at {places}. '
+                "It promises that no iteration waits for another, which ptxlab's check cannot prove."
+            )
         if self.others:
             others = (f"{own.remedy} ({own.gain:.2f}×)" for own in self.others)
             yield Paragraph(f"Each of these alone closes most of it too: {listed(others)}.")
+        if self.is_quick and not (self.cures and self.cures[0].remedy.size == 1):
+            yield Paragraph(
+                "--thorough tries each pass and more flags, and finds the smallest set. It takes minutes."
+            )
 
     def __repr__(self) -> str:
         return f"<why {self.slower} is slower than {self.faster}>"
@@ -110,20 +125,25 @@ class Why(Document):
 
 def why(
     results: Location | Lab,
-    first: str | int,
-    second: str | int,
+    first: str | int | None = None,
+    second: str | int | None = None,
     *,
     study: Location | None = None,
     cure: bool = True,
+    thorough: bool = False,
     keep: Location | None = None,
     jobs: int | None = None,
 ) -> Why:
     """Explain the gap between two rows of one benchmark. Print the result, or let Jupyter show it.
 
-    The rows are named as for `diff`, in either order. Their compilers run again, and so does the benchmark's
-    case.py or program. `cure=False` skips the search, and `keep` is a results folder for the rows and cures.
+    The rows are named as for `diff`, in either order. Without a second, they are the slowest toolchain's and
+    the fastest's. Their compilers run again, and so does the benchmark's case.py or program. `cure=False`
+    skips the search, and `thorough` makes a program's as full as a kernel's. `keep` is a results folder for
+    the rows and cures.
     """
     folder, runner = folder_of(results), LocalRunner(jobs)
+    if first is None or second is None:
+        first, second = widest_gap(folder, first if second is None else second)
     one = Subject.of(folder, first, study=study)
     other = Subject.of(folder, second, like=one, study=study)
     if one.row.benchmark != other.row.benchmark:
@@ -139,8 +159,10 @@ def why(
     if gap.exists and cure:
         named = [os.fspath(folder.path), gap.slow.subject.name, gap.fast.subject.name]
         named += ["--study", os.fspath(study)] if study else []
+        named += ["--thorough"] if thorough else []
+        search = (QuickSearch if one.benchmark.program and not thorough else Search)(gap, runner)
         found = _with_cures(
-            found, folder, runner, shlex.join(["ptxlab", "why", *named, "--keep", commands.OUT])
+            found, folder, search, shlex.join(["ptxlab", "why", *named, "--keep", commands.OUT])
         )
     if keep is not None:
         cures = [*found.cures, *filter(None, [found.other_mode])]
@@ -168,8 +190,8 @@ def _culprits(gap: Gap) -> list[Culprit]:
     return sorted((own for own in largest if abs(own.share) >= _LEAST_SHARE), key=lambda own: -own.share)
 
 
-def _with_cures(found: Why, folder: Folder, runner: LocalRunner, keeping: str) -> Why:
-    subject, search = found.gap.slow.subject, Search(found.gap, runner)
+def _with_cures(found: Why, folder: Folder, search: Search, keeping: str) -> Why:
+    subject = found.gap.slow.subject
     if obstacle := search.obstacle(folder.ptx(subject.row)):
         return replace(found, no_cure=obstacle)
 
@@ -177,13 +199,21 @@ def _with_cures(found: Why, folder: Folder, runner: LocalRunner, keeping: str) -
         return replace(cure, command=commands.build_command(folder, subject, cure) or keeping)
 
     cures = search.cures()
+    found = replace(found, is_quick=isinstance(search, QuickSearch))
     if cures and cures[0].closes > MOST:
         cures = list(map(with_command, cures))
         return replace(found, cures=cures, others=search.others(cures), no_cure="", tried=search.tried)
-    no_cure = "No set of ptxlab's passes and the listed flags closes most of the gap. "
-    no_cure += f"The best is {_described(cures[0])}" if cures else "None makes a difference."
+    no_cure = "None of the passes and flags that were tried closes most of the gap. "
+    no_cure += f"The best is {_described(cures[0])}" if cures else "None even helps."
+    if (share := libgomp_cost(found.gap.slow) / found.gap.slow.cost) > MOST:
+        no_cure += (
+            f" {share:.0%} of the cost is in libgomp, which comes ready-built. Starting its teams costs "
+            "as much for a small problem as for a large one, so if your real runs are larger, build "
+            "again with their arguments as --time-args."
+        )
     if mode := search.other_mode():
         no_cure += " Passing the kernel's structs in another way does."
+    found = replace(found, nearest=cures[0] if cures else None)
     return replace(found, no_cure=no_cure, other_mode=mode and with_command(mode), tried=search.tried)
 
 

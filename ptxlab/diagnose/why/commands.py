@@ -12,7 +12,8 @@ from ptxlab.benchmarks.benchmark import Benchmark
 from ptxlab.benchmarks.corpus import Finder
 from ptxlab.benchmarks.options import Options
 from ptxlab.diagnose.subject import Subject
-from ptxlab.diagnose.why.cures import Cure, judges
+from ptxlab.diagnose.why.cures import judges
+from ptxlab.diagnose.why.remedies import Cure
 from ptxlab.errors import Error
 from ptxlab.pipeline import building, storing
 from ptxlab.pipeline.study import Study
@@ -27,12 +28,12 @@ OUT = "cured"
 def build_command(folder: Folder, subject: Subject, cure: Cure) -> str | None:
     """A `ptxlab build` that has been seen to give the cure's PTX, if there is one.
 
-    There is none for packed sources, a study's own toolchain, or a flag that `--flags` cannot carry.
+    There is none for packed or edited sources, a study's toolchain, or a flag that `--flags` cannot carry.
     """
     variant = cure.remedy.applied(subject)[1]._replace(toolchain=subject.variant.toolchain)
     added = tuple(word for word in cure.flags if not word.startswith("-O"))
     # Rows with nothing expected of them need others beside them, which may not know this compiler's flags.
-    if passes.user_passes(variant.passes) or (subject.benchmark.lacks_reference and added):
+    if cure.simd or passes.user_passes(variant.passes) or (subject.benchmark.lacks_reference and added):
         return None
     for selector, flags in _spellings(folder, subject.benchmark):
         with suppress(Error):
@@ -82,8 +83,10 @@ def keep(path: Path, rows: Sequence[Subject], cures: Sequence[Cure], runner: Run
     """Build some rows, and the cures of the first, into a results folder."""
     slow = rows[0]
     study = Study(seed=slow.seed)
-    pairs = [*((own.toolchain, own.variant) for own in rows), *(cure.remedy.applied(slow) for cure in cures)]
-    study.toolchains = {variant.toolchain: toolchain for toolchain, variant in pairs}
-    study.add(slow.benchmark, [*(v for _, v in pairs), *judges(slow, study)])
+    wanted = [(own.benchmark, own.toolchain, own.variant) for own in rows]
+    wanted += [(cure.remedy.benchmark(slow), *cure.remedy.applied(slow)) for cure in cures]
+    study.toolchains = {variant.toolchain: toolchain for _, toolchain, variant in wanted}
+    for benchmark, _, variant in wanted:
+        study.add(benchmark, [variant, *judges(slow, study)])
     results = building.results(study, Settings(slow.row.arch, slow.seed, check=True), runner)
     storing.store(path, study, slow.row.arch, results, storing.Policy())

@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 
 import msgspec
 
+from ptxlab.benchmarks.programs import Model
 from ptxlab.diagnose.lines.spending import Spending
+from ptxlab.diagnose.subject import Subject
+from ptxlab.model.bottleneck import LAUNCH
 from ptxlab.results import times
 from ptxlab.results.folder import Folder
 from ptxlab.statistics import SAME_WITHIN
+from ptxlab.toolchains.gcc.offload import OffloadGcc
 
 _LIMITS = {
     "issue": "the issue of instructions",
@@ -21,12 +26,27 @@ _LIMITS = {
     "l1": "the L1 cache and shared memory",
     "atomics": "atomics on one address",
     "l2-read": "reads from L2",
-    "l2-write": "writes to L2, where every store goes, local ones too",
-    "dram": "DRAM",
-    "latency": "latency that too few warps cannot hide",
+    "l2-write": "stores, which all go to L2, even local ones",
+    "dram": "the bandwidth of main memory",
+    "latency": "waits that too few warps are resident to hide",
     "blocks": "the start of blocks",
-    "launch": "the launches themselves",
+    "launch": "the fixed cost of each launch",
 }
+_LIBGOMP = re.compile(r"(GOMP|gomp|GOACC|omp|acc)_\w+(\$.*)?")
+
+
+def is_gcc_openmp(subject: Subject) -> bool:
+    program = subject.benchmark.program
+    return bool(program and program.model is Model.OPENMP) and isinstance(subject.toolchain, OffloadGcc)
+
+
+def is_libgomp(function: str) -> bool:
+    return bool(_LIBGOMP.fullmatch(function)) and "_omp_fn" not in function
+
+
+def libgomp_cost(row: Spending) -> float:
+    program = row.subject.benchmark.program
+    return sum(own.cost for own in row.spent if program and is_libgomp(own.function))
 
 
 class Time(msgspec.Struct, frozen=True):
@@ -81,6 +101,18 @@ class Gap:
         """The cycles that a cure would have to save."""
         return self.slow.cost * (1 - 1 / (self.predicted if self.is_seen else self.ratio))
 
+    @property
+    def beyond_flags(self) -> float:
+        """The slower row's cycles that its compiler's flags cannot reach, since libgomp comes ready-built."""
+        return libgomp_cost(self.slow) + self.slow.limits[LAUNCH]
+
+    @property
+    def labels(self) -> tuple[str, str]:
+        """What tells the slower row and the faster apart, such as gcc and clang."""
+        pairs = zip(self.slow.subject.variant, self.fast.subject.variant, strict=True)
+        slow, fast = zip(*((str(a), str(b)) for a, b in pairs if a != b), strict=True)
+        return "/".join(slow), "/".join(fast)
+
     def verdict(self) -> str:
         slow, fast = self.slow.subject, self.fast.subject
         card, error = self.slow.calibration.card, self.slow.calibration.error
@@ -96,7 +128,9 @@ class Gap:
                 f"{slow.name} is {self.ratio:.2f}× slower than {fast.name}: {figures}.{short} "
                 f"The model predicts {self.predicted:.2f}×{doubt}."
             )
-        origin = f"predicted for an {card.name}, not measured"
+        totals = slow.row.result.figures.totals
+        size = f" with the arguments {totals.counted_args}" if totals and totals.counted_args else ""
+        origin = f"predicted for an {card.name}{size}, not measured"
         if not self.exists:
             hashes = [own.row.result.figures.resources for own in (slow, fast)]
             is_same = hashes[0] and hashes[1] and hashes[0].sass_hash == hashes[1].sass_hash
@@ -113,5 +147,8 @@ class Gap:
 
     def bottleneck(self) -> str:
         (slow, cost), fast = next(iter(self.slow.limits.items())), next(iter(self.fast.limits))
-        other = "The faster row has the same." if fast == slow else f"The faster row's is `{fast}`."
-        return f"`{slow}`, {_LIMITS.get(slow, slow)}, with {cost / self.slow.cost:.0%} of the cost. {other}"
+        other = "the same" if fast == slow else f"{_LIMITS[fast]} ({fast})"
+        return (
+            f"The slower row's bottleneck is {_LIMITS[slow]} ({slow}), with {cost / self.slow.cost:.0%} "
+            f"of its cost. The faster row's is {other}."
+        )
