@@ -30,6 +30,8 @@ def client():
     options = {"n_workers": 2, "threads_per_worker": 2, "host": "127.0.0.1", "dashboard_address": None}
     environment = standin_environment() | {"PYTHONPATH": os.pathsep.join(sys.path)}
     with (
+        # By default the cluster gives up on a killed worker that takes 15 s to start again.
+        pytest.importorskip("dask").config.set({"distributed.deploy.lost-worker-timeout": "1h"}),
         distributed.LocalCluster(**options, env=environment, silence_logs=50) as local,
         distributed.Client(local, set_as_default=False) as client,
     ):
