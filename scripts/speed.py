@@ -49,6 +49,7 @@ def case(n, rng, K):
     c, x = rng.integers(0, 999, 1 + K % 24), rng.integers(0, 1 + K % 24, n, dtype=np.int32)
     return Case(n, dict(p=dict(c=c), x=x, y=np.empty(n, np.uint32), n=n), dict(y=c[x] * K + x))
 """
+CUDA_KERNEL = "__global__ void twice(float *x) { x[threadIdx.x] *= 2; }\n"
 # What is quicker than this, and leaves nothing in the cache, is timed three times.
 QUICK_SECONDS = 1.5
 
@@ -143,6 +144,7 @@ def with_times(count, path):
 
 def building(title, source, out):
     """A build from an empty cache, and the same again."""
+    empty_cache(out.parent)
     step = ["build", source, "-o", out], partial(ptxlab.build, source, out=out)
     yield f"{title}, cold", *step, False
     yield f"{title}, unchanged", *step, True
@@ -156,7 +158,7 @@ def on_a_folder(work, large):
     yield "`compare`", ["compare", out], partial(ptxlab.compare, out), True
     yield "`report`", ["report", out], partial(ptxlab.report, out), False
     yield "`pack`", ["pack", out], partial(ptxlab.pack, out), False
-    timed = with_times(24 if large else 4, work / "timed")
+    timed = with_times(12 if large else 4, work / "timed")
     fit = partial(ptxlab.calibrate, [timed], save=False)
     yield "`calibrate`", ["calibrate", timed, "--no-save"], fit, False
 
@@ -179,7 +181,7 @@ def on_a_file(work, large):
 
 
 def on_a_row(work, large):
-    source, out = programs.write(8001, work) if large else swept(work, 1), work / "rows"
+    source, out = programs.write(8008, work) if large else swept(work, 1), work / "rows"
     name = ptxlab.build(source, out=out).variants["benchmark"][0]
     row, fresh, kernel = f"{name}/gcc/copy", work / "new", source / "kernel.c"
     new = partial(ptxlab.new, fresh, kernel, flags="-DK=1")
@@ -190,22 +192,28 @@ def on_a_row(work, large):
     passes = "passes", out, f"{name}/clang/default"
     yield "`bisect passes`", ["bisect", *passes], partial(ptxlab.bisect, *passes), False
     gap, bug = (out, row, "clang/byref"), work / "bug"
-    reduce = partial(ptxlab.reduce, *gap, out=bug, seconds=1)
-    yield "`reduce --seconds 1`", ["reduce", *gap, "-o", bug, "--seconds", 1], reduce, False
+    reduce = partial(ptxlab.reduce, *gap, out=bug, metric="ptx_instructions", seconds=1)
+    options = "-o", bug, "--metric", "ptx_instructions", "--seconds", 1
+    yield "`reduce --seconds 1`", ["reduce", *gap, *options], reduce, False
+    if not large:
+        files = {"CUDA": ("k.cu", CUDA_KERNEL), "LLVM IR": ("k.ll", ptxlab.intermediate(*passes[1:]))}
+        for language, (file, text) in (files | {"PTX": ("k.ptx", ptxlab.load(out).ptx(0))}).items():
+            (work / file).write_text(text)
+            yield next(building(f"`build` of a kernel in {language}", work / file, work / language))
 
 
 def on_a_program(work, large):
     openmp, cuda = ("conjugate_gradient", "cuda_gram") if large else ("extremes", "cuda_sort")
     out = work / openmp
-    yield from building("`build` of OpenMP", openmp, out)
+    yield from building("`build` of an OpenMP program", openmp, out)
     if not large:
         rows = out, f"{openmp}/gcc", "clang"
-        yield "`why` of OpenMP", ["why", *rows], lambda: str(ptxlab.why(*rows)), False
+        yield "`why` of an OpenMP program", ["why", *rows], lambda: str(ptxlab.why(*rows)), False
     source = Path(shutil.copy(paths.PROGRAMS / "triad" / "triad.c", work))
     program = [str(offload_binary(source)), str(1 << (20 if large else 10))]
     hosting.run(program, hosting.Hosting())  # which assembles GCC's runtime, once for the cache
     yield "`exec`", ["exec", "--", *program], partial(hosting.run, program, hosting.Hosting()), True
-    yield from building("`build` of CUDA", cuda, work / cuda)
+    yield from building("`build` of a CUDA program", cuda, work / cuda)
     if not large:
         yield "`doctor`", ["doctor"], doctor.findings, True
 
