@@ -45,6 +45,7 @@ def home(tmp_path_factory):
     (folder / "ptxlab.toml").write_text("\n".join(["[toolchains]", *tables]))
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
+        patch.setenv("PTXLAB_CACHE", str(folder.parent / "cache"))  # in which no other worker writes
         ptxlab.build(
             source, toolchains="clang,wrong,crash", opt="O0,O2", aggregates="default", out="out", jobs=1
         )

@@ -1,21 +1,14 @@
 import pytest
 
-from ptxlab import paths, toolchains
+from ptxlab import toolchains
 from ptxlab.toolchains import conda, tools
 from tests import support
 
-# Read before the tests move the cache.
-USERS_COMPILERS = paths.compilers()
-
 
 @pytest.fixture(scope="session")
-def cache_with_compilers(tmp_path_factory):
-    """A private cache with links to whatever compilers the user has, which take minutes to build."""
-    cache = tmp_path_factory.mktemp("cache")
-    (cache / "compilers").mkdir()
-    for compiler in USERS_COMPILERS.glob("*/"):
-        (cache / "compilers" / compiler.name).symlink_to(compiler)
-    return cache
+def cache_with_compilers(shared_cache):
+    """With whatever compilers the user has, which take minutes to build."""
+    return shared_cache("cache-with-compilers", "*")
 
 
 @pytest.fixture(autouse=True)
