@@ -132,6 +132,12 @@ def test_gccs_runtime_is_charged_to_the_region(tmp_path):
     assert frame.loc[frame["thread_inst_executed"].idxmax(), "source"].startswith("#pragma omp target")
 
 
+def test_a_region_whose_body_has_no_line_is_charged_to_its_directive():
+    frame = ptxlab.lines(ptxlab.build("conjugate_gradient", toolchains="gcc", args="8 1"), 0)
+    assert frame["thread_inst_executed"].iloc[-1] == 0
+    assert frame["source"].str.startswith("#pragma omp target teams").sum() == 3
+
+
 def test_a_file_of_the_same_name_elsewhere_is_not_the_users(tmp_path):
     (other := tmp_path / "k.h").write_text("")
     module = ptxlab.ptx.parse(

@@ -5,8 +5,11 @@ import shlex
 import pytest
 
 import ptxlab
+from ptxlab.benchmarks.benchmark import Benchmark
+from ptxlab.benchmarks.sources import Sources
 from ptxlab.cli import main
 from ptxlab.diagnose.why import cures
+from ptxlab.diagnose.why.edits import EDITS
 from ptxlab.errors import UsageError
 from ptxlab.toolchains.flags import Flags
 from tests.analysis.simulated import with_times
@@ -113,13 +116,29 @@ def test_rows_that_are_not_named_are_the_slowest_and_the_fastest(lab, named):
     assert (found.slower, found.faster) == ("weigh/gcc/O2/byref/none", "weigh/clang/O2/byref/none")
 
 
+def test_num_teams_is_dropped_from_directives_alone():
+    source = b"#pragma omp target teams num_teams(MAX(f(n), 1)), \\\n  thread_limit(4)\nint num_teams(int);\n"
+    benchmark = Benchmark("p", "p", Sources({"p.c": source}, "p.c"))
+    edited = EDITS["any-teams"].apply(benchmark).sources.files["p.c"]
+    assert edited == b"#pragma omp target teams  \\\n  thread_limit(4)\nint num_teams(int);\n"
+    assert list(map(str, EDITS["any-teams"].places(benchmark))) == ["p.c:1"]
+
+
+def test_simd_is_no_cure_where_gcc_miscompiles_it(monkeypatch):
+    monkeypatch.setattr(cures, "flags_of", lambda toolchain: Flags())
+    monkeypatch.setattr(cures, "_TOGETHER", ())
+    program = ptxlab.build("median_filter", args="4096")
+    found = ptxlab.why(program)
+    assert not found.cures and "fails the check" in found.advice[0]
+
+
 def test_a_program_is_told_where_to_add_simd(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    lab = ptxlab.build("triad", out="out")
+    lab = ptxlab.build("triad", out="out", time_args="1000000")
     found = ptxlab.why(lab, keep="cured")
     (cure,) = found.cures
-    assert cure.simd and not cure.passes and found.patterns[0].startswith("Without simd")
-    (place,) = cure.remedy.edited(found.gap.slow.subject)
+    assert cure.edits == ("simd",) and not cure.passes and found.patterns[0].startswith("Without simd")
+    (place,) = EDITS["simd"].places(found.gap.slow.subject.benchmark)
     assert "parallel for" in found.gap.slow.source.text(place) and str(place) in found.text(200)
     kept = ptxlab.load("cured").variants.set_index("benchmark").loc["triad-simd"]
     assert kept["status"] == "ok" and kept["cost"] == cure.result.figures.predicted.cost

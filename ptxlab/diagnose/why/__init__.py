@@ -14,9 +14,10 @@ from ptxlab.diagnose.lines.spending import Spending, spending
 from ptxlab.diagnose.lines.table import NO_LINE, SOURCE_WIDTH, by_line
 from ptxlab.diagnose.subject import Location, Subject, folder_of
 from ptxlab.diagnose.why import commands
+from ptxlab.diagnose.why.advice import advice
 from ptxlab.diagnose.why.choosing import widest_gap
 from ptxlab.diagnose.why.cures import MOST, QuickSearch, Search
-from ptxlab.diagnose.why.gap import Gap, libgomp_cost
+from ptxlab.diagnose.why.gap import Gap
 from ptxlab.diagnose.why.patterns import patterns
 from ptxlab.diagnose.why.remedies import Cure
 from ptxlab.display.document import Document, Heading, Notes, Paragraph, Part, Verbatim
@@ -48,8 +49,8 @@ class Culprit(NamedTuple):
 class Why(Document):
     """`cures` close most of the gap, the smallest first, and so do some `others` of one step.
 
-    `no_cure` says why there is none. `nearest` is then the best set that was found, and `other_mode` an
-    aggregate mode that does as a cure would.
+    `no_cure` says why there is none, and `other_mode` is then an aggregate mode that does as a cure would.
+    `advice` is for the author of a whole program.
     """
 
     gap: Gap
@@ -58,10 +59,9 @@ class Why(Document):
     cures: Sequence[Cure] = ()
     others: Sequence[Cure] = ()
     no_cure: str = ""
-    nearest: Cure | None = None
     other_mode: Cure | None = None
     tried: int = 0
-    is_quick: bool = False  # whether a thorough search would try more
+    advice: Sequence[str] = ()
 
     @property
     def slower(self) -> str:
@@ -105,19 +105,10 @@ class Why(Document):
             yield Paragraph(self.no_cure)
         if shown := [*self.cures, *filter(None, [self.other_mode])]:
             yield Verbatim([line for cure in shown for line in (_described(cure), f"  {cure.command}")])
-        if edit := next((cure for cure in (*self.cures, self.nearest) if cure and cure.simd), None):
-            places = listed(map(str, edit.remedy.edited(gap.slow.subject)))
-            yield Paragraph(
-                f'In your source, write "simd" after "parallel for" or "parallel do" at {places}. '
-                "It promises that no iteration waits for another, which ptxlab's check cannot prove."
-            )
         if self.others:
             others = (f"{own.remedy} ({own.gain:.2f}×)" for own in self.others)
             yield Paragraph(f"Each of these alone closes most of it too: {listed(others)}.")
-        if self.is_quick and not (self.cures and self.cures[0].remedy.size == 1):
-            yield Paragraph(
-                "--thorough tries each pass and more flags, and finds the smallest set. It takes minutes."
-            )
+        yield from map(Paragraph, self.advice)
 
     def __repr__(self) -> str:
         return f"<why {self.slower} is slower than {self.faster}>"
@@ -199,21 +190,14 @@ def _with_cures(found: Why, folder: Folder, search: Search, keeping: str) -> Why
         return replace(cure, command=commands.build_command(folder, subject, cure) or keeping)
 
     cures = search.cures()
-    found = replace(found, is_quick=isinstance(search, QuickSearch))
+    found = replace(found, advice=list(advice(found.gap, search, cures)))
     if cures and cures[0].closes > MOST:
         cures = list(map(with_command, cures))
         return replace(found, cures=cures, others=search.others(cures), no_cure="", tried=search.tried)
     no_cure = "None of the passes and flags that were tried closes most of the gap. "
     no_cure += f"The best is {_described(cures[0])}" if cures else "None even helps."
-    if (share := libgomp_cost(found.gap.slow) / found.gap.slow.cost) > MOST:
-        no_cure += (
-            f" {share:.0%} of the cost is in libgomp, which comes ready-built. Starting its teams costs "
-            "as much for a small problem as for a large one, so if your real runs are larger, build "
-            "again with their arguments as --time-args."
-        )
     if mode := search.other_mode():
         no_cure += " Passing the kernel's structs in another way does."
-    found = replace(found, nearest=cures[0] if cures else None)
     return replace(found, no_cure=no_cure, other_mode=mode and with_command(mode), tried=search.tried)
 
 

@@ -33,7 +33,7 @@ def build_command(folder: Folder, subject: Subject, cure: Cure) -> str | None:
     variant = cure.remedy.applied(subject)[1]._replace(toolchain=subject.variant.toolchain)
     added = tuple(word for word in cure.flags if not word.startswith("-O"))
     # Rows with nothing expected of them need others beside them, which may not know this compiler's flags.
-    if cure.simd or passes.user_passes(variant.passes) or (subject.benchmark.lacks_reference and added):
+    if cure.edits or passes.user_passes(variant.passes) or (subject.benchmark.lacks_reference and added):
         return None
     for selector, flags in _spellings(folder, subject.benchmark):
         with suppress(Error):

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import combinations
+from math import inf
 
 from ptxlab.diagnose.subject import COMPILERS, Subject
+from ptxlab.diagnose.why.edits import EDITS
 from ptxlab.diagnose.why.gap import Gap, is_gcc_openmp
-from ptxlab.diagnose.why.remedies import SIMD, Cure, Remedy
+from ptxlab.diagnose.why.remedies import Cure, Remedy
 from ptxlab.errors import Status
 from ptxlab.modes import Aggregates
 from ptxlab.passes.driver.registry import ALL, BUILT_IN, EXTENDED
@@ -92,6 +94,13 @@ class Search:
         singles = (r for r in self.results if r.size == 1 and r.steps[0] not in shown)
         return [cure for cure in map(self._cure, singles) if cure.closes > MOST]
 
+    def failed_edits(self) -> Iterator[str]:
+        """A sentence for each edit that could not be shown to be right."""
+        for remedy, result in self.results.items():
+            if remedy.edits and remedy.size == 1 and self._cost(remedy) == inf:
+                reason = result.detail or "\n".join(result.hazards or ()) or "it has no cost"
+                yield f"After {remedy}, GCC's code fails the check: {reason.splitlines()[0]}"
+
     def _cure(self, remedy: Remedy) -> Cure:
         closes = (self._gap.slow.cost - self._cost(remedy)) / self._gap.excess
         return Cure(remedy, self._gain(remedy), closes, self.results[remedy])
@@ -104,13 +113,15 @@ class Search:
 
     def _first_round(self) -> list[Remedy]:
         singles = (Remedy((name,)) for name in _PASSES)
-        return [*map(Remedy, _CHAINS), *singles, *self._flags, *self._with_simd()]
+        return [*map(Remedy, _CHAINS), *singles, *self._flags, *self._with_edits()]
 
-    def _with_simd(self) -> list[Remedy]:
-        """Alone and with the passes, if the row is GCC's and has an OpenMP loop that lacks the clause."""
-        simd = Remedy(clauses=(SIMD,))
-        is_lacking = is_gcc_openmp(self._subject) and simd.edited(self._subject)
-        return [simd, simd._replace(passes=_TOGETHER)] if is_lacking else []
+    def _with_edits(self) -> list[Remedy]:
+        """Each edit that applies to a GCC OpenMP row, then all of them, and all with the passes."""
+        if not is_gcc_openmp(self._subject):
+            return []
+        names = tuple(name for name, edit in EDITS.items() if edit.places(self._subject.benchmark))
+        together = [Remedy(edits=names), Remedy(_TOGETHER, edits=names)] if names else []
+        return [*(Remedy(edits=(name,)) for name in names), *together]
 
     def _explore(self) -> None:
         """If a gap is left, try the flags that help with one another and with the passes."""
@@ -121,7 +132,7 @@ class Search:
         gaining = tuple(name for name in _PASSES if self._gain(Remedy((name,))) > _NEAR)
         whole = min(_CHAINS, key=lambda chain: self._cost(Remedy(chain)))
         most = tuple(name for name in _PASSES if name in whole or name in gaining)
-        clauses = self._best(self.results).clauses
+        edits = self._best(self.results).edits
         # A flag that does nothing alone may still open the way for a pass, as unrolling does.
         changing = [r.flags for r in self._flags if self.results[r].ptx != self.results[Remedy()].ptx]
         combined = [
@@ -129,7 +140,7 @@ class Search:
             *(Remedy(chain, own) for chain in (gaining, most) for own in ((), flags)),
             *(Remedy(whole, own) for own in changing),
         ]
-        self._build(remedy._replace(clauses=clauses) for remedy in combined)
+        self._build(remedy._replace(edits=edits) for remedy in combined)
 
     def _smallest(self, start: Remedy, bound: float) -> Remedy:
         """A part of `start` that costs no more than `bound`, and from which no step can be left out.
@@ -172,8 +183,11 @@ class Search:
     def _cost(self, remedy: Remedy) -> float:
         """One that is not shown to be right, or that brings a new hazard, costs too much."""
         result, before = self.results[remedy], self.results[Remedy()]
-        is_sound = result.status is Status.OK and (before.hazards or not result.hazards)
-        return result.figures.predicted.cost if result.figures.predicted and is_sound else float("inf")
+        # An edit can make lanes race that did not, so there no hazard is put down to the original.
+        is_sound = result.status is Status.OK and (
+            not result.hazards or (before.hazards and not remedy.edits)
+        )
+        return result.figures.predicted.cost if result.figures.predicted and is_sound else inf
 
     def _build(self, remedies: Iterable[Remedy]) -> None:
         wanted = [remedy for remedy in dict.fromkeys(remedies) if remedy not in self.results]
@@ -200,10 +214,10 @@ class QuickSearch(Search):
         return flags_of(self._subject.toolchain).first
 
     def _first_round(self) -> list[Remedy]:
-        return self._with_simd() or [Remedy(_TOGETHER)]
+        return self._with_edits() or [Remedy(_TOGETHER)]
 
     def _explore(self) -> None:
-        if self._gain(self._best(self.results)) < _NEAR:  # as where simd breaks the program
+        if self._gain(self._best(self.results)) < _NEAR:  # as where an edit breaks the program
             self._build([Remedy(_TOGETHER)])
         start = self._best(self.results)
         is_beyond = self._gap.beyond_flags > self._half and self._gain(start) < _NEAR

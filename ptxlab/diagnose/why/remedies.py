@@ -10,20 +10,17 @@ from typing import NamedTuple
 
 from ptxlab import passes
 from ptxlab.benchmarks.benchmark import Benchmark
-from ptxlab.benchmarks.simd import with_simd
 from ptxlab.diagnose.subject import Subject
+from ptxlab.diagnose.why.edits import EDITS
 from ptxlab.modes import Aggregates
-from ptxlab.pipeline.lines.locations import Place
 from ptxlab.results.records import Result, Variant
 from ptxlab.toolchains import Toolchain
-
-SIMD = "simd"
 
 
 class Remedy(NamedTuple):
     """What is added to a row. `passes` are in the order in which they run.
 
-    `clauses` go on the source's parallel loops.
+    `edits` are changes to the source, by their names in EDITS.
 
     A mode changes how the kernel is called, so it is no cure, and is tried only when nothing else helps.
     """
@@ -31,11 +28,11 @@ class Remedy(NamedTuple):
     passes: tuple[str, ...] = ()
     flags: tuple[str, ...] = ()
     modes: tuple[str, ...] = ()
-    clauses: tuple[str, ...] = ()
+    edits: tuple[str, ...] = ()
 
     @property
     def steps(self) -> tuple[str, ...]:
-        return *self.modes, *self.clauses, *self.flags, *self.passes
+        return *self.modes, *self.edits, *self.flags, *self.passes
 
     @property
     def words(self) -> tuple[str, ...]:
@@ -44,24 +41,14 @@ class Remedy(NamedTuple):
     @property
     def size(self) -> int:
         """How many words a user would have to add."""
-        return len(self.passes) + len(self.words) + len(self.clauses)
+        return len(self.passes) + len(self.words) + len(self.edits)
 
     def benchmark(self, subject: Subject) -> Benchmark:
         """An edited source is a benchmark of its own."""
         own = subject.benchmark
-        return replace(with_simd(own), name=f"{own.name}-{SIMD}") if self.clauses else own
-
-    def edited(self, subject: Subject) -> list[Place]:
-        """The source lines that get a clause."""
-        before, after = subject.benchmark.sources.files, self.benchmark(subject).sources.files
-        return [
-            Place(file, number)
-            for file in before
-            for number, (old, new) in enumerate(
-                zip(*(own[file].split(b"\n") for own in (before, after)), strict=True), 1
-            )
-            if old != new
-        ]
+        for name in self.edits:
+            own = replace(EDITS[name].apply(own), name=f"{own.name}-{name}")
+        return own
 
     def only(self, steps: Iterable[str]) -> Remedy:
         kept = set(steps)
@@ -82,7 +69,7 @@ class Remedy(NamedTuple):
     def __str__(self) -> str:
         chain = f"the pass{'es' if self.passes[1:] else ''} {'+'.join(self.passes)}" if self.passes else ""
         parts = [f"the mode {mode}" for mode in self.modes]
-        parts += [f"{clause} on the parallel loops" for clause in self.clauses]
+        parts += [" and ".join(EDITS[name].description for name in self.edits)]
         return " with ".join(filter(None, [*parts, " ".join(self.flags), chain]))
 
 
@@ -105,5 +92,5 @@ class Cure:
         return self.remedy.words
 
     @property
-    def simd(self) -> bool:
-        return SIMD in self.remedy.clauses
+    def edits(self) -> tuple[str, ...]:
+        return self.remedy.edits

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from ptxlab import paths
 from ptxlab.ptx import Comment, Directive, Function, Instruction, Module
+from ptxlab.ptx.flow import symbols
 from ptxlab.toolchains.names import source_name
 
 _STRING = re.compile(r'"((?:\\.|[^"\\])*)"')
@@ -23,6 +24,7 @@ _ESCAPE = re.compile(rb"\\+([0-3][0-7]{2})|\\(.)")
 _LOCATION = re.compile(r"(\d+)\s+(\d+)(?:.*inlined_at\s+(\d+)\s+(\d+))?")
 # After each .loc, clang lists the calls that it inlined: `// a.h:4:1 @[ kernel.c:11:8 ]`.
 _INLINED_AT = re.compile(r"@\[ (.+?):(\d+)(?::\d+)?(?= @\[| \])")
+_TARGET = re.compile(r"(?i)\bomp\s+target\b")
 
 
 class Place(NamedTuple):
@@ -61,10 +63,24 @@ def places(module: Module, texts: Texts, home: str) -> dict[int, Place]:
             found[function.line + 1] = start
     # The kernel of one of GCC's OpenMP regions only calls the runtime, with the function that has the body.
     starts = {function.name: found.get(function.line + 1) for function in module.functions}
+    defined = {function.name: function for function in module.functions}
     for kernel in module.kernels:
-        if not starts[kernel.name] and (start_of_body := starts.get(f"{kernel.name}$impl")):
-            found |= dict.fromkeys([kernel.line + 1, *(i.line for i in kernel.instructions())], start_of_body)
+        if not (body := defined.get(f"{kernel.name}$impl")):
+            continue
+        place = starts[body.name] or _directive(body, starts, texts)
+        for function in (kernel, body):
+            if place and not starts[function.name]:
+                found |= dict.fromkeys([function.line + 1, *(i.line for i in function.instructions())], place)
     return found
+
+
+def _directive(body: Function, starts: Mapping[str, Place | None], texts: Texts) -> Place | None:
+    """For a body without lines: the last `target` before the code that its teams run."""
+    inner = (starts.get(name) for name in symbols.referenced(body) if "_omp_fn" in name)
+    if not (first := min(filter(None, inner), default=None)):
+        return None
+    before = (n for n in range(first.line, 0, -1) if _TARGET.search(texts[first.file][n - 1]))
+    return Place(first.file, next(before, first.line))
 
 
 def keyed(module: Module) -> Callable[[int], int]:
