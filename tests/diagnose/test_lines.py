@@ -125,7 +125,7 @@ def test_a_hazard_gets_its_source_line(tmp_path):
 
 
 def test_gccs_runtime_is_charged_to_the_region(tmp_path):
-    lab = ptxlab.build("dot", toolchains="gcc", out=tmp_path)
+    lab = ptxlab.build("dot", toolchains="gcc", args="4096", out=tmp_path)
     frame, row = ptxlab.lines(lab, "dot/gcc"), lab.variants.iloc[0]
     assert frame["cost"].sum() == pytest.approx(row["cost"], rel=1e-3)
     assert frame[frame["file"].isna()]["thread_inst_executed"].sum() == 0
