@@ -15,6 +15,7 @@ from ptxlab import gpu
 from ptxlab.benchmarks.benchmark import Benchmark
 from ptxlab.benchmarks.corpus import Finder, Selector
 from ptxlab.benchmarks.options import Options
+from ptxlab.cpu.machine import engine
 from ptxlab.errors import UsageError
 from ptxlab.pipeline import building, revisiting, storing
 from ptxlab.pipeline import study as studies
@@ -102,6 +103,8 @@ def run(benchmarks: Selector | Iterable[Selector] | None = None, **options: obje
 def _lab(request: Request, timed: bool) -> Lab:
     from ptxlab.results.frames import Lab
 
+    if request.check and not request.scheduler:
+        engine()  # a caller that builds again and again would otherwise load it in each new worker
     return Lab(carry_out(request, timed)[0].folder)
 
 

@@ -21,7 +21,7 @@ from ptxlab.pipeline import kernels, programs, task
 from ptxlab.pipeline.lines.mapping import source_map
 from ptxlab.pipeline.lines.origin import Origin
 from ptxlab.pipeline.progress import progress
-from ptxlab.pipeline.stages import disassembling, predicting
+from ptxlab.pipeline.stages import checking, compiling, disassembling, predicting
 from ptxlab.pipeline.stages.disassembling import Listed, Listings, text_of
 from ptxlab.pipeline.study import Study
 from ptxlab.pipeline.task import Draft, Settings, Task
@@ -78,6 +78,7 @@ def _tasks(study: Study, settings: Settings) -> list[Task]:
                 Task(study.benchmarks[name], replace(study.toolchains[toolchain]), own, settings, users)
             )
     # Forked workers inherit these answers. The rows of a missing tool say so, unless a cluster has it.
+    _ = compiling.CACHE.version, checking.CACHE.version
     for used in {each.toolchain for each in tasks}:
         with suppress(RowError):
             _ = assembler.identity(), task.identified(used, settings.build_id).identity

@@ -4,7 +4,7 @@ import pickle
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, partial
 from io import FileIO
 from pathlib import Path
 from typing import Generic, TypeVar, cast
@@ -77,6 +77,9 @@ class Once:
 
 def own_code(code: tuple[str, ...] = ("**/*.py",), data: tuple[str, ...] = ()) -> str:
     """A hash of some of the package's files."""
-    files = {file for pattern in code for file in paths.PACKAGE.glob(pattern)}
-    files |= {file for pattern in data for file in paths.DATA.glob(pattern)}
-    return digest(*(file.read_bytes() for file in sorted(files) if file.is_file()))
+    return digest(*map(partial(_hashed, paths.PACKAGE), code), *map(partial(_hashed, paths.DATA), data))
+
+
+@cache
+def _hashed(folder: Path, pattern: str) -> str:
+    return digest(*(file.read_bytes() for file in sorted(folder.glob(pattern)) if file.is_file()))
