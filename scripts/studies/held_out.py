@@ -22,7 +22,8 @@ GOAL, WORST = 1.05, 1.5
 
 
 def usual(lab: Lab, tag: str = "held-out") -> Lab:
-    return subset(lab, tag, opt=LEVEL)
+    """Without the rows of single passes and flags, which are there for the study `gcc-proposals`."""
+    return subset(lab, tag, opt=LEVEL, passes=CHAINS, toolchain=[GCC, "gcc", REFERENCE, "nvrtc"])
 
 
 def against_clang(
