@@ -93,6 +93,7 @@ def test_two_rows(lab):
     assert Change("", "ptx_local_bytes", 68, 0) in diff.metrics
     assert diff.abi == []
     assert any(old and "st.local" in old and not new for old, new in diff.code.rows)
+    assert "cost (predicted)" in str(diff)
     assert "68 bytes with .align 4" in ptxlab.diff(lab.path, "gcc", "clang").abi[0]
     assert "EXIT" in ptxlab.diff(lab, "gcc", "clang", sass=True, context=None)._repr_html_()
 

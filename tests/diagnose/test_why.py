@@ -138,6 +138,7 @@ def test_a_program_is_told_where_to_add_simd(tmp_path, monkeypatch):
     found = ptxlab.why(lab, keep="cured")
     (cure,) = found.cures
     assert cure.edits == ("simd",) and not cure.passes and found.patterns[0].startswith("Without simd")
+    assert ("leaves the row" in str(found)) == (found.ratio / cure.gain > 1.1)
     (place,) = EDITS["simd"].places(found.gap.slow.subject.benchmark)
     assert "parallel for" in found.gap.slow.source.text(place) and str(place) in found.text(200)
     kept = ptxlab.load("cured").variants.set_index("benchmark").loc["triad-simd"]

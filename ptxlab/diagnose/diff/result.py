@@ -58,7 +58,8 @@ class Diff(Document):
             step = change.new - change.old
             ratio = f"{change.new / change.old:.2f}×" if change.old else ""
             figures = [_figure(change.old), _figure(change.new), _figure(step, "+"), ratio]
-            rows.append(["" if repeated else change.scope, change.metric, *figures])
+            metric = "cost (predicted)" if change.metric == "cost" else change.metric
+            rows.append(["" if repeated else change.scope, metric, *figures])
         return Grid("<<>>>>", rows, ("", "", "old", "new", "change", "ratio"))
 
     def __repr__(self) -> str:

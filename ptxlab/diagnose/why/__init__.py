@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 
 _MOST_LINES = 4
 _LEAST_SHARE = 0.05
+_NOTABLE = 1.1
 
 
 class Culprit(NamedTuple):
@@ -104,7 +105,7 @@ class Why(Document):
         if self.no_cure:
             yield Paragraph(self.no_cure)
         if shown := [*self.cures, *filter(None, [self.other_mode])]:
-            yield Verbatim([line for cure in shown for line in (_described(cure), f"  {cure.command}")])
+            yield Verbatim([line for cure in shown for line in (_described(gap, cure), f"  {cure.command}")])
         if self.others:
             others = (f"{own.remedy} ({own.gain:.2f}×)" for own in self.others)
             yield Paragraph(f"Each of these alone closes most of it too: {listed(others)}.")
@@ -194,16 +195,19 @@ def _with_cures(found: Why, folder: Folder, search: Search, keeping: str) -> Why
     if cures and cures[0].closes > MOST:
         cures = list(map(with_command, cures))
         return replace(found, cures=cures, others=search.others(cures), no_cure="", tried=search.tried)
-    no_cure = "None of the passes and flags that were tried closes most of the gap. "
-    no_cure += f"The best is {_described(cures[0])}" if cures else "None even helps."
+    no_cure = "None of the passes and flags that were tried "
+    no_cure += f"closes most of the gap. The best is {_described(found.gap, cures[0])}" if cures else "helps."
     if mode := search.other_mode():
         no_cure += " Passing the kernel's structs in another way does."
     return replace(found, no_cure=no_cure, other_mode=mode and with_command(mode), tried=search.tried)
 
 
-def _described(cure: Cure) -> str:
+def _described(gap: Gap, cure: Cure) -> str:
+    """Most of a wide gap can be closed and still leave the row several times slower, so that is said too."""
+    left = gap.slow.cost / cure.gain / (gap.slow.cost - gap.excess)
+    rest = f", and leaves the row {left:.2f}× slower" if left > _NOTABLE else ""
     share = "all" if cure.closes >= 0.995 else f"{cure.closes:.0%}"
-    return f"{cure.remedy}: predicted {cure.gain:.2f}× quicker, which closes {share} of the gap."
+    return f"{cure.remedy}: predicted {cure.gain:.2f}× quicker. That closes {share} of the gap{rest}."
 
 
 def _cells(own: Culprit) -> list[Text]:
