@@ -26,7 +26,7 @@ def study(path, rows):
     """A Lab from `{benchmark: {chain: (code, cost, time)}}`.
 
     Rows with the same `code` have the same PTX, and a time of None is none. The chain `flag` is a toolchain,
-    and a benchmark whose name starts with `micro` is no workload.
+    and benchmarks are workloads unless they are called `micro` or `held-out`.
     """
     made_up(path, {name: dict.fromkeys(own, 1) for name, own in rows.items()})
     folder, facts = Folder.open(path), [fact for own in rows.values() for fact in own.values()]
@@ -35,9 +35,8 @@ def study(path, rows):
         key = variant(toolchain=name) if name == "flag" else variant(name)
         folder.rows[place] = structs.replace(row, variant=key, run_key=code)
     for name, record in folder.benchmarks.items():
-        folder.benchmarks[name] = structs.replace(
-            record, tags=() if name.startswith("micro") else ("workload",)
-        )
+        tags = {"micro": (), "held-out": ("held-out",)}.get(name, ("workload",))
+        folder.benchmarks[name] = structs.replace(record, tags=tags)
     folder.save()
 
     def true_us(benchmark, toolchain, chain):
@@ -104,10 +103,13 @@ def test_changes_rank_by_what_is_sure_and_a_time_overrules_a_prediction(tmp_path
         "mixed": (("x", 100, 50), ("x", 200, None), same),
         "small": (("x", 95, 90), same, ("x", 100, 300)),
         "large": (same, ("x", 20, None), same),
+        "elsewhere": (same, same, same),
     }
     names = ["first", "second", "micro"]
+    outside = {"none": ("plain", 100, None), "elsewhere": ("x", 60, None)}
+    held_out = study(tmp_path / "held-out", {"held-out": outside})
     lab = study(
-        tmp_path,
+        tmp_path / "own",
         {
             name: {"none": same} | {chain: own[n] for chain, own in tried.items()}
             for n, name in enumerate(names)
@@ -116,8 +118,9 @@ def test_changes_rank_by_what_is_sure_and_a_time_overrules_a_prediction(tmp_path
     monkeypatch.setattr(
         changes, "CATALOGUE", structs.replace(changes.CATALOGUE, changes=[*map(change, tried)])
     )
-    assert [(p.change.title, p.advice) for p in changes.ranked(lab)] == [
+    assert [(p.change.title, p.advice) for p in changes.ranked(lab, held_out)] == [
         ("large", Advice.MAKE),
+        ("elsewhere", Advice.MAKE),
         ("small", Advice.MAKE),
         ("mixed", Advice.MIXED),
         ("narrow", Advice.NARROW),
@@ -134,7 +137,7 @@ def test_a_flags_share_is_of_the_saving_where_the_change_gains(tmp_path):
         },
     )
     own = change("inline", flag="flag")
-    assert Proposal(own, own.trial(lab)).flags_share == pytest.approx(0.5)
+    assert Proposal(own, lab, lab).flags_share == pytest.approx(0.5)
 
 
 def test_the_catalogue_accounts_for_every_pass_that_the_study_tries():
@@ -143,24 +146,21 @@ def test_the_catalogue_accounts_for_every_pass_that_the_study_tries():
     assert {chain for chain in chains if chain in passes.BUILT_IN} <= listed <= chains
 
 
-@pytest.fixture
-def rows_alone(tmp_path):
-    """The study's rows without their times."""
+def test_without_times_there_is_no_answer(tmp_path):
     shutil.copy(PUBLISHED / "ptxlab.json", tmp_path)
-    return tmp_path
+    lab = ptxlab.load(tmp_path)
+    assert (
+        str(proposals.answer(lab, lab)) == str(proposals.finding(lab)) == f"{OUTDATED} {captions.NOT_TIMED}"
+    )
 
 
-def test_without_times_there_is_no_answer(rows_alone):
-    lab = ptxlab.load(rows_alone)
-    assert str(proposals.answer(lab)) == str(proposals.finding(lab)) == f"{OUTDATED} {captions.NOT_TIMED}"
-
-
-def test_times_that_contradict_the_answer_mark_it(rows_alone):
-    lab = with_times(rows_alone, lambda row: 100, only=("complex_horner", "tint", "kmeans"))
-    assert proposals.finding(lab).startswith(OUTDATED)
+def test_results_that_contradict_the_finding_mark_it():
+    lab = ptxlab.load(PUBLISHED)
+    assert proposals.finding(with_rows(lab, lab.variants.assign(cost=1.0))).startswith(OUTDATED)
 
 
 def test_the_page_says_what_the_results_say():
-    text = proposals.page(ptxlab.load(PUBLISHED), ptxlab.load(PUBLISHED.with_name("compilers")))
+    others = (ptxlab.load(PUBLISHED.with_name(name)) for name in ("compilers", "held-out"))
+    text = proposals.page(ptxlab.load(PUBLISHED), *others)
     assert OUTDATED not in text
     assert (ROOT / proposals.PAGE).read_text(encoding="utf-8") == text, "run `make results`"

@@ -14,7 +14,7 @@ from ptxlab.analysis.compare import COST
 from ptxlab.modes import Aggregates
 from ptxlab.results.frames import Lab
 from scripts.studies.compilers import GCC
-from scripts.studies.proposals.trials import Kernel, Trial, needed, variant
+from scripts.studies.proposals.trials import Kernel, Kind, Trial, needed, variant
 from scripts.studies.prose import Effect
 
 
@@ -25,8 +25,9 @@ class StandIn(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     passes: str = "none"
     on_top_of: str = "none"
 
-    def trial(self, lab: Lab, mode: Aggregates = Aggregates.BYREF) -> Trial:
-        return Trial(lab, variant(self.passes, self.toolchain, mode), variant(self.on_top_of, GCC, mode))
+    def trial(self, lab: Lab, mode: Aggregates = Aggregates.BYREF, kind: Kind = Kind.WORKLOAD) -> Trial:
+        baseline = variant(self.on_top_of, GCC, mode)
+        return Trial(lab, variant(self.passes, self.toolchain, mode), baseline, kind)
 
 
 class Change(StandIn, frozen=True, kw_only=True):
@@ -53,55 +54,83 @@ CATALOGUE = msgspec.toml.decode(Path(__file__).with_name("changes.toml").read_by
 class Advice(StrEnum):
     """From the best to the worst."""
 
-    MAKE = "Workloads gain, and none loses"
-    MIXED = "Some workloads gain, and others lose"
+    MAKE = "More workloads gain than lose"
+    MIXED = "Some workloads gain, and at least as many lose"
     NARROW = "Only microbenchmarks gain"
-    SKIP = "Nothing gains from the change alone"
+    SKIP = "No sure gain from the change alone"
 
 
 @dataclass(frozen=True)
 class Proposal:
+    """A change on the study's own kernels, and on the `held_out` study's."""
+
     change: Change
-    trial: Trial
+    lab: Lab
+    held_out: Lab
+
+    @cached_property
+    def trial(self) -> Trial:
+        return self.change.trial(self.lab)
+
+    @cached_property
+    def outside(self) -> Trial:
+        return self.change.trial(self.held_out, kind=Kind.HELD_OUT)
 
     @property
     def predicted(self) -> Effect:
         return needed(self.trial.predicted, COST)
 
     @property
+    def kernels(self) -> list[Kernel]:
+        return sorted([*self.trial.kernels.values(), *self.outside.workloads], key=lambda k: k.place)
+
+    @property
     def gainers(self) -> list[Kernel]:
-        return [kernel for kernel in self.trial.kernels.values() if kernel.gains]
+        return [kernel for kernel in self.kernels if kernel.gains]
 
     @property
     def losers(self) -> list[Kernel]:
-        return [kernel for kernel in self.trial.kernels.values() if kernel.loses]
+        return [kernel for kernel in self.kernels if kernel.loses]
 
     @property
     def advice(self) -> Advice:
-        if any(kernel.is_workload for kernel in self.gainers):
-            return Advice.MIXED if any(kernel.is_workload for kernel in self.losers) else Advice.MAKE
+        gains, losses = (sum(k.is_workload for k in own) for own in (self.gainers, self.losers))
+        if gains:
+            return Advice.MAKE if gains > losses else Advice.MIXED
         return Advice.NARROW if self.gainers else Advice.SKIP
 
     @property
+    def rank(self) -> tuple[int, float]:
+        """By advice, and then by predictions, since no time covers every change and workload."""
+        outside = self.outside.predicted.mean.ratio if self.outside.predicted else 1
+        return list(Advice).index(self.advice), round(self.predicted.mean.ratio * outside, 3)
+
+    @property
     def flag(self) -> str:
-        return flags_of(self.trial.lab, self.change.flag)
+        return flags_of(self.lab, self.change.flag)
 
     @cached_property
     def native(self) -> Trial:
         """Where a kernel gets its structs as GCC passes them today."""
-        return self.change.trial(self.trial.lab, Aggregates.DEFAULT)
+        return self.change.trial(self.lab, Aggregates.DEFAULT)
 
     @cached_property
     def with_flag(self) -> Trial | None:
         """The flag in place of the change, unless the flag is the change."""
         if self.change.flag in ("", self.change.toolchain):
             return None
-        return StandIn(toolchain=self.change.flag).trial(self.trial.lab)
+        return StandIn(toolchain=self.change.flag).trial(self.lab)
+
+    @property
+    def flagged(self) -> list[str]:
+        """The gainers on which the flag was tried too."""
+        tried = self.with_flag.kernels if self.with_flag else {}
+        return [kernel.name for kernel in self.gainers if kernel.name in tried]
 
     @property
     def flags_share(self) -> float | None:
-        """How much of the time that the change saves on its gainers the flag saves. Both are predicted."""
-        names = [kernel.name for kernel in self.gainers]
+        """How much of the time that the change saves on `flagged` the flag saves. Both are predicted."""
+        names = self.flagged
         if not names or self.with_flag is None:
             return None
         own, flags = self.trial.over(COST, names), self.with_flag.over(COST, names)
@@ -114,7 +143,5 @@ def flags_of(lab: Lab, toolchain: str) -> str:
 
 
 @lru_cache(maxsize=2)
-def ranked(lab: Lab) -> list[Proposal]:
-    """By advice, and then by the predicted mean: the one figure that all have on the same workloads."""
-    found = [Proposal(change, change.trial(lab)) for change in CATALOGUE.changes]
-    return sorted(found, key=lambda p: (list(Advice).index(p.advice), round(p.predicted.mean.ratio, 3)))
+def ranked(lab: Lab, held_out: Lab) -> list[Proposal]:
+    return sorted((Proposal(change, lab, held_out) for change in CATALOGUE.changes), key=lambda p: p.rank)

@@ -8,21 +8,21 @@ from ptxlab.analysis.compare import COST, TIME
 from ptxlab.results.frames import Lab
 from ptxlab.results.records import Variant
 from scripts.studies.compilers import GCC, REFERENCE
-from scripts.studies.proposals.changes import CATALOGUE, Advice, Proposal, ranked
+from scripts.studies.proposals.changes import Advice, Proposal, ranked
 from scripts.studies.proposals.evidence import timed_throughout
-from scripts.studies.proposals.trials import LARGE, Trial, needed, to_clang, variant
+from scripts.studies.proposals.trials import NOTABLE, Trial, needed, to_clang, variant
 from scripts.studies.prose import Effect, Prose, answered, claim, paragraph
 
-_STRUCTS, _COPY, _PEEL, _MEMCPY = _LEADERS = (
-    variant("param-aggregates+promote-frame"),
-    variant("inline-memcpy+param-byref"),
-    variant(toolchain="gcc-peel"),
-    variant("inline-memcpy"),
-)
+_PEEL, _INLINE = variant(toolchain="gcc-peel"), variant(toolchain="gcc-inline")
+_STRUCTS, _MEMCPY = variant("param-aggregates+promote-frame"), variant("inline-memcpy")
+_COPY = variant("inline-memcpy+param-byref")
+# A kernel's ratio beyond this, either way, is a large one.
+_LARGE = 2.0
 
 
-def _proposal(lab: Lab, tried: Variant) -> Proposal:
-    return next(p for p in ranked(lab) if p.trial.tried == tried)
+def _by_variant(lab: Lab, held_out: Lab) -> dict[Variant, Proposal]:
+    """In rank order."""
+    return {proposal.trial.tried: proposal for proposal in ranked(lab, held_out)}
 
 
 def _gaps(lab: Lab) -> tuple[Effect, Effect]:
@@ -32,50 +32,56 @@ def _gaps(lab: Lab) -> tuple[Effect, Effect]:
     return before, after
 
 
-def _leaders_are_narrow(lab: Lab) -> bool:
-    """Whether those four changes head the list, and each halves the time of one or two workloads."""
-    top = ranked(lab)[: len(_LEADERS)]
-    halved = [sum(k.ratio < 1 / LARGE for k in p.trial.workloads) for p in top]
-    return {p.trial.tried for p in top} == set(_LEADERS) and all(1 <= count <= 2 for count in halved)
-
-
-def verdict(lab: Lab) -> str:
+def verdict(lab: Lab, held_out: Lab) -> str:
     """The paragraph on what to change, which also opens the maintainers' page."""
-    gain = {p.trial.tried: p.predicted for p in ranked(lab)}
-    whole = needed(Trial(lab, variant("all"), variant()).measured, TIME)
-    together = needed(CATALOGUE.together.trial(lab).predicted, COST)
-    calls = "complex_horner", "tint"
+    found = _by_variant(lab, held_out)
+    peel, structs, copy, memcpy = (found[own].predicted for own in (_PEEL, _STRUCTS, _COPY, _MEMCPY))
+    peeled, inlined = (needed(found[own].outside.predicted, COST) for own in (_PEEL, _INLINE))
+    whole, calls = needed(Trial(lab, variant("all"), variant()).measured, TIME), ("complex_horner", "tint")
+    means = [effect for p in found.values() for effect in (p.predicted, p.outside.predicted) if effect]
     return paragraph(
+        claim(next(iter(found)) == _PEEL, "**Turning on `-fpeel-loops` at -O2 would pay most.**"),
+        f"A model predicts that it takes GCC's code to {peel.figure} its time on the {peel.count} workloads"
+        f"{peel.sway}. On {peeled.count} held-out workloads in CUDA, written after the main passes, it "
+        f"predicts {peeled.figure}{peeled.sway}.",
         claim(
-            _leaders_are_narrow(lab)
-            and all(abs(p.predicted.singles.median() - 1) < 0.02 for p in ranked(lab)),
-            "**No change speeds up the typical workload, but four of them each cure a large loss in one or "
-            "two.**",
+            set(list(found)[1:3]) == {_INLINE, _STRUCTS},
+            f"Next come higher limits on inlining ({inlined.figure} on the held-out workloads"
+            f"{inlined.sway}), and passing structs by value, which is predicted to cure "
+            f"{structs.named(*calls)}.",
         ),
-        "None of the four was timed by itself there, so these gains are predicted. Passing structs by value "
-        f"cuts the time of {gain[_STRUCTS].named(*calls)}. Not copying a struct that is only read does so "
-        f"for {gain[_COPY].named('video_filter')}, `-fpeel-loops` for {gain[_PEEL].named('kmeans')}, and "
-        f"copying blocks inline for {gain[_MEMCPY].named('particles')}.",
         claim(
-            all(abs(whole.on(name) / gain[_STRUCTS].on(name) - 1) < 0.2 for name in calls),
-            f"Times measured with all of ptxlab's passes bear out the first: {whole.named(*calls)}.",
+            all(abs(whole.on(name) / structs.on(name) - 1) < 0.2 for name in calls),
+            f"Their measured times with all passes bear that out ({' and '.join(_ratios(whole, calls))}).",
         ),
-        f"Together with two smaller changes, the four are predicted to take GCC to {together.figure} its "
-        f"time over {together.count} workloads{together.sway}.",
+        claim(
+            max(copy.on("video_filter"), memcpy.on("particles")) < 1 / _LARGE,
+            f"Two changes to how structs are copied are predicted to cure {copy.named('video_filter')} and "
+            f"{memcpy.named('particles')}.",
+        ),
+        claim(
+            all(abs(effect.singles.median() - 1) < NOTABLE for effect in means),
+            f"Each gain comes from a few kernels: no change moves the median workload by {NOTABLE:.0%}.",
+        ),
     )
 
 
+def _ratios(effect: Effect, names: tuple[str, ...]) -> list[str]:
+    return [captions.ratio(effect.on(name)) for name in names]
+
+
 @answered
-def answer(lab: Lab) -> Prose:
+def answer(lab: Lab, held_out: Lab) -> Prose:
     labels, (before, after) = Labels(lab), _gaps(lab)
-    predicate, peel = _proposal(lab, variant("predicate")), _proposal(lab, _PEEL)
+    found = _by_variant(lab, held_out)
+    predicate, peel = found[variant("predicate")], found[_PEEL]
     branches = needed(predicate.trial.measured, TIME)
-    behind = before.singles[before.singles > LARGE].index[::-1]
+    behind = before.singles[before.singles > _LARGE].index[::-1]
     rest = needed(to_clang(lab, "none").over(TIME, list(before.singles.index.drop(behind))), TIME)
-    idle = [_proposal(lab, variant(name)) for name in ("reg-args", "reuse-regs", "promote-frame")]
+    idle = [found[variant(name)] for name in ("reg-args", "reuse-regs", "promote-frame")]
     return Prose(
         [
-            verdict(lab),
+            verdict(lab, held_out),
             paragraph(
                 claim(
                     predicate.advice is Advice.MIXED,
@@ -98,8 +104,8 @@ def answer(lab: Lab) -> Prose:
                     f"The gap without passes comes from {before.named(*behind)}.",
                 ),
                 claim(
-                    list(after.singles[after.singles > LARGE].index) == ["kmeans"]
-                    and peel.predicted.on("kmeans") < 1 / LARGE,
+                    list(after.singles[after.singles > _LARGE].index) == ["kmeans"]
+                    and peel.predicted.on("kmeans") < 1 / _LARGE,
                     "Of those the passes leave only `kmeans`, which needs `-fpeel-loops`.",
                 ),
             ),
@@ -110,12 +116,13 @@ def answer(lab: Lab) -> Prose:
 @answered
 def finding(lab: Lab) -> str:
     before, after = _gaps(lab)
-    measured = needed(Trial(lab, variant("all"), variant()).measured, TIME)
+    cures = {_PEEL: "kmeans", _STRUCTS: "complex_horner", _MEMCPY: "particles"}
+    gains = [needed(Trial(lab, tried, variant()).predicted, COST).on(name) for tried, name in cures.items()]
     return paragraph(
-        claim(_leaders_are_narrow(lab), "**A few changes to GCC would each cure a large loss.**"),
-        "Passing structs by value heads a [ranked list](docs/gcc-proposals.md) of changes that help one or "
-        "two workloads each: with GCC's PTX rewritten, `complex_horner` was measured at "
-        f"{captions.ratio(measured.on('complex_horner'))} its time.",
+        claim(max(gains) < 1 / _LARGE, "**A few changes to GCC would each cure a large loss.**"),
+        "Unrolling short loops, passing structs by value and copying them inline are each predicted to make "
+        f"a workload {1 / max(gains):.1f} to {1 / min(gains):.0f} times as fast, and are on a "
+        "[ranked list](docs/gcc-proposals.md) for GCC's maintainers.",
         f"With both compilers reading structs in place, GCC takes {before.figure} clang's time over "
         f"{before.count} timed workloads, and {after.figure} once the PTX of both is rewritten.",
     )

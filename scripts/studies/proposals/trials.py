@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from enum import StrEnum
 from functools import cached_property, lru_cache
 
 import pandas as pd
@@ -21,8 +22,14 @@ from scripts.studies.prose import Effect, Question, UnansweredError
 
 # A kernel gains or loses where its time moves by this much.
 NOTABLE = 0.05
-# A kernel's ratio beyond this, either way, is a large one.
-LARGE = 2.0
+
+
+class Kind(StrEnum):
+    """In the order in which they are shown. A workload's value is its tag."""
+
+    WORKLOAD = "workload"
+    HELD_OUT = "held-out"
+    MICRO = "microbenchmark"
 
 
 def variant(passes: str = "none", toolchain: str = GCC, mode: Aggregates = Aggregates.BYREF) -> Variant:
@@ -54,10 +61,18 @@ class Kernel:
     """
 
     name: str
-    is_workload: bool
+    kind: Kind
     measured: float | None
     predicted: float
     is_sure: bool
+
+    @property
+    def is_workload(self) -> bool:
+        return self.kind is not Kind.MICRO
+
+    @property
+    def place(self) -> tuple[int, float]:
+        return list(Kind).index(self.kind), self.ratio
 
     @property
     def ratio(self) -> float:
@@ -78,11 +93,12 @@ class Kernel:
 
 @dataclass(frozen=True)
 class Trial:
-    """Its means are over the workloads that both variants have."""
+    """Its means are over the workloads of its `kind` that both variants have."""
 
     lab: Lab
     tried: Variant
     baseline: Variant
+    kind: Kind = Kind.WORKLOAD
 
     @cached_property
     def _pair(self) -> Lab:
@@ -97,11 +113,11 @@ class Trial:
 
     @cached_property
     def measured(self) -> Effect | None:
-        return self._effect(TIME, subset(self._pair, "workload"))
+        return self._effect(TIME, subset(self._pair, self.kind))
 
     @cached_property
     def predicted(self) -> Effect | None:
-        return self._effect(COST, subset(self._pair, "workload"))
+        return self._effect(COST, subset(self._pair, self.kind))
 
     def over(self, metric: str, benchmarks: list[str] | None = None) -> Effect | None:
         """Over the benchmarks named, or over all, whether they are workloads or not."""
@@ -118,18 +134,18 @@ class Trial:
         """The workloads first, and the lowest ratio first among them."""
         time, cost = self.over(TIME), self.over(COST)
         timed = {row.benchmark: row for row in time.ratios.itertuples()} if time else {}
-        workloads = set(subset(self._pair, "workload").variants["benchmark"])
+        workloads = set(subset(self._pair, self.kind).variants["benchmark"])
         found = [
             Kernel(
                 row.benchmark,
-                row.benchmark in workloads,
+                self.kind if row.benchmark in workloads else Kind.MICRO,
                 timed[row.benchmark].ratio if row.benchmark in timed else None,
                 row.ratio,
                 timed.get(row.benchmark, row).verdict in (*DOWN, *UP),
             )
             for row in (cost.ratios.itertuples() if cost else ())
         ]
-        return {k.name: k for k in sorted(found, key=lambda k: (not k.is_workload, k.ratio))}
+        return {k.name: k for k in sorted(found, key=lambda k: k.place)}
 
     @property
     def workloads(self) -> list[Kernel]:
