@@ -89,8 +89,8 @@ def reference(host_only: Runnable, args: Sequence[str], seconds: float) -> Refer
     first = run({}, seconds)
     if isinstance(first.failure, Timeout):
         raise Timeout(
-            f"built for the host alone, {first.failure}; give it a smaller problem with --args, "
-            "or more `seconds` in a program.toml"
+            f"built for the host alone, {first.failure}; give it a smaller problem with --args or "
+            "--flags, or more `seconds` in a program.toml"
         )
     if first.failure:
         raise type(first.failure)(f"built for the host alone, {first.failure}")

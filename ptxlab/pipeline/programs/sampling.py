@@ -100,6 +100,8 @@ class Sampler:
 
 def _refused(args: Args, reason: str, timed_out: bool = False) -> Counted:
     advice = "Give --args alone, or `count_args` in a program.toml, for a size that the CPU can run whole."
+    if timed_out:
+        advice = "Give it a smaller problem, or more `seconds` in a program.toml."
     return Counted(args, refusal=f"no counts or cost{_size(args)}: {reason}. {advice}", timed_out=timed_out)
 
 
