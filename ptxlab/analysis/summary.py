@@ -206,6 +206,7 @@ class Listing(Document):
         counts = verdict_counts(found)
         columns: dict[str, Iterable[Text]] = {
             "<variant": [mean.variant + captions.on_card(found, mean) for mean in means],
+            "<against": [mean.baseline for mean in means],
             ">benchmarks": [str(mean.benchmarks) for mean in means],
             ">geomean": [
                 f"{m.ratio:.3f}{'?' if m.unchecked else ''}" if m.benchmarks else "–" for m in means
@@ -214,6 +215,8 @@ class Listing(Document):
             "<verdict": [_verdict(mean.verdict) for mean in means],
             "<" + "/".join(counts.values()): ["/".join(str(getattr(m, c)) for c in counts) for m in means],
         }
+        if not captions.baselines_differ(found):
+            del columns["<against"]
         if not found.is_of_speed:
             columns[">total"] = [_number(mean.total) for mean in means]
             columns[">base total"] = [_number(mean.baseline_total) for mean in means]

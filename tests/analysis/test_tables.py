@@ -97,7 +97,7 @@ def test_a_fallback_is_marked_and_stays_out_of_the_mean(tmp_path):
     lab = made_up(tmp_path, SIZES)
     lab.variants.loc[3, "aggregates_effective"] = "copy"
     assert texts(tables.by_benchmark(lab))[1][2] == "80 (8.00×)*"
-    assert texts(tables.means(lab))[0][1:3] == ["1", "2.00×\n[2.000–2.000] larger"]
+    assert texts(tables.means(lab))[0][1:3] == ["1", "2.00×\nlarger"]
 
 
 def test_names_stay_text(tmp_path):

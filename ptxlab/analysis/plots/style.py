@@ -16,6 +16,7 @@ import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FixedLocator, FuncFormatter, NullLocator
@@ -78,6 +79,15 @@ class Plot(Figure):
         self.summary = title
         self.suptitle(_literal("\n".join(heading)), x=0.01, ha="left")
         self.supxlabel(_literal("\n".join(footing)), x=0.01, ha="left", fontsize=7, color=FAINT)
+
+    def fix_layout(self) -> None:
+        """For a figure that is finished. Each save would otherwise draw it once more, only to lay it out."""
+        if engine := self.get_layout_engine():
+            FigureCanvasAgg(self)
+            self.set_dpi(_FILE_DPI)  # what is measured of its text is then kept for the PNG
+            with styled():
+                engine.execute(self)
+            self.set_layout_engine(None)
 
     def png(self, dpi: int = _FILE_DPI) -> bytes:
         """With a palette, which makes the file a third of the size."""

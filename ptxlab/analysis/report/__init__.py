@@ -79,7 +79,7 @@ def report(
     jobs.run()
 
     whole = page.Page(
-        layout, list(wanted), offers, answer(), {name: table() for name, table in filed.items()},
+        layout, list(wanted), pairwise, offers, answer(), {name: table() for name, table in filed.items()},
         [picture() for picture in drawn], [pack() for pack in shown], [pack() for pack in code],
     )  # fmt: skip
     files: dict[str, str | bytes] = {PAGE: whole.html()}

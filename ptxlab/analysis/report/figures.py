@@ -35,6 +35,5 @@ def drawings(lab: Lab, comparisons: Sequence[Comparison]) -> Iterator[Callable[[
 
 def _picture(draw: Callable[[], plots.Plot], metric: str, names: list[str], has_baseline: bool) -> Picture:
     plot = draw()
-    png = plot.png()
-    plot.set_layout_engine(None)  # laying it out again would take as long as drawing it
-    return Picture(metric, names, has_baseline, plot.summary, png, plot.pdf())
+    plot.fix_layout()
+    return Picture(metric, names, has_baseline, plot.summary, plot.png(), plot.pdf())

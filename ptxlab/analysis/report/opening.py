@@ -20,6 +20,8 @@ from ptxlab.errors import Status
 from ptxlab.results.records import Variant
 
 _NAMES_SHOWN = 4
+# Reasons to leave a benchmark out that need no word, or have a sentence of their own.
+_NO_GAP = {pairing.NOT_BUILT, *(status.value for status in Status if status.is_broken)}
 _HOW = {TIME: "measured", COST: "predicted", SIZE: "code size"}
 # By metric, for a mean with a direction, one that is `same`, and one that is `undecided`.
 _HEADLINES = {
@@ -166,12 +168,12 @@ class _Writer:
             statuses = zip(self.rows.keys, self.rows["status"], strict=True)
             failed = [(key[0], own) for key, own in statuses if key[1:] == variant and Status(own).is_broken]
             if failed:
-                yield f"{self._name(variant)} failed on {_by_reason(failed)}."
+                yield f"{self._name(variant)} failed on {_by_reason(failed)}, which no ratio includes."
         means = [best for variant in self.spoken if (best := contests.best(variant))]
         gaps: dict[str, list[str]] = {}
         for _, mean in means:
             reasons = captions.reasons_left_out(mean.left_out).items()
-            gap = _by_reason((name, why) for name, why in reasons if why != pairing.NOT_BUILT)
+            gap = _by_reason((name, why) for name, why in reasons if why not in _NO_GAP)
             gaps.setdefault(gap, []).append(self._name(mean.key))
         for gap, names in gaps.items():
             if gap:

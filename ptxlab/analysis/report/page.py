@@ -58,6 +58,7 @@ class Page:
 
     layout: Layout
     metrics: Sequence[str]
+    pairwise: bool
     offers: views.Offers
     opening: Opening
     tables: Mapping[str, Filed]

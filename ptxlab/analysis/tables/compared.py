@@ -82,7 +82,8 @@ def mean_cell(mean: Mean, count: str = "") -> Cell:
     """The mean, its interval and verdict, and the benchmark that sways it most, on a line each."""
     text = captions.mean_ratio(mean) + count
     if mean.benchmarks:
-        text += f"\n[{captions.interval(mean.lo, mean.hi)}] {mean.verdict}"
+        interval = f"[{captions.interval(mean.lo, mean.hi)}] " if mean.lo < mean.hi else ""
+        text += f"\n{interval}{mean.verdict}"
     if mean.influential:
         text += f";\n{captions.without(mean)}"
     return Cell(text, mean.ratio, STYLES.get(str(mean.verdict), ""))
@@ -111,7 +112,7 @@ class Layout:
     def means(self, found: Comparison) -> Table:
         counts, lines = verdict_counts(found), []
         for mean in found.each_mean:
-            spread = f"{captions.ratio(mean.min)}–{captions.ratio(mean.max)}" if mean.benchmarks else "–"
+            spread = "–".join(map(captions.exact_ratio, (mean.min, mean.max))) if mean.benchmarks else "–"
             lines.append(
                 [
                     Cell(self.labels.variant(mean) + captions.on_card(found, mean)),
