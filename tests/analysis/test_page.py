@@ -54,7 +54,7 @@ def built(tmp_path_factory):
     lab = ptxlab.build(
         "callee_value", aggregates="byref", passes="none,all", out=tmp_path_factory.mktemp("built")
     )
-    return lab, ptxlab.report(lab, metrics="registers").page
+    return lab, ptxlab.report(lab, metrics="registers", lines=True).page
 
 
 def texts(table):
@@ -132,7 +132,8 @@ def test_the_code_has_an_address_that_back_closes_where_the_reader_was(reader, p
     assert reader.run("return document.querySelector('#view').scrollTop") == 300
     assert reader.top("#view th") == pytest.approx(reader.top("#view"), abs=1)
     reader.back()
-    assert reader.top("#rows") == place and reader.run("return document.activeElement.text") == "90 (0.10×)"
+    assert reader.top("#rows") == pytest.approx(place, abs=1)
+    assert reader.run("return document.activeElement.text") == "90 (0.10×)"
 
     for leave in (reader.driver.back, lambda: reader.press(Keys.ESCAPE), lambda: reader.click("#close")):
         reader.open(page, address)
@@ -163,6 +164,8 @@ def test_the_diff_of_any_two_rows_is_that_of_the_command(reader, built):
             reader.run("document.querySelectorAll('#view button').forEach(fold => fold.click())")
             expected = [[text or " " for text in row] for row in diff(code(old), code(new)).rows]
             assert reader.cells("#view tbody") == expected
+    reader.click("#tabs button", "By line")
+    assert reader.cells("#view")[0] == ["PTX", "SASS"] and "kernel.c:" in reader.text("#view")
     reader.click("#tabs button", "Source")
     assert "KERNEL void" in reader.text("#view")
     reader.click("#close")
@@ -177,7 +180,7 @@ def test_the_focus_stays_in_sight(reader, page):
     in_sight = """const own = document.activeElement, box = own.getBoundingClientRect();
         return getComputedStyle(own).outlineStyle !== "none"
             && [box.top + 1, box.bottom - 1].every(y => document.elementFromPoint(box.left + 1, y) === own)"""
-    for keys in ([Keys.TAB], [Keys.DOWN] * len(SIZES), [Keys.UP] * (len(SIZES) - 2), [Keys.RIGHT]):
+    for keys in ([Keys.TAB], [Keys.DOWN] * (len(SIZES) + 20), [Keys.UP] * (len(SIZES) - 2), [Keys.RIGHT]):
         reader.press(*keys)
         assert reader.run(in_sight)
     reader.press(Keys.ENTER)

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from ptxlab.analysis import pairing
 from ptxlab.analysis.compare import COST, SIZE, TIME, Comparer, Comparison
 from ptxlab.analysis.means import Mean
-from ptxlab.analysis.report.views import unusualness
+from ptxlab.analysis.report.views import distance, with_flags
 from ptxlab.analysis.rows import Flags, Key, Rows
 from ptxlab.analysis.subset import with_rows
 from ptxlab.results.frames import Lab
@@ -116,12 +116,23 @@ class Contests:
             return ranked[: _MOST_ANSWERS // 2], ranked[:_MOST_LINES]
         plainest: dict[str, Key] = {}
         for own in sorted(
-            self.rivals, key=lambda own: (own[-1] != "none", self._weakness(own), unusualness(own))
+            self.rivals,
+            key=lambda own: (own[-1] != "none", self._weakness(own), distance(own, pairing.USUAL)),
         ):
             plainest.setdefault(own[0], own)
-        # A compiler with flags of its own is a proposal, and speaks only where there is no other.
-        flagged = {row.variant.toolchain for row in self._lab.folder.rows if row.result.compiler_flags}
+        flagged = with_flags(self._lab)
         plain = [own for own in plainest.values() if own[0] not in flagged] or list(plainest.values())
         others = [own for own in self.rivals if own not in plain and plainest[own[0]] in plain]
-        lines = plain + others if len(plain + others) <= _MOST_LINES else plain[:_MOST_LINES]
-        return plain[:_MOST_ANSWERS], lines
+        rewritten = [own for own in others if own == (*plainest[own[0]][:-1], "all")]
+        more = next((own for own in (others, rewritten) if len(plain + own) <= _MOST_LINES), [])
+        return plain[:_MOST_ANSWERS], plain[:_MOST_LINES] + more
+
+    def of(self, variants: list[Key]) -> list[Contest]:
+        """Those of the best evidence that these variants have, and the widest prediction."""
+        metrics = {best[0].found.metric for variant in variants if (best := self.best(variant))}
+        widest = [own.noun for own in self.all if own.found.metric == COST][-1:]
+        wanted = (
+            own for own in self.all
+            if own.found.metric in metrics or (own.found.metric == COST and own.noun in widest)
+        )  # fmt: skip
+        return [own for own in wanted if any(map(own.mean, variants))]

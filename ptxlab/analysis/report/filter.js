@@ -13,12 +13,14 @@ const KINDS = {
   reason: row => row.reasons ?? [],
 };
 
-// A whole name means its own kind alone, and the text of a failure is searched only as a last resort.
+// A whole name means itself alone, but `gcc` is every GCC. The text of a failure is searched as a last resort.
 function meaning(word) {
+  const names = Object.keys(KINDS).filter(kind => kind !== "reason");
+  const is = name => name === word, holds = name => name.includes(word);
   const find = (kind, test) => [...rows.values()].filter(row => KINDS[kind](row).some(name => test(name.toLowerCase())));
-  const names = Object.keys(KINDS).filter(kind => kind !== "reason"), holds = name => name.includes(word);
-  const exact = names.filter(kind => find(kind, name => name === word).length).slice(0, 1);
-  const kinds = [exact, names, ["reason"]].map(own => own.filter(kind => find(kind, holds).length)).find(own => own.length) ?? [];
+  const exact = names.find(kind => find(kind, is).length);
+  if (exact) return {kinds: [exact], found: find(exact, exact === "compiler" ? holds : is)};
+  const kinds = [names, ["reason"]].map(own => own.filter(kind => find(kind, holds).length)).find(own => own.length) ?? [];
   return {kinds, found: kinds.flatMap(kind => find(kind, holds))};
 }
 

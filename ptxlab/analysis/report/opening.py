@@ -81,7 +81,7 @@ class _Writer:
 
     def opening(self) -> Opening:
         notes = list(dict.fromkeys(self._notes()))
-        shown = [contest for contest in self.contests.all if any(map(contest.mean, self.tabled))]
+        shown = self.contests.of(self.tabled)
         says_more = len(shown) * len(self.tabled) > len(self.spoken) and any(
             mean.benchmarks > 1 for contest in shown for mean in contest.found.each_mean
         )

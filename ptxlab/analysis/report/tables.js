@@ -1,6 +1,7 @@
 // Tables: drawing, sorting, paging, moving by the arrow keys, and their CSV files. views.py makes their data.
 
 const PAGE_LINES = 200;  // of a table at first; a browser is slow to lay out thousands
+const LONGEST_NOTES = 700;  // characters
 const [TEXT, VALUE, STYLE, ROW] = [0, 1, 2, 3];  // of a cell
 const STEPS = {ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1]};
 const byName = new Intl.Collator("en", {numeric: true});
@@ -50,7 +51,7 @@ class Table {
     const more = () => { this.limit *= 4; this.draw(); this.cells.querySelector(`tbody tr:nth-child(${drawn.length + 1}) a`)?.focus(); };
     this.below.replaceChildren(
       drawn.length < found.length ? element("button", {onclick: more}, `${drawn.length} of ${counted(found.length, "line")}: show more`) : "",
-      drawn.length ? element("p", {}, element("small", {}, [bars?.note, ...data.notes].join(" "))) : "",
+      drawn.length ? notesOf([...data.notes, ...bars ? [bars.note] : []]) : "",
     );
   }
 
@@ -149,10 +150,11 @@ class Table {
   step(event) {
     const [down, right] = STEPS[event.key] ?? [], from = event.target.closest("th, td");
     if (!from || down === undefined || event.altKey) return;
+    event.preventDefault();  // at the table's edge too, where the page would scroll away from the focus
     const lines = from.closest("table").rows;
     for (let n = 1, cell; (cell = lines[from.parentNode.rowIndex + n * down]?.cells[from.cellIndex + n * right]); n++) {
       const target = cell.querySelector("a, button");
-      if (target) { event.preventDefault(); target.focus(); return; }
+      if (target) return target.focus();
     }
   }
 
@@ -167,6 +169,14 @@ class Table {
     this.cells.style.scrollPadding = `${cell.closest("thead") ? 0 : corner.offsetHeight}px 0 0 ${cell.cellIndex ? corner.offsetWidth : 0}px`;
     target.scrollIntoView({block: "nearest", inline: "nearest"});
   }
+}
+
+// Long notes are folded away, but for those that explain a mark in the table or call its figures predicted.
+function notesOf(notes) {
+  const isLong = notes.join(" ").length > LONGEST_NOTES, isShown = note => !isLong || /^(\W |Predicted|In paren)/.test(note);
+  const small = own => element("p", {}, element("small", {}, own.join(" ")));
+  const summary = element("summary", {}, element("small", {}, "What is left out, and other notes"));
+  return element("div", {}, small(notes.filter(isShown)), isLong && element("details", {}, summary, small(notes.filter(note => !isShown(note)))));
 }
 
 // Each mean, its interval and the range of its ratios, whose logarithms are given, along one axis.

@@ -11,12 +11,13 @@ from dataclasses import dataclass
 
 from ptxlab.analysis import captions, pairing
 from ptxlab.analysis.compare import Comparison
-from ptxlab.analysis.pairing import USUAL, VARIANT
+from ptxlab.analysis.pairing import VARIANT
 from ptxlab.analysis.report.packing import packed
 from ptxlab.analysis.rows import Key
 from ptxlab.analysis.tables import Table
 from ptxlab.analysis.tables.compared import Layout, verdict_counts
 from ptxlab.display.grid import Cell
+from ptxlab.results.frames import Lab
 
 # Each baseline costs time and bytes in proportion to the rows, so a large folder is offered fewer.
 _ROWS_IN_ALL_VIEWS = 25_000
@@ -68,7 +69,7 @@ class Offers:
         # Ratios of each compiler to itself look like a ranking of the compilers, so they wait to be chosen.
         self.first = common if self.own.group == WITHIN and not was_named else self.own
         offers: dict[tuple[Key, ...], Offer] = {self.own.targets: self.own}
-        for offer in (common, *map(self._offer, self._others(list(working)))):
+        for offer in (common, *map(self._offer, self._others(list(working), with_flags(layout.lab)))):
             pairs = zip(self.variants, offer.targets, strict=True)
             if offer is self.first or any(target in working and target != own for own, target in pairs):
                 offers.setdefault(offer.targets, offer)
@@ -78,19 +79,28 @@ class Offers:
     def _offer(self, baseline: Mapping[str, str]) -> Offer:
         return Offer(dict(baseline), tuple(pairing.against(variant, baseline) for variant in self.variants))
 
-    def _others(self, working: list[Key]) -> Iterator[dict[str, str]]:
-        """The most wanted first."""
+    def _others(self, working: list[Key], flagged: set[str]) -> Iterator[dict[str, str]]:
+        """The most wanted first: each compiler as it is, then with all passes, and then the rest."""
         yield from ({column: value} for column, value in self.usual.items())
-        keys = [dict(zip(VARIANT, key, strict=True)) for key in sorted(working, key=unusualness)]
-        plainest = {key["toolchain"]: key for key in reversed(keys)}
-        yield from reversed(plainest.values())
-        yield from ({"toolchain": name} for name in reversed(plainest))
+        ranked = sorted(
+            working,
+            key=lambda own: (own[0] in flagged, own[-1] not in ("none", "all"), distance(own, self.usual)),
+        )
+        keys = [dict(zip(VARIANT, variant, strict=True)) for variant in ranked]
+        for name in dict.fromkeys(variant[0] for variant in ranked if variant[0] not in flagged):
+            yield next(key for key in keys if key["toolchain"] == name)
+            yield {"toolchain": name}
         yield from keys
 
 
-def unusualness(variant: Key) -> int:
-    """How many of a variant's settings are not the default."""
-    return sum(value != USUAL[column] for column, value in zip(VARIANT[1:], variant[1:], strict=True))
+def distance(variant: Key, other: Mapping[str, str]) -> int:
+    """In how many settings they differ."""
+    return sum(value != other[column] for column, value in zip(VARIANT[1:], variant[1:], strict=True))
+
+
+def with_flags(lab: Lab) -> set[str]:
+    """The toolchains that are a compiler with flags of their own, which nobody has by default."""
+    return {row.variant.toolchain for row in lab.folder.rows if row.result.compiler_flags}
 
 
 def pack(layout: Layout, variants: Sequence[Key], comparisons: Sequence[Comparison]) -> str:

@@ -93,8 +93,8 @@ def _kinds(rows: Rows) -> Iterator[tuple[str, str]]:
     if is_workload(rows).any():
         yield (
             "workload",
-            "A benchmark that does a whole computation, written after an application. Each of the others "
-            "isolates one pattern.",
+            "A benchmark that does a whole computation, written after an application. In ptxlab's corpus, "
+            "each of the others isolates one pattern.",
         )
     if rows.holds("program").any():
         yield "whole program", "A program with its own `main`. Its figures cover all the kernels it launches."
