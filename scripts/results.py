@@ -18,7 +18,7 @@ import ptxlab
 from ptxlab.errors import UsageError, choose
 from ptxlab.files import write_atomically
 from ptxlab.model import calibration
-from scripts.studies import compilers, model, readme
+from scripts.studies import compilers, model, proposals, readme
 from scripts.studies.prose import OUTDATED
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -65,6 +65,8 @@ def front_page():
     yield publish(path, readme.rewritten(text, {"findings": readme.findings(labs)}))
     write_atomically(ROOT / readme.FIGURE, compilers.figure(labs["compilers"]).png())
     yield ROOT / readme.FIGURE
+    ranking = proposals.page(labs["gcc-proposals"], labs["compilers"], labs["held-out"])
+    yield publish(ROOT / proposals.PAGE, ranking)
 
 
 def cost_model():

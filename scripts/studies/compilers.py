@@ -91,7 +91,7 @@ def finding(lab: Lab) -> str:
     labels, time = Labels(lab), _against_clang(lab, TIME)
     best, worst = time.singles.index[[0, -1]]
     return paragraph(
-        claim(time.has_no_direction, "**On plain kernels, neither compiler is faster across the board.**"),
+        claim(time.has_no_direction, "**On plain C kernels, neither compiler is faster across the board.**"),
         f"At -{LEVEL}, {labels.compiler(GCC)} takes {time.figure} the time of "
         f"{labels.compiler(REFERENCE)} over {time.count} timed workloads (interval "
         f"{time.interval}){time.sway}.",

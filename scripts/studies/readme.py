@@ -9,7 +9,7 @@ from ptxlab.analysis.compare import TIME
 from ptxlab.display.words import listed
 from ptxlab.errors import UsageError
 from ptxlab.results.frames import Lab
-from scripts.studies import aggregates, compilers, history, proposals
+from scripts.studies import aggregates, compilers, held_out, history, proposals
 
 FIGURE = "docs/figures/headline.png"
 
@@ -18,6 +18,7 @@ def findings(labs: Mapping[str, Lab]) -> str:
     """`labs` has each published study under its name."""
     found = {
         "compilers": compilers.finding(labs["compilers"]),
+        "held-out": held_out.finding(labs["held-out"]),
         "gcc-proposals": proposals.finding(labs["gcc-proposals"]),
         "aggregates": aggregates.finding(labs["aggregates"]),
         "llvm-history": history.finding(labs["llvm-history"], labs["aggregates"]),
