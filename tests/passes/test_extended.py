@@ -178,7 +178,7 @@ def test_every_short_dividend(type, divisor):
 def test_a_routine_of_one_instruction_is_no_call_and_the_others_stay():
     source = """NOINLINE float half(float x) { return x / 2; }
     KERNEL void k(float *out) { out[global_id()] = fmaxf(half(global_id()), 2) + expf(global_id()); }"""
-    before, after = (set(callees(rewrite_c(chain, source))) for chain in ("all", "inline-builtins"))
+    before, after = (set(callees(rewrite_c(chain, source))) for chain in ("none", "inline-builtins"))
     assert before - after == {"fmaxf"}
     assert "half" in after
 

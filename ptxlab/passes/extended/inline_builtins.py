@@ -7,8 +7,6 @@
 The routine's own body takes the call's place, as in `inline`, so the result keeps its bits. A site is a call.
 """
 
-from functools import partial
-
 from ptxlab.passes.driver import inlining
 from ptxlab.passes.driver.program import Program
 from ptxlab.passes.driver.report import Report
@@ -18,10 +16,10 @@ LARGEST = 4  # instructions beside arguments and the result; the call itself tak
 
 
 def run(program: Program, report: Report) -> None:
-    inlining.inline_each(program, report, partial(_is_builtin, program))
+    inlining.inline_each(program, report, _is_builtin)
 
 
-def _is_builtin(program: Program, callee: Body) -> bool:
+def _is_builtin(callee: Body) -> bool:
+    """By its body alone: in C, a routine that the source declares has a signature like its own functions."""
     work = [i for i in callee.instructions() if i.opcode != "ret" and isa.space(i) != "param"]
-    is_short = len(work) <= LARGEST and all(map(isa.computes, work))
-    return is_short and not inlining.is_in_source(program, callee)
+    return len(work) <= LARGEST and all(map(isa.computes, work))
