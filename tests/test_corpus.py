@@ -5,7 +5,7 @@ import re
 import pytest
 
 import ptxlab
-from ptxlab import paths, toolchains
+from ptxlab import paths
 from ptxlab.benchmarks.corpus import Finder
 
 CORPUS = Finder(paths.CORPUS).find(["all"])
@@ -18,19 +18,13 @@ def each(benchmarks):
     return pytest.mark.parametrize("benchmark", benchmarks, ids=lambda benchmark: benchmark.name)
 
 
-def takes_an_aggregate(benchmark):
-    source = toolchains.Source(paths.CORPUS / benchmark.family / "kernel.c", benchmark.defines)
-    compiled = toolchains.resolve("clang").compile(source)
-    return any(
-        parameter.type.is_aggregate for parameter in compiled.signatures[compiled.kernels[0]].parameters
-    )
-
-
 @pytest.fixture(scope="module")
 def default():
     names = [benchmark.name for benchmark in PLAIN]
     lab = ptxlab.build(names, toolchains=COMPILERS, aggregates="default")
-    return lab.variants.set_index(["benchmark", "toolchain"]).sort_index()
+    first_kernels = [row.result.signatures[:1] for row in lab.folder.rows]
+    taking = [any(p.type.is_aggregate for kernel in own for p in kernel.parameters) for own in first_kernels]
+    return lab.variants.assign(takes_an_aggregate=taking).set_index(["benchmark", "toolchain"]).sort_index()
 
 
 @pytest.fixture(scope="module")
@@ -64,7 +58,7 @@ def test_is_right_on_the_cpu(default, benchmark, compiler):
 @each(PLAIN)
 def test_exercises_what_its_tags_say(default, benchmark):
     rows, tags = default.loc[benchmark.name], benchmark.tags
-    assert takes_an_aggregate(benchmark) == ("aggregates" in tags)
+    assert (rows.takes_an_aggregate == ("aggregates" in tags)).all()
     assert ((rows.shared_bytes > 0) == ("shared" in tags)).all()
     assert "calls" not in tags or (rows.sass_calls > 0).all()
     assert "branches" not in tags or (rows.branches > 1).all()
