@@ -10,18 +10,19 @@ from typing import Protocol
 from ptxlab.analysis.compare import COST, SIZE, TIME, UPLOAD, Comparison, upload_notes
 from ptxlab.analysis.gates import hazards_of
 from ptxlab.analysis.means import Mean
-from ptxlab.analysis.pairing import VARIANT, against, unchecked
+from ptxlab.analysis.pairing import VARIANT, against, is_usable, unchecked
 from ptxlab.display.words import capital, counted, listed
 from ptxlab.results.frames import Lab
 from ptxlab.results.records import Variant
 
-EXECUTED = "dyn_instructions"
+EXECUTED, EXECUTED_IN_ALL = "dyn_instructions", "inst_executed"
 # What to call a metric, and its unit.
 _METRICS = {
     TIME: ("time", "µs"),
     COST: ("predicted cost", ""),
     SIZE: ("code size", "SASS instructions"),
     EXECUTED: ("executed PTX instructions", "per thread"),
+    EXECUTED_IN_ALL: ("executed PTX in all", "warp instructions"),
     "dyn_local_bytes": ("local-memory traffic", "bytes per thread"),
     "registers": ("physical registers", ""),
     "virtual_regs": ("virtual registers", ""),
@@ -209,7 +210,7 @@ def provenance(lab: Lab) -> list[str]:
         notes.append(f"ptxlab's work and not the compiler's: {'; '.join(ours)}.")
     if count := unchecked(rows).sum():
         notes.append(f"Unchecked, and counted all the same: {count:,} of {counted(len(rows), 'row')}.")
-    if count := (hazards_of(rows) != "").sum():
+    if count := ((hazards_of(rows) != "") & is_usable(rows)).sum():
         notes.append(f"With hazards, and counted all the same: {count:,} of {counted(len(rows), 'row')}.")
     return notes + upload_notes(rows)
 
@@ -218,7 +219,7 @@ def caveats(found: Comparison) -> list[str]:
     """What a reader must know of a comparison's metric."""
     if found.metric == SIZE:
         return ["Code size is not speed: with loops it mostly measures unrolling."]
-    if found.metric == EXECUTED:
+    if found.metric in (EXECUTED, EXECUTED_IN_ALL):
         return ["Executed PTX is counted on the CPU, before ptxas has optimised it."]
     if found.level:
         level = f"Each single interval is at {100 * found.level:.6g}%, so that all hold together at 99%."

@@ -68,6 +68,14 @@ def test_means_name_what_they_leave_out(tmp_path):
     )
 
 
+def test_programs_are_compared_by_all_that_they_execute_and_not_by_thread(tmp_path):
+    lab = made_up(tmp_path, {"a": SIZES["a"]})
+    lab.variants = lab.variants.assign(dyn_instructions=[10, 40], inst_executed=[800, 200])
+    assert texts(tables.overview(lab))[0][2].startswith("4.00×")
+    lab.variants["program"] = True
+    assert texts(tables.overview(lab))[0][2].startswith("0.25×")
+
+
 def test_failures_keep_their_reasons(tmp_path):
     table = tables.failures(made_up(tmp_path, SIZES))
     assert texts(table) == [

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from ptxlab.analysis.captions import EXECUTED
+from ptxlab.analysis.captions import EXECUTED, EXECUTED_IN_ALL
 from ptxlab.analysis.compare import COST, SIZE, TIME
 from ptxlab.analysis.means import LEAST_DIFFERENCE
 from ptxlab.analysis.report.contests import is_workload
@@ -43,6 +43,10 @@ _METRICS = {
     ),
     SIZE: ("code size", "The number of SASS instructions. Longer code need not be slower."),
     EXECUTED: ("executed PTX instructions", "How many a thread runs on average, counted on the CPU."),
+    EXECUTED_IN_ALL: (
+        "executed PTX in all",
+        "The instructions that all warps run together, counted on the CPU.",
+    ),
     "registers": ("physical registers", "The registers that ptxas gave each thread."),
 }
 _BOTTLENECK = (

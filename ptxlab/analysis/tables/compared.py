@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeVar
 import pandas as pd
 
 from ptxlab.analysis import captions, pairing
-from ptxlab.analysis.captions import EXECUTED, Labels
+from ptxlab.analysis.captions import EXECUTED, EXECUTED_IN_ALL, Labels
 from ptxlab.analysis.compare import COST, SIZE, TIME, UPLOAD, Comparison
 from ptxlab.analysis.gates import hazards_of
 from ptxlab.analysis.means import DOWN, UP, Mean
@@ -40,7 +40,9 @@ _Value = TypeVar("_Value")
 
 
 def usual_metrics(lab: Lab) -> list[str]:
-    return [metric for metric in (speed(lab), SIZE, EXECUTED, "registers") if has(lab, metric)]
+    """Each runtime picks its own grid for a program, so only a total of its instructions can be compared."""
+    executed = EXECUTED_IN_ALL if lab.variants["program"].any() else EXECUTED
+    return [metric for metric in (speed(lab), SIZE, executed, "registers") if has(lab, metric)]
 
 
 def means(lab: Lab, metric: Metric = None, baseline: Baseline = None, pairwise: bool = False) -> Table:
