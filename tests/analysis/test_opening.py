@@ -69,6 +69,17 @@ def test_failures_and_untimed_rows_are_named_beside_the_mean(tmp_path):
     assert "clang 1.0 failed on c (wrong)" in text and "b and c (not timed)" in text
 
 
+@pytest.mark.parametrize(("copied", "means"), [("abc", ["4.00×", "4.00×"]), ("a", [])])
+def test_a_compilers_lines_cover_the_same_benchmarks(tmp_path, copied, means):
+    gcc = {"a": 20, "b": 80, "c": 10}
+    sizes = {name: {"gcc": gcc[name], "clang": 10} for name in "ab"} | {"c": {}}
+    for name in copied:
+        sizes[name] |= {"gcc copy": gcc[name], "clang copy": 10}
+    lab = made_up(tmp_path, sizes)
+    lines = opening(Layout(lab), Comparer(lab), {}, "clang").lines
+    assert [score.mean.split()[0] for *_, (score,) in lines] == means
+
+
 def test_a_prediction_is_called_one_in_each_sentence(tmp_path):
     text = said(predicted(tmp_path, {"a": 200, "b": 300}))
     assert all("redicted" in sentence for sentence in text.split(". ")[:3]) and "was measured" not in text

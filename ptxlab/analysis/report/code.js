@@ -94,7 +94,7 @@ function tabsOf(pack, row, base) {
   }
   for (const [kind, name] of Object.entries(own.files)) {
     const {listing, error} = pack.files[name];
-    tabs.set(kind, () => listing ? coloured(pack, listing) : paragraph(error, "failed"));
+    tabs.set(kind, () => error ? paragraph(error, "failed") : coloured(pack, listing));
   }
   return tabs.set("Source", () => sources(pack.source));
 }

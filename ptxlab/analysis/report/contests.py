@@ -127,6 +127,22 @@ class Contests:
         more = next((own for own in (others, rewritten) if len(plain + own) <= _MOST_LINES), [])
         return plain[:_MOST_ANSWERS], plain[:_MOST_LINES] + more
 
+    def beside(self, contest: Contest, variant: Key, first: Key) -> Contest | None:
+        """`contest` for a variant, over just the benchmarks in the mean of `first`, if it has them all.
+
+        Otherwise what looks like the effect of a setting may be that of other benchmarks.
+        """
+        own, theirs = contest.mean(variant), contest.mean(first)
+        if not (own and theirs):
+            return contest if own else None
+        has, wanted = ({name for _, name in contest.singles(mean)} for mean in (own, theirs))
+        if not has > wanted:
+            return contest if has == wanted else None
+        sides = variant, self.against(variant)
+        kept = [key[0] in wanted and key[1:] in sides for key in self._rows.keys]
+        narrower = Comparer(with_rows(self._lab, self._lab.variants[kept]))
+        return Contest(contest.noun, narrower.compare(contest.found.metric, self.baseline))
+
     def of(self, variants: list[Key]) -> list[Contest]:
         """Those of the best evidence that these variants have, and the widest prediction."""
         metrics = {best[0].found.metric for variant in variants if (best := self.best(variant))}

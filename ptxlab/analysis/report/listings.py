@@ -20,6 +20,7 @@ from ptxlab.analysis.report.packing import Numbering, packed
 from ptxlab.analysis.rows import Rows
 from ptxlab.analysis.tables.plain import FIGURES
 from ptxlab.errors import Error
+from ptxlab.ptx import images
 from ptxlab.ptx.syntax import highlight
 from ptxlab.results.frames import Lab
 
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
 
 _CODE_FILE = re.compile(r"\.(?:[ch](?:[ch]|pp|xx|\+\+)?|cuh?|inc|def|f\d*|ll)$", re.IGNORECASE)
 _LONGEST_SOURCE = 200_000  # bytes of one file
+_NO_RUNTIME = "// The code of the compiler's runtime is left out here. The results folder has all of it."
 _FILES = {"PTX": "ptx_file", "SASS": "sass_file"}
 _MORE_FIGURES = ("spill_bytes", "dyn_local_bytes")
 _FACTS = {
@@ -51,7 +53,10 @@ def by_source(lab: Lab, study: str | os.PathLike[str] | None) -> dict[int, Listi
 
 def pack(lab: Lab, rows: Rows, metrics: list[str], sourced: Mapping[int, Listing]) -> str:
     """`rows` are those of one benchmark."""
-    files, figures = _Files(lab), list(dict.fromkeys([*metrics, *FIGURES, *_MORE_FIGURES]))
+    # Each runtime picks its own grid for a program, so its figures for one thread do not compare.
+    by_thread = "dyn_" if rows.holds("program").any() else ()
+    more = (name for name in (*FIGURES, *_MORE_FIGURES) if not name.startswith(by_thread))
+    files, figures = _Files(lab), list(dict.fromkeys([*metrics, *more]))
     columns = {name: rows[name] for name in (*_FILES.values(), *_FACTS, *figures, "bottleneck", "sass_hash")}
     described = {}
     for place, index in enumerate(rows.index.tolist()):
@@ -108,11 +113,17 @@ class _Files:
             file = self._files[name] = {}
             try:
                 text = (self._lab.ptx if kind == "PTX" else self._lab.sass)(row)
-                file["listing"] = [self._lines[line] for line in text.splitlines()]
-                parts = PtxParts(ptx.parse(text, name)) if kind == "PTX" else SassParts(text)
+                parts: Parts
+                if kind == "PTX":
+                    whole = ptx.parse(text, name)
+                    own = images.without_runtime(whole)  # which is fifty times a program's own code
+                    text, parts = text if own is whole else f"{_NO_RUNTIME}\n{own}", PtxParts(own)
+                else:
+                    parts = SassParts(text)
             except Error as error:
                 file["error"] = str(error)
             else:
+                file["listing"] = [self._lines[line] for line in text.splitlines()]
                 outlines = self._outlines[kind]
                 file["outline"], _ = outlines.setdefault(parts.outline, (len(outlines), parts))
                 file["parts"] = [[part, self._part(lines)] for part, lines in parts.lines.items()]

@@ -42,7 +42,10 @@ _CLAIMS = {
     COST: "is predicted to take {} as long",
     SIZE: "is {} as large",
 }
-_LEGEND = "Under each mean are its 95% interval, the number of benchmarks in it, and its extremes."
+_LEGEND = (
+    "Under each mean are its 95% interval, the number of benchmarks in it, and its extremes. In one column, "
+    "all the means of a compiler cover the same benchmarks."
+)
 
 
 class Score(NamedTuple):
@@ -82,7 +85,8 @@ class _Writer:
     def opening(self) -> Opening:
         notes = list(dict.fromkeys(self._notes()))
         shown = self.contests.of(self.tabled)
-        says_more = len(shown) * len(self.tabled) > len(self.spoken) and any(
+        lines = [line for variant in self.tabled if any((line := self._line(variant, shown))[-1])]
+        says_more = len(shown) * len(lines) > len(self.spoken) and any(
             mean.benchmarks > 1 for contest in shown for mean in contest.found.each_mean
         )
         predicted = dict.fromkeys(note for contest in shown for note in captions.predicted(contest.found))
@@ -91,7 +95,7 @@ class _Writer:
             notes,
             [contest.found.metric for contest in shown],
             [f"{'all ' * (own.noun == 'benchmark')}{own.noun}s, {_HOW[own.found.metric]}" for own in shown],
-            [self._line(variant, shown) for variant in self.tabled if says_more],
+            lines if says_more else [],
             [_LEGEND, *(note for note in predicted if note not in notes)],
         )
 
@@ -127,7 +131,10 @@ class _Writer:
         words = verdict_counts(contest.found)
         tally = f"{words['lower']} on {mean.lower or 'none'} and {words['higher']} on {mean.higher or 'none'}"
         tally = f"{'predicted to be ' * (contest.found.metric == COST)}{tally}"
-        text = f"Over {counted(mean.benchmarks, contest.noun)}, {claim} on average ({spread}). It is {tally}"
+        scope = counted(mean.benchmarks, contest.noun)
+        if mean.families < mean.benchmarks:  # a sweep's points
+            scope = f"{mean.benchmarks} versions of {counted(mean.families, contest.noun)}"
+        text = f"Over {scope}, {claim} on average ({spread}). It is {tally}"
         return escape(text) + (", at worst " + self._single(worst, mean.key) if mean.higher else "") + "."
 
     def _single(self, single: tuple[float, str], variant: Key) -> Markup:
@@ -139,11 +146,12 @@ class _Writer:
         return Markup('<a href="#{}">{}</a>').format(urlencode(state, safe="/@"), benchmark)
 
     def _line(self, variant: Key, shown: list[Contest]) -> tuple[str, str, list[Score | None]]:
-        scores = [self._score(contest, variant) for contest in shown]
+        first = next(own for own in self.tabled if own[0] == variant[0])
+        scores = [self._score(self.contests.beside(contest, variant, first), variant) for contest in shown]
         return self._label(variant), self._label(self.contests.against(variant)), scores
 
-    def _score(self, contest: Contest, variant: Key) -> Score | None:
-        if not (mean := contest.mean(variant)):
+    def _score(self, contest: Contest | None, variant: Key) -> Score | None:
+        if not (contest and (mean := contest.mean(variant))):
             return None
         singles = contest.singles(mean)
         details = [escape(f"{captions.interval(mean.lo, mean.hi)} over {mean.benchmarks}")]

@@ -105,7 +105,7 @@ def _kinds(rows: Rows) -> Iterator[tuple[str, str]]:
     if rows.known("parameter").any():
         yield (
             "sweep",
-            "One benchmark with several values of a constant, as in `name@64`. A mean counts it once.",
+            "Several versions of one benchmark, such as `name@64` and `name@256`. A mean counts it once.",
         )
 
 
