@@ -111,7 +111,7 @@ def test_each_way_to_end_has_its_status(moody, monkeypatch, mood, expect, status
 
 @pytest.mark.parametrize("name", ["pendulums", "acc_laplace", "shallow_water"])
 def test_gcc_builds_the_corpus_right(name):
-    found = row(name)
+    found = row(name, args="")  # its own small size, with no run at full size
     assert found.status == "ok", found.detail
     assert found.sass_instructions > 0 and found.launches > 0
 
@@ -137,7 +137,7 @@ def test_both_compilers_side_by_side(capsys, tmp_path):
     (source := tmp_path / "boxes.cpp").write_text(TEMPLATES)
     out = tmp_path / "out"
     status, *said = call(
-        capsys, "build", source, "median_filter", "--passes", "none,all", "-o", out, "-j", "1"
+        capsys, "build", source, "median_filter", "--args=", "--passes", "none,all", "-o", out, "-j", "1"
     )
     assert status == 0, said
     lab = ptxlab.load(out)
