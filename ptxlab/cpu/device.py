@@ -32,8 +32,8 @@ class CpuDevice:
     `output` takes what kernels print. `poll` is called now and then during a launch, and may raise to end it.
     `step_limit` may be None for no limit. A `lazy` device decodes a function when it is first called, and
     refuses an instruction only when a thread comes to it. Without `hazards_fault`, no hazard ends a launch.
-    `progress` is told what share of a launch is done, and may raise too. With `sample_steps`, a launch gives
-    an Estimate from some of its blocks: the first gets about so many steps, and the nth an nth of them.
+    `progress` is told what shares of a launch's blocks are done and begun. With `sample_steps`, a launch
+    gives an Estimate from some blocks: the first gets about so many steps, and the nth an nth of them.
     """
 
     def __init__(
@@ -43,7 +43,7 @@ class CpuDevice:
         step_limit: int | None = FROM_ENVIRONMENT,
         lazy: bool = False,
         hazards_fault: bool = True,
-        progress: Callable[[float], None] | None = None,
+        progress: Callable[[float, float], None] | None = None,
         sample_steps: int | None = None,
     ) -> None:
         limit = watchdog.step_limit if step_limit == FROM_ENVIRONMENT else lambda: step_limit

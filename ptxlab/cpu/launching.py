@@ -48,7 +48,7 @@ class Host:
     poll: Callable[[], None] | None
     step_limit: Callable[[], int | None]
     hazards_fault: bool
-    progress: Callable[[float], None] | None = None
+    progress: Callable[[float, float], None] | None = None
     sample_steps: int | None = None
     clock: int = 0
     launches: int = 0
@@ -109,9 +109,10 @@ class Running:
         """The first block of each, and how many it has."""
         blocks = prod(self.grid)
         for first in range(0, blocks, self.together):
+            size = min(self.together, blocks - first)
             if self.host.progress:
-                self.host.progress(first / blocks)
-            yield first, min(self.together, blocks - first)
+                self.host.progress(first / blocks, (first + size) / blocks)
+            yield first, size
 
     def _show_memory(self) -> None:
         """Decoding a function may bring in variables, and malloc adds regions too."""

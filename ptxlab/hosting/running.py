@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -51,12 +51,14 @@ def run(command: Sequence[str | Path], hosting: Hosting | None = None) -> Outcom
 
         chain = passes.canonical(hosting.passes)
     card_for(hosting.arch)
-    progress = _foresight(hosting.seconds) if hosting.foresight and hosting.seconds else None
+    foresight = _Foresight(hosting.seconds) if hosting.foresight and hosting.seconds else None
 
     def machine_for(process: Process, host: Host) -> CpuMachine:
         def poll() -> None:
             if process.has_ended:
                 raise Gone
+            if foresight:
+                foresight.check()
 
         device = CpuDevice(
             host.print,
@@ -64,7 +66,7 @@ def run(command: Sequence[str | Path], hosting: Hosting | None = None) -> Outcom
             step_limit=None,
             lazy=True,
             hazards_fault=hosting.hazards_fault,
-            progress=progress,
+            progress=foresight.progress if foresight else None,
             sample_steps=hosting.sample_steps,
         )
         return CpuMachine(hosting.arch, chain, hosting.image, device, hosting.undo)
@@ -72,19 +74,23 @@ def run(command: Sequence[str | Path], hosting: Hosting | None = None) -> Outcom
     return serve(command, hosting, machine_for)
 
 
-def _foresight(seconds: float) -> Callable[[float], None]:
-    start = launched = time.monotonic()
+class _Foresight:
+    """A launch takes at least as long as it would if the blocks that are running ended now."""
 
-    def progress(done: float) -> None:
-        nonlocal launched
-        now = time.monotonic()
+    def __init__(self, seconds: float) -> None:
+        self._seconds, self._reached = seconds, 1.0
+        self._start = self._launched = time.monotonic()
+
+    def progress(self, done: float, reached: float) -> None:
+        self._reached = reached
         if not done:
-            launched = now
-        elif (
-            now - launched > _FORESIGHT_AFTER * seconds
-            and launched + (now - launched) / done > start + seconds
-        ):
-            needed = (now - launched) / done
-            raise TooLarge(f"one launch would take about {needed:,.0f} s, and the run may take {seconds:g} s")
+            self._launched = time.monotonic()
 
-    return progress
+    def check(self) -> None:
+        took = time.monotonic() - self._launched
+        if self._reached == 1 or took < _FORESIGHT_AFTER * self._seconds:
+            return
+        if self._launched + (needed := took / self._reached) > self._start + self._seconds:
+            raise TooLarge(
+                f"a launch would take over {needed:,.0f} s, and the run may take {self._seconds:g} s"
+            )

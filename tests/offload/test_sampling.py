@@ -1,5 +1,7 @@
 """Counts at full size from a sample of blocks, held to those of the whole launch."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
@@ -9,6 +11,7 @@ from ptxlab.benchmarks.simd import with_simd
 from ptxlab.benchmarks.sources import Sources
 from ptxlab.cpu import CpuDevice
 from ptxlab.errors import UsageError
+from ptxlab.hosting import running
 from ptxlab.pipeline import study
 from ptxlab.pipeline.programs import sampling
 from tests.cli.test_run import call
@@ -132,7 +135,7 @@ def test_a_race_that_only_the_full_size_has_is_shown_and_costs_the_row_its_cost(
 
 
 def test_a_program_too_large_to_check_is_still_counted(program, monkeypatch):
-    monkeypatch.setattr("ptxlab.hosting.running._foresight", lambda seconds: _never_in_time)
+    monkeypatch.setattr("ptxlab.hosting.running._Foresight.check", _never_in_time)
     monkeypatch.setattr(sampling, "SAMPLE_STEPS", 1)
     found = row(program, args="200000")
     assert (found.status, found.why_unchecked) == (
@@ -142,8 +145,8 @@ def test_a_program_too_large_to_check_is_still_counted(program, monkeypatch):
     assert found.cost > 0 and found.counted_share < 1
 
 
-def _never_in_time(done):
-    raise ptxlab.hosting.running.TooLarge("too slow")
+def _never_in_time(foresight):
+    raise running.TooLarge("too slow")
 
 
 @pytest.mark.parametrize(
@@ -174,3 +177,15 @@ def test_a_study_builds_a_program_under_several_labels(tmp_path):
         load('args = "7"')
     with pytest.raises(UsageError, match="two different settings"):
         load('label = "a"\nargs = "7"', 'label = "a"\nargs = "8"')
+
+
+def test_a_launch_is_given_up_only_where_its_pace_rules_out_an_end_in_time(monkeypatch):
+    now = [0.0]
+    monkeypatch.setattr(running, "time", SimpleNamespace(monotonic=lambda: now[0]))
+    foresight = running._Foresight(60)
+    for now[0], done, reached in [(1, 0, 0.01), (2, 0.01, 0.02), (20, 0.3, 0.4), (50, 0.9, 1), (50, 0, 0.1)]:
+        foresight.progress(done, reached)
+        foresight.check()
+    now[0] = 53
+    with pytest.raises(running.TooLarge, match="over 30 s"):
+        foresight.check()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from ptxlab import cpu, hosting
@@ -24,6 +24,7 @@ from ptxlab.toolchains.offload.image import DeviceImage
 
 # A row keeps this much of what it printed, and a failure's message the last lines of it.
 KEPT_CHARACTERS, _QUOTED_LINES, _QUOTED_WIDTH = 1 << 16, 5, 200
+_MORE_TIME = "a smaller problem in --args or more `seconds` in a program.toml may help"
 # The variables that steer the two runtimes.
 _SETTINGS = ("OMP_", "GOMP_", "ACC_", "KMP_", "LIBOMPTARGET_", LIMIT_VARIABLE)
 
@@ -71,9 +72,11 @@ def _checked(program: Runnable, image: DeviceImage, arch: str, expected: Callabl
     settings = program.settings
     with program.installed(settings.args, running.ON_DEVICE) as (command, conditions):
         outcome = hosting.run(command, Hosting(**vars(conditions), arch=arch, image=image, foresight=True))
+    failure: Failure | None
     sampler = Sampler(partial(program.installed, environment=running.ON_DEVICE), settings, image, arch)
     if isinstance(outcome.failure, TooLarge):
-        return Checked(too_large(outcome.failure), counted=sampler.counted([]))
+        failure, sample = too_large(sampler, outcome.failure)
+        return Checked(failure, counted=sample)
     if isinstance(outcome.failure, Unsupported):
         return Checked(Failure.unchecked(Unchecked.CANNOT_RUN, f"not run on the CPU: {outcome.failure}"))
     failure, printed = None, outcome.stdout
@@ -84,9 +87,13 @@ def _checked(program: Runnable, image: DeviceImage, arch: str, expected: Callabl
     return Checked(failure, outcome.launches, printed[:KEPT_CHARACTERS], counted(sampler, failure, outcome))
 
 
-def too_large(error: TooLarge) -> Failure:
-    advice = "check it with smaller --args, and give these as --time-args"
-    return Failure.unchecked(Unchecked.CANNOT_RUN, f"too large to check on the CPU: {error}; {advice}")
+def too_large(sampler: Sampler, error: TooLarge) -> tuple[Failure, Counted]:
+    """Where even a few blocks do not end in time, the kernel may as well be endless."""
+    if (sample := sampler.counted([])).timed_out:
+        return Failure.of(Stage.CHECK, Timeout(f"{error}; {_MORE_TIME}")), Counted()
+    advice = "check it with a smaller problem, whose real size can go in --time-args"
+    message = f"too large to check on the CPU: {error}; {advice}"
+    return Failure.unchecked(Unchecked.CANNOT_RUN, message), replace(sample, timed_out=True)
 
 
 def counted(sampler: Sampler, failure: Failure | None, outcome: Outcome[cpu.Counts]) -> Counted:
@@ -100,7 +107,7 @@ def failure_of(outcome: Outcome[object], expected: Callable[[], Reference] | Non
     """What is wrong with how a run ended. What the host-only build does too is no compiler's fault."""
     failure, said = outcome.failure, _last_words(outcome)
     if isinstance(failure, Timeout):
-        return Timeout(f"{failure}; a smaller problem in --args or more `seconds` in a program.toml may help")
+        return Timeout(f"{failure}; {_MORE_TIME}")
     if failure and not (isinstance(failure, NoLaunch) and outcome.status):
         return failure
     if not outcome.status:

@@ -43,7 +43,7 @@ class Counted:
     launches: Launches = field(default_factory=list)
     refusal: str = ""
     hazards: tuple[cpu.Hazard, ...] = ()
-    timed_out: bool = False  # as a busy machine can cause
+    timed_out: bool = False  # the check or the sample; a busy machine can cause that, so it is not cached
 
 
 @dataclass(frozen=True)

@@ -117,7 +117,8 @@ class Checker:
             self._compiler.arch,
         )
         if isinstance(outcome.failure, TooLarge):
-            return Ran(runner.table, Checked(too_large(outcome.failure)), counted=sampler.counted([]))
+            verdict, sample = too_large(sampler, outcome.failure)
+            return Ran(runner.table, Checked(verdict), counted=sample)
         if isinstance(error := runner.failure(outcome), Unsupported):
             return Ran(
                 table, Checked(Failure.unchecked(Unchecked.CANNOT_RUN, f"not run on the CPU: {error}"))
