@@ -137,7 +137,11 @@ def test_a_program_is_told_where_to_add_simd(tmp_path, monkeypatch):
     lab = ptxlab.build("triad", out="out", time_args="1000000")
     found = ptxlab.why(lab, keep="cured")
     (cure,) = found.cures
-    assert cure.edits == ("simd",) and not cure.passes and found.patterns[0].startswith("Without simd")
+    assert (
+        cure.edits == ("simd",)
+        and not cure.passes
+        and found.patterns[0].startswith("GCC has made no simd loop")
+    )
     assert ("leaves the row" in str(found)) == (found.ratio / cure.gain > 1.1)
     (place,) = EDITS["simd"].places(found.gap.slow.subject.benchmark)
     assert "parallel for" in found.gap.slow.source.text(place) and str(place) in found.text(200)

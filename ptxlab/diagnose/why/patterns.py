@@ -19,13 +19,11 @@ from ptxlab.ptx import Body, Instruction, Label, isa
 from ptxlab.toolchains.names import source_name
 
 _MOST_PATTERNS = 3
-# A pattern is named where the slower row has this many times as much of it, for this share of the gap.
+# A pattern is named where the slower row has this many times as much of it, for this share of its cost.
 _FACTOR, _SHARE = 1.5, 0.02
 _ACCESSES = frozenset({"LD", "ST", "LDG", "STG", "LDL", "STL", "LDS", "STS", "LDC"})
 _SCATTERED_SECTORS = 16  # in one request; 32 lanes of consecutive doubles take 8
-_NO_SIMD = (
-    "Without simd, GCC gives each iteration of an OpenMP loop a whole warp: 32 lanes do the work of one."
-)
+_NO_SIMD = "GCC has made no simd loop, so each iteration gets a whole warp: 32 lanes do the work of one."
 
 
 class Pattern(Enum):
@@ -75,11 +73,14 @@ def patterns(gap: Gap) -> list[str]:
     lone = [] if _lacks_simd(gap.fast) else _lacks_simd(gap.slow)
     factor = _FACTOR * WARP if lone else _FACTOR
     more = [pattern for pattern, own in slow.items() if own.count > factor * fast[pattern].count]
-    named = sorted((p for p in more if extra_cost(p) > _SHARE * gap.excess), key=extra_cost, reverse=True)
+    named = sorted((p for p in more if extra_cost(p) > _SHARE * gap.slow.cost), key=extra_cost, reverse=True)
     found = [_sentence(gap, p, slow[p], fast[p]) for p in named[:_MOST_PATTERNS]]
     if lone:
         first = int(libgomp_cost(gap.slow) > sum(own.cost for own in lone))
-        found.insert(first, _NO_SIMD)
+        subject = gap.slow.subject
+        has_collapse = any(b"collapse" in text.lower() for text in subject.benchmark.sources.files.values())
+        is_ignored = has_collapse and subject.row.result.compiler.startswith("GCC 12")
+        found.insert(first, _NO_SIMD + " GCC 12 ignores simd under collapse." * is_ignored)
     return [*found, *_wholes(gap)]
 
 
