@@ -152,7 +152,7 @@ def standing(lab: Lab, toolchain: str = GCC) -> tables.Table:
     return _table(subset(lab, toolchain=[toolchain, REFERENCE]), title, lines, ["workloads", "passes"])
 
 
-def gains(lab: Lab, corpus: Lab) -> tables.Table:
+def gains(lab: Lab, corpus: Lab, toolchain: str = GCC) -> tables.Table:
     """What `all` does on each set of kernels, and what `extended` adds."""
     steps = [
         (corpus, None, "the corpus", "none", "all"),
@@ -163,11 +163,13 @@ def gains(lab: Lab, corpus: Lab) -> tables.Table:
     ]
     lines = {}
     for own, tag, word, over, chain in steps:
-        effects = {metric: gain(own, chain, tag, metric, over) for metric in (COST, SIZE, EXECUTED)}
+        effects = {
+            metric: gain(own, chain, tag, metric, over, toolchain) for metric in (COST, SIZE, EXECUTED)
+        }
         lines[f"{word} ({effects[COST].count})", f"{chain} against {over}"] = effects
     return _table(
-        subset(lab, toolchain=GCC),
-        f"What the passes do to {Labels(lab).compiler(GCC)}",
+        subset(lab, toolchain=toolchain),
+        f"What the passes do to {Labels(lab).compiler(toolchain)}",
         lines,
         ["kernels", "passes"],
     )
