@@ -1,13 +1,23 @@
+import gc
 import os
 from contextlib import suppress
 
 import pytest
 
 from ptxlab import paths
+from ptxlab.ptx import collector
 from tests import support
 
 # Read before the tests move the cache.
 USERS_COMPILERS = paths.compilers()
+
+
+def pytest_sessionstart():
+    collector.relax()
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection would walk all the tests and their imports
 
 
 @pytest.fixture(scope="session")

@@ -34,11 +34,12 @@ Results = dict[tuple[str, Variant], Result]
 
 def surveyed(benchmarks: Iterable[Benchmark], seed: int, runner: Runner) -> dict[str, Benchmark]:
     """Each with all that its case.py reads. One that kills its worker stays as it is, and its rows say so."""
-    found = list(benchmarks)
-    for index, benchmark in runner(partial(Benchmark.surveyed, seed=seed), list(found)):
+    found = {benchmark.name: benchmark for benchmark in benchmarks}
+    with_case = [benchmark for benchmark in found.values() if benchmark.has_case]
+    for _, benchmark in runner(partial(Benchmark.surveyed, seed=seed), with_case):
         if not isinstance(benchmark, Error):
-            found[index] = benchmark
-    return {benchmark.name: benchmark for benchmark in found}
+            found[benchmark.name] = benchmark
+    return found
 
 
 def results(study: Study, settings: Settings, runner: Runner) -> Results:
