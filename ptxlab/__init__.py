@@ -1,49 +1,24 @@
 """Research toolkit for GCC's and LLVM's nvptx code generation."""
 
+import re
 from importlib import import_module
-from typing import Any
-
-from ptxlab.errors import Error
+from pathlib import Path
 
 __version__ = "0.2.0"
 
 # Public names are imported on first use, so that reading PTX does not pay for NumPy and pandas.
-_HOMES = {
-    "Variant": "ptxlab.results.records",
-    "evaluate": "ptxlab.pipeline.api",
-    "pack": "ptxlab.results.folder",
-    "Case": "ptxlab.benchmarks.case",
-    "Lab": "ptxlab.results.frames",
-    "bisect": "ptxlab.diagnose.bisect",
-    "build": "ptxlab.pipeline.api",
-    "calibrate": "ptxlab.pipeline.calibrating",
-    "compare": "ptxlab.analysis.compare",
-    "device_function": "ptxlab.toolchains.numba.exports",
-    "diff": "ptxlab.diagnose.diff",
-    "explain": "ptxlab.diagnose.explain",
-    "intermediate": "ptxlab.diagnose.intermediate",
-    "launch": "ptxlab.benchmarks.launch",
-    "lines": "ptxlab.diagnose.lines.table",
-    "load": "ptxlab.results.frames",
-    "load_ipython_extension": "ptxlab.diagnose.magic",
-    "measure": "ptxlab.pipeline.measuring",
-    "new": "ptxlab.benchmarks.scaffold",
-    "reduce": "ptxlab.diagnose.reduce",
-    "report": "ptxlab.analysis.report",
-    "run": "ptxlab.pipeline.api",
-    "why": "ptxlab.diagnose.why",
-}
-_PACKAGES = ("analysis", "passes", "ptx")
+_STUB = Path(__file__).with_suffix(".pyi").read_text(encoding="utf-8")
+_HOMES = {name: home for home, name in re.findall(r"from (\S+) import (\w+)", _STUB)}
 
-__all__ = ["Error", *_HOMES, *_PACKAGES]
+__all__ = list(_HOMES)
 
 
-def __getattr__(name: str) -> Any:
-    if name in _PACKAGES:
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'ptxlab' has no attribute {name!r}")
+    if _HOMES[name] == __name__:
         return import_module(f"ptxlab.{name}")
-    if name in _HOMES:
-        return getattr(import_module(_HOMES[name]), name)
-    raise AttributeError(f"module 'ptxlab' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
 
 
 def __dir__() -> list[str]:
