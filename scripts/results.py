@@ -62,7 +62,7 @@ def notebooks():
 def front_page():
     labs, path = published(), ROOT / "README.md"
     text = path.read_text(encoding="utf-8-sig")
-    yield publish(path, readme.rewritten(text, {"findings": readme.findings(labs)}))
+    yield publish(path, readme.rewritten(text, readme.parts(labs)))
     write_atomically(ROOT / readme.FIGURE, compilers.figure(labs["compilers"]).png())
     yield ROOT / readme.FIGURE
     ranking = proposals.page(labs["gcc-proposals"], labs["compilers"], labs["held-out"])

@@ -10,7 +10,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path, PurePosixPath
-from typing import Final
 
 from ptxlab.errors import UsageError
 from ptxlab.files import stamp, write_atomically
@@ -20,8 +19,8 @@ ARCHIVE = "code.tar.xz"
 _FOLDERS = ("code/", "sources/")
 # An archive is read into memory. Ten thousand rows of kernels take about a tenth of this.
 _MAX_BYTES = 2 << 30
-# xz's default level takes four times as long, and saves only a fifth more.
-_LEVEL: Final = 3
+# xz's default level takes four times as long. The window holds the listings of several whole programs.
+_LEVEL, _WINDOW_BYTES = 3, 32 << 20
 
 
 @dataclass(frozen=True)
@@ -103,7 +102,8 @@ class Contents:
         if sum(map(len, files.values())) > _MAX_BYTES:
             raise UsageError(f"{self.folder} has over {_MAX_BYTES >> 30} GiB of code, too much to keep packed")
         packed = io.BytesIO()
-        with tarfile.open(fileobj=packed, mode="w:xz", preset=_LEVEL) as archive:
+        filters = [{"id": lzma.FILTER_LZMA2, "preset": _LEVEL, "dict_size": _WINDOW_BYTES}]
+        with lzma.open(packed, "wb", filters=filters) as stream, tarfile.open(fileobj=stream, mode="w") as archive:
             for name in sorted(files, key=_like_with_like):
                 member = tarfile.TarInfo(name)
                 member.size = len(files[name])

@@ -117,13 +117,13 @@ def finding(lab: Lab) -> str:
     return paragraph(
         claim(
             plain.is_higher and first.mean.ratio**2 < plain.mean.ratio,
-            f"**On CUDA in modern C++, GCC at -{LEVEL} is predicted to be well behind, and the passes close "
-            f"most of the gap:** over {plain.count} workloads that they were not tuned on, its cost falls "
-            f"from {plain.figure} clang's to {first.figure} with `all` on both sides{first.sway}.",
+            f"**On CUDA in modern C++, GCC at -{LEVEL} is predicted to be well behind.** Over {plain.count} "
+            f"held-out workloads it takes {plain.figure} clang's time, and {first.figure} once ptxlab's "
+            "passes have rewritten the PTX of both.",
         ),
-        f"With the longer chain `extended`, the {sealed.count} workloads that were kept sealed from it stand "
-        f"at {sealed.figure} ({against_clang(lab, 'all', 'sealed').figure} with `all`), and the worst is "
-        f"{_worst(sealed)}.",
+        f"With further passes it takes {sealed.figure} on the {sealed.count} workloads that those were not "
+        f"written for, though the first passes already reach {against_clang(lab, 'all', 'sealed').figure} "
+        "there.",
     )
 
 

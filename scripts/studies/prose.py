@@ -15,11 +15,10 @@ from typing import ParamSpec, TypeVar
 import pandas as pd
 
 from ptxlab.analysis import captions
-from ptxlab.analysis.compare import SIZE, TIME, Comparison, compare
+from ptxlab.analysis.compare import TIME, Comparison, compare
 from ptxlab.analysis.means import DOWN, UP, Mean
 from ptxlab.analysis.pairing import Baseline, usable
 from ptxlab.analysis.subset import has, subset, with_rows
-from ptxlab.analysis.tables.compared import verdict_counts
 from ptxlab.display.markup import markdown
 from ptxlab.display.words import counted, listed
 from ptxlab.results.frames import Lab
@@ -28,9 +27,7 @@ from ptxlab.statistics import SAME_WITHIN
 Shown = TypeVar("Shown")
 Given = ParamSpec("Given")
 OUTDATED = "**[These results do not bear this out:]**"
-NOTHING = "there is nothing to compare"
 PARTLY_TIMED = "The kernels that lack a time are no random sample, so a mean without them may be biased."
-_EXAMPLES = 5
 
 
 @dataclass(frozen=True, repr=False)
@@ -147,58 +144,14 @@ class Effect:
         swaying = list(self.mean.influential.items())[:1]
         return "".join(f", or {captions.exact_ratio(value)} without {code(name)}" for name, value in swaying)
 
-    def words(self, subject: str) -> str:
-        """A direction only where it holds across the kernels, and is large enough to matter."""
-        name = captions.name(self.metric)
-        if self.mean.lo >= 1 - SAME_WITHIN and self.mean.hi <= 1 + SAME_WITHIN:
-            return f"there is next to no difference in {name}"
-        if self.mean.verdict not in (*DOWN, *UP):
-            return f"there is no consistent difference in {name}"
-        if self.rests_on:
-            return f"the difference in {name} is not certain without {code(self.rests_on)}"
-        if self.metric in (SIZE, TIME):
-            return f"{subject} {'runs' if self.metric == TIME else 'is'} {self.mean.verdict}"
-        return f"{name} {'fall' if self.mean.verdict in DOWN else 'rise'}"
-
-    def evidence(self) -> str:
-        """`0.42× over 12 kernels, interval 0.30–0.61; 0.47× without x`."""
-        mean = self.mean
-        text = f"{self.figure} over {counted(mean.benchmarks, 'kernel')}"
-        text += f", interval {captions.interval(mean.lo, mean.hi)}"
-        for name, value in list(mean.influential.items())[:1]:
-            text += f"; {captions.exact_ratio(value)} without {code(name)}"
-        return text
-
-    def brief(self, subject: str = "the code") -> str:
-        return f"{self.words(subject)} ({self.evidence()})"
-
-    def full(self) -> str:
-        """With the count of each single verdict."""
-        counts = ((getattr(self.mean, column), word) for column, word in verdict_counts(self.found).items())
-        tally = listed(f"{count} {word}" for count, word in counts if count)
-        return f"{self.words('the code')} ({self.evidence()}; {tally})"
-
     def cases(self, verdicts: Iterable[str]) -> pd.DataFrame:
         """The ratios with these verdicts, the furthest from 1 first."""
         found = self.ratios[self.ratios["verdict"].isin(list(verdicts)) & self.ratios["in_mean"]]
         return found.sort_values("ratio", ascending=bool((found["ratio"] < 1).all()), kind="stable")
 
-    def examples(self, verdicts: Iterable[str], most: int = _EXAMPLES) -> str:
-        found = self.cases(verdicts)
-        names = (
-            f"{code(row.benchmark)} ({captions.exact_ratio(row.ratio)}"
-            + (", with identical SASS)" if row.identical_code and self.metric == TIME else ")")
-            for row in found.itertuples()
-        )
-        return listed(names, most)
-
-    @property
-    def identical(self) -> str:
-        return f"{self.ratios['identical_code'].sum()} of {counted(len(self.ratios), 'kernel')}"
-
 
 class Question:
-    """Some results against one baseline, in any metric: `compare`'s answers, as sentences."""
+    """Some results against one baseline, in any metric: `compare`'s answers, as effects."""
 
     def __init__(self, lab: Lab, baseline: Baseline = None, new: Lab | None = None) -> None:
         self.lab, self.baseline, self.new = lab, baseline, new
@@ -243,32 +196,6 @@ class Question:
         )
         rest = compare(*others, metric=found.metric, baseline=found.baseline).means
         return None if (rest["verdict"][rest["variant"] == mean.variant] == mean.verdict).any() else name
-
-    def effects(self, **key: str) -> list[Effect]:
-        """On code size, and on time where that was measured."""
-        return [effect for metric in (SIZE, TIME) if (effect := self.effect(metric, **key))]
-
-    def main(self, **key: str) -> Effect | None:
-        """On time, or else on code size."""
-        return self.effect(TIME, **key) or self.effect(SIZE, **key)
-
-    def full(self, **key: str) -> str:
-        return ", and ".join(effect.full() for effect in self.effects(**key)) or NOTHING
-
-    def brief(self, **key: str) -> str:
-        return ", and ".join(effect.brief() for effect in self.effects(**key)) or NOTHING
-
-    def left_out(self, metrics: Iterable[str] = (SIZE, TIME)) -> str:
-        """The kernels that the means lack, each with its first reason."""
-        reasons: dict[str, str] = {}
-        for metric in filter(self.has, metrics):
-            for missing in self.comparison(metric).means["left_out"]:
-                reasons = captions.reasons_left_out(missing) | reasons
-        by_reason: dict[str, list[str]] = {}
-        for name, why in sorted(reasons.items()):
-            by_reason.setdefault(why, []).append(code(name))
-        parts = (f"{listed(names, len(names))} ({why})" for why, names in by_reason.items())
-        return f"The means leave out {'; '.join(parts)}." if reasons else ""
 
 
 def value(lab: Lab, column: str, **key: str) -> float | str:

@@ -59,7 +59,7 @@ def test_each_study_has_a_notebook(labs):
 
 def test_the_readme_says_what_the_results_say(labs):
     text = (results.ROOT / "README.md").read_text()
-    assert readme.rewritten(text, {"findings": readme.findings(labs)}) == text, STALE
+    assert readme.rewritten(text, readme.parts(labs)) == text, STALE
 
 
 def test_only_what_is_between_the_markers_is_rewritten():

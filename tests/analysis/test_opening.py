@@ -62,6 +62,20 @@ def test_workloads_lead_unless_they_are_few(tmp_path, count, scope):
     assert scope in text and text.startswith("clang 1.0 wins" if count == 5 else "GCC 1.0 wins")
 
 
+def test_each_label_gets_an_answer_and_shares_no_mean(tmp_path):
+    sizes = {
+        f"k{n}@{label}": {"clang": 100, "gcc": size} for n in range(3) for label, size in ((1, 50), (2, 400))
+    }
+    folder = timed(tmp_path, sizes | {"k0@3": {"gcc": 100}}).folder
+    assert "Over 6 versions of 3 benchmarks" in said(Lab(folder))  # as the points of a sweep
+    folder.benchmarks.update({name: replace(own, defines={}) for name, own in folder.benchmarks.items()})
+    text = said(Lab(folder))
+    assert re.search(
+        r"^1: GCC 1.0 wins against clang 1.0\. Over 3 benchmarks.* 0\.50× .* 2: clang.* 4\.0.× ", text
+    )
+    assert "3: " not in text
+
+
 def test_failures_and_untimed_rows_are_named_beside_the_mean(tmp_path):
     sizes = {name: {"gcc": 20, "clang": 10} for name in "ab"} | {"c": {"gcc": 1, "clang": "wrong"}}
     text = said(timed(tmp_path, sizes, only="a"))

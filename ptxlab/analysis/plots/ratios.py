@@ -94,7 +94,7 @@ def by_benchmark(lab: Lab, metric: Metric = None, baseline: Baseline = None, pai
         keys["built as copy"] = style.key(marker="o", face="white")
     if found.is_of_speed:
         notes.append("Bars are intervals.")
-    notes += [*cut, *captions.predicted(found), *captions.provenance(lab)]
+    notes += [*cut, *captions.about_baselines(found), *captions.predicted(found), *captions.provenance(lab)]
     height = 1.2 + (0.14 + 0.015 * len(toolchains)) * max(len(names), 3)
     figure = Plot(_WIDTH, height, _title(found, labels), notes)
     axes = style.panels(figure, 1, max(len(settings), 1), keys)

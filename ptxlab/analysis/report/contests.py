@@ -2,6 +2,7 @@
 
 Each compiler is set against one other with the same settings, whatever the report's baseline is. Measured
 times go before predicted ones, workloads before all benchmarks, and a compiler's defaults before the rest.
+Benchmarks that a study has built under several labels answer several questions, so each label stands apart.
 """
 
 from __future__ import annotations
@@ -10,7 +11,7 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from ptxlab.analysis import pairing
+from ptxlab.analysis import captions, pairing
 from ptxlab.analysis.compare import COST, SIZE, TIME, Comparer, Comparison
 from ptxlab.analysis.means import Mean
 from ptxlab.analysis.report.views import distance, with_flags
@@ -21,12 +22,14 @@ from ptxlab.results.frames import Lab
 _EVIDENCE = (TIME, COST, SIZE)
 _MOST_ANSWERS, _MOST_LINES = 4, 6
 _FEW_WORKLOADS = 5
+_UNLABELLED = "no label"
 
 
 class Contest(NamedTuple):
-    """One metric over one set of benchmarks, which `noun` names."""
+    """One metric over one set of benchmarks, which `noun` names. `label` is the study's for them, if any."""
 
     noun: str
+    label: str
     found: Comparison
 
     def mean(self, variant: Key) -> Mean | None:
@@ -49,6 +52,14 @@ def is_workload(rows: Rows) -> Flags:
     return rows.holds(lambda frame: frame["tags"].map(lambda tags: "workload" in tags.split()))
 
 
+def _labels(lab: Lab) -> dict[str, str]:
+    """Each benchmark's label. What follows `@` in the name of a sweep's point is its value, and no label."""
+    return {
+        name: "" if stored.defines else name.removeprefix(stored.family).removeprefix("@")
+        for name, stored in lab.folder.benchmarks.items()
+    }
+
+
 class Contests:
     """`rivals` are the variants that have a baseline, and `all` has the most telling contest first.
 
@@ -56,7 +67,7 @@ class Contests:
     """
 
     def __init__(self, lab: Lab, comparer: Comparer, baseline: Mapping[str, str], usual: str) -> None:
-        self._lab, self._rows = lab, comparer.rows
+        self._lab, self._comparer, self._rows = lab, comparer, comparer.rows
         self._working = {key[1:] for key in self._rows.where(self._rows.holds(pairing.is_usable)).chosen}
         named = baseline.get("toolchain")
         reference = named if named and any(variant[0] == named for variant in self._working) else usual
@@ -71,35 +82,56 @@ class Contests:
     def against(self, variant: Key) -> Key:
         return pairing.against(variant, self.baseline)
 
-    def _scopes(self, comparer: Comparer) -> dict[str, Comparer]:
-        programs = self._rows.holds("program")
+    def _scopes(self, comparer: Comparer) -> dict[tuple[str, str], Comparer]:
+        """By noun and label."""
+        rows, programs = self._lab.variants, self._rows.holds("program")
         whole = programs | is_workload(self._rows)
         noun = "whole program" if (whole == programs).all() else "workload"
+        labels = _labels(self._lab)
+        if len(set(labels.values())) > 1:
+            parts = rows.groupby(rows["benchmark"].map(labels), sort=False)
+            noun = noun if whole.all() else "benchmark"
+            return {(noun, label or _UNLABELLED): Comparer(with_rows(self._lab, own)) for label, own in parts}
         if whole.all() or not whole.any():
-            return {noun if whole.all() else "benchmark": comparer}
-        return {noun: Comparer(with_rows(self._lab, self._lab.variants[whole])), "benchmark": comparer}
+            return {(noun if whole.all() else "benchmark", ""): comparer}
+        return {(noun, ""): Comparer(with_rows(self._lab, rows[whole])), ("benchmark", ""): comparer}
 
     def _contests(self, comparer: Comparer) -> Iterator[Contest]:
         """A weaker kind of evidence is there only where the stronger ones leave a gap."""
         scopes, lacking = self._scopes(comparer), self._working & set(self.rivals)
         is_partly_timed = (self._rows.holds(pairing.is_usable) & ~self._rows.known(TIME)).any()
         for metric in _EVIDENCE:
-            nouns = list(scopes)
+            names = list(scopes)
             if not lacking:  # beside times, one prediction speaks for the rows that have none
-                nouns = nouns[-1:] if metric == COST and is_partly_timed else []
-            for noun in nouns:
-                if pairing.has_value(scopes[noun].rows, metric).any():
-                    yield (
-                        contest := Contest(noun, scopes[noun].compare(metric, self.baseline, pairwise=True))
-                    )
+                names = names[-1:] if metric == COST and is_partly_timed else []
+            for name in names:
+                if self._can_compare(scopes[name].rows, metric):
+                    contest = Contest(*name, scopes[name].compare(metric, self.baseline, pairwise=True))
+                    yield contest
                     lacking -= {rival for rival in lacking if contest.mean(rival)}
 
-    def best(self, variant: Key) -> tuple[Contest, Mean] | None:
-        """A few workloads among many other benchmarks do not speak for them all."""
+    def _can_compare(self, rows: Rows, metric: str) -> bool:
+        """Some benchmarks, such as programs in Fortran, may have been built without the baseline."""
+        has_baseline = any(self.against(key[1:]) == key[1:] for key in rows.keys)
+        return has_baseline and bool(pairing.has_value(rows, metric).any())
+
+    def telling(self, variant: Key) -> list[tuple[Contest, Mean]]:
+        """The best contest, or where there are labels, each that has enough benchmarks."""
         means = [(own, mean) for own in self.all if (mean := own.mean(variant))]
         alike = [(own, mean) for own, mean in means if own.found.metric == means[0][0].found.metric]
-        enough = min(_FEW_WORKLOADS, alike[-1][1].families / 2) if alike else 0
-        return next(((own, mean) for own, mean in alike if mean.families >= enough), None)
+        # A few workloads among many other benchmarks do not speak for them all.
+        enough = min(_FEW_WORKLOADS, max((mean.families for _, mean in alike), default=0) / 2)
+        telling = [(own, mean) for own, mean in alike if mean.families >= enough]
+        return telling[: _MOST_ANSWERS if alike and alike[0][0].label else 1]
+
+    def best(self, variant: Key) -> tuple[Contest, Mean] | None:
+        return next(iter(self.telling(variant)), None)
+
+    def caveats(self, contest: Contest) -> list[str]:
+        """Those of a prediction. All labels share theirs, so that they are said once."""
+        if contest.label and contest.found.metric == COST:
+            return self._comparer.compare(COST, self.baseline, pairwise=True).notes
+        return captions.predicted(contest.found)
 
     def _weakness(self, variant: Key) -> int:
         best = self.best(variant)
@@ -141,7 +173,7 @@ class Contests:
         sides = variant, self.against(variant)
         kept = [key[0] in wanted and key[1:] in sides for key in self._rows.keys]
         narrower = Comparer(with_rows(self._lab, self._lab.variants[kept]))
-        return Contest(contest.noun, narrower.compare(contest.found.metric, self.baseline))
+        return contest._replace(found=narrower.compare(contest.found.metric, self.baseline))
 
     def of(self, variants: list[Key]) -> list[Contest]:
         """Those of the best evidence that these variants have, and the widest prediction."""

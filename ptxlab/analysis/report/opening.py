@@ -89,12 +89,12 @@ class _Writer:
         says_more = len(shown) * len(lines) > len(self.spoken) and any(
             mean.benchmarks > 1 for contest in shown for mean in contest.found.each_mean
         )
-        predicted = dict.fromkeys(note for contest in shown for note in captions.predicted(contest.found))
+        predicted = dict.fromkeys(note for contest in shown for note in self.contests.caveats(contest))
         return Opening(
-            list(map(self._answer, self.spoken)),
+            [answer for variant in self.spoken for answer in self._answers(variant)],
             notes,
             [contest.found.metric for contest in shown],
-            [f"{'all ' * (own.noun == 'benchmark')}{own.noun}s, {_HOW[own.found.metric]}" for own in shown],
+            list(map(_heading, shown)),
             lines if says_more else [],
             [_LEGEND, *(note for note in predicted if note not in notes)],
         )
@@ -107,15 +107,15 @@ class _Writer:
     def _label(self, variant: Key) -> str:
         return self.labels.variant(Variant._make(variant))
 
-    def _answer(self, variant: Key) -> tuple[str, Markup]:
+    def _answers(self, variant: Key) -> Iterator[tuple[str, Markup]]:
         own, other = self._name(variant), self._name(self.contests.against(variant))
-        if not (best := self.contests.best(variant)):
-            return f"{own} cannot be compared with {other}.", escape("No benchmark has figures from both.")
-        contest, mean = best
-        won, tie, unclear = _HEADLINES[contest.found.metric]
-        headline = {"same": tie, "undecided": unclear}.get(str(mean.verdict), won)
-        names = (other, own) if mean.verdict in UP else (own, other)
-        return headline.format(*names), self._evidence(contest, mean)
+        if not (telling := self.contests.telling(variant)):
+            yield f"{own} cannot be compared with {other}.", escape("No benchmark has figures from both.")
+        for contest, mean in telling:
+            won, tie, unclear = _HEADLINES[contest.found.metric]
+            headline = {"same": tie, "undecided": unclear}.get(str(mean.verdict), won)
+            headline = headline.format(*((other, own) if mean.verdict in UP else (own, other)))
+            yield f"{contest.label}: {headline}" if contest.label else headline, self._evidence(contest, mean)
 
     def _evidence(self, contest: Contest, mean: Mean) -> Markup:
         claim = _CLAIMS[contest.found.metric].format(captions.mean_ratio(mean))
@@ -177,19 +177,24 @@ class _Writer:
             failed = [(key[0], own) for key, own in statuses if key[1:] == variant and Status(own).is_broken]
             if failed:
                 yield f"{self._name(variant)} failed on {_by_reason(failed)}, which no ratio includes."
-        means = [best for variant in self.spoken if (best := contests.best(variant))]
+        means = [own for variant in self.spoken for own in contests.telling(variant)]
         gaps: dict[str, list[str]] = {}
-        for _, mean in means:
+        for contest, mean in means:
             reasons = captions.reasons_left_out(mean.left_out).items()
             gap = _by_reason((name, why) for name, why in reasons if why not in _NO_GAP)
-            gaps.setdefault(gap, []).append(self._name(mean.key))
+            gaps.setdefault(gap, []).append(" ".join(filter(None, [self._name(mean.key), contest.label])))
         for gap, names in gaps.items():
             if gap:
                 yield f"{'Left out' if len(gaps) == 1 else 'Left out for ' + listed(names)}: {gap}."
         for contest, mean in means:
-            yield from captions.predicted(contest.found)
+            yield from contests.caveats(contest)
             if mean.unchecked:
                 yield captions.UNCHECKED
+
+
+def _heading(contest: Contest) -> str:
+    scope = contest.label or f"{'all ' * (contest.noun == 'benchmark')}{contest.noun}s"
+    return f"{scope}, {_HOW[contest.found.metric]}"
 
 
 def _by_reason(reasons: Iterable[tuple[str, str]]) -> str:

@@ -16,7 +16,7 @@ from ptxlab.results.folder import Folder
 from ptxlab.statistics import SAME_WITHIN
 from ptxlab.toolchains.gcc.offload import OffloadGcc
 
-_LIMITS = {
+LIMITS = {
     "issue": "the issue of instructions",
     "alu": "integer and logic arithmetic",
     "imad": "integer multiplication",
@@ -147,8 +147,8 @@ class Gap:
 
     def bottleneck(self) -> str:
         (slow, cost), fast = next(iter(self.slow.limits.items())), next(iter(self.fast.limits))
-        other = "the same" if fast == slow else f"{_LIMITS[fast]} ({fast})"
+        other = "the same" if fast == slow else f"{LIMITS[fast]} ({fast})"
         return (
-            f"The slower row's bottleneck is {_LIMITS[slow]} ({slow}), with {cost / self.slow.cost:.0%} "
+            f"The slower row's bottleneck is {LIMITS[slow]} ({slow}), with {cost / self.slow.cost:.0%} "
             f"of its cost. The faster row's is {other}."
         )
