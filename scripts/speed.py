@@ -1,6 +1,6 @@
 """Prints the tables of docs/speed.md: `scripts/speed.py [--write] [makefile] [commands] [function] [scale]`.
 
-Run it on an idle machine, where it takes under ten minutes on two cores. `--write` also puts the tables
+Run it on an idle machine, where it takes about ten minutes on two cores. `--write` also puts the tables
 into that page. Every cache is a new one, which shares only the installed compilers with the user's.
 """
 
@@ -191,19 +191,20 @@ def on_a_row(work, large):
     yield "`why`", ["why", out, row, "clang/byref"], lambda: str(ptxlab.why(out, row, "clang/byref")), False
     passes = "passes", out, f"{name}/clang/default"
     yield "`bisect passes`", ["bisect", *passes], partial(ptxlab.bisect, *passes), False
+    if large:
+        return
     gap, bug = (out, row, "clang/byref"), work / "bug"
     reduce = partial(ptxlab.reduce, *gap, out=bug, metric="ptx_instructions", seconds=1)
     options = "-o", bug, "--metric", "ptx_instructions", "--seconds", 1
     yield "`reduce --seconds 1`", ["reduce", *gap, *options], reduce, False
-    if not large:
-        files = {"CUDA": ("k.cu", CUDA_KERNEL), "LLVM IR": ("k.ll", ptxlab.intermediate(*passes[1:]))}
-        for language, (file, text) in (files | {"PTX": ("k.ptx", ptxlab.load(out).ptx(0))}).items():
-            (work / file).write_text(text)
-            yield next(building(f"`build` of a kernel in {language}", work / file, work / language))
+    files = {"CUDA": ("k.cu", CUDA_KERNEL), "LLVM IR": ("k.ll", ptxlab.intermediate(*passes[1:]))}
+    for language, (file, text) in (files | {"PTX": ("k.ptx", ptxlab.load(out).ptx(0))}).items():
+        (work / file).write_text(text)
+        yield next(building(f"`build` of a kernel in {language}", work / file, work / language))
 
 
 def on_a_program(work, large):
-    openmp, cuda = ("conjugate_gradient", "cuda_gram") if large else ("extremes", "cuda_sort")
+    openmp, cuda = ("conjugate_gradient", "cuda_sort") if large else ("extremes", "cuda_gram")
     out = work / openmp
     yield from building("`build` of an OpenMP program", openmp, out)
     if not large:
