@@ -19,8 +19,8 @@ ARCHIVE = "code.tar.xz"
 _FOLDERS = ("code/", "sources/")
 # An archive is read into memory. Ten thousand rows of kernels take about a tenth of this.
 _MAX_BYTES = 2 << 30
-# xz's default level takes four times as long. The window holds the listings of several whole programs.
-_LEVEL, _WINDOW_BYTES = 3, 32 << 20
+# Enough for the listings of several whole programs.
+_WINDOW_BYTES = 32 << 20
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,7 @@ class Contents:
         if sum(map(len, files.values())) > _MAX_BYTES:
             raise UsageError(f"{self.folder} has over {_MAX_BYTES >> 30} GiB of code, too much to keep packed")
         packed = io.BytesIO()
-        filters = [{"id": lzma.FILTER_LZMA2, "preset": _LEVEL, "dict_size": _WINDOW_BYTES}]
+        filters = [{"id": lzma.FILTER_LZMA2, "dict_size": _WINDOW_BYTES}]
         with lzma.open(packed, "wb", filters=filters) as stream, tarfile.open(fileobj=stream, mode="w") as archive:
             for name in sorted(files, key=_like_with_like):
                 member = tarfile.TarInfo(name)
