@@ -21,6 +21,7 @@ from ptxlab.analysis.means import DOWN, UP, Columns, Mean, Noise, geometric_mean
 from ptxlab.analysis.pairing import KEY, VARIANT, Baseline
 from ptxlab.analysis.predictions import PREDICTION, prediction_notes
 from ptxlab.analysis.rows import Flags, Rows, Texts
+from ptxlab.display.words import counted
 from ptxlab.errors import Status, UsageError, choose
 from ptxlab.results.frames import Lab, load
 from ptxlab.statistics import Floats
@@ -388,7 +389,7 @@ def _time_notes(ratios: Columns, left: Rows, right: Rows) -> list[str]:
         notes.append(f"The card was not steady when the warm-up ended: {', '.join(unsteady)}.")
     if unlike := benchmarks(pd.notna(both("driver_mismatch"))):
         notes.append(
-            f"In {len(unlike)} benchmarks the driver's JIT may not have made the code that ptxas did, "
-            "so identical SASS is no proof of identical kernels: see the column driver_mismatch."
+            f"In {counted(len(unlike), 'benchmark')} the driver's JIT may not have made the code that ptxas "
+            "did, so identical SASS is no proof of identical kernels: see the column driver_mismatch."
         )
     return notes

@@ -113,6 +113,7 @@ def building(timed: bool, help: str) -> Callable[..., None]:
         stored, no_gpu = carry_out(request, timed, partial(import_module, "ptxlab.analysis.summary"))
 
         from ptxlab.analysis.summary import failures, summary
+        from ptxlab.display.words import counted
         from ptxlab.results.frames import Lab
 
         # The folder keeps its earlier row where a compiler is missing now, so this build's own are reported.
@@ -126,7 +127,10 @@ def building(timed: bool, help: str) -> Callable[..., None]:
             typer.echo(f"\n{trouble}\n", err=True)
         if lost := [row.name for row in stored.lost_times]:
             fate = f"moved to {move_times}" if move_times else "dropped"
-            typer.echo(f"The times of {len(lost)} rows were {fate}:\n{listed(lost)}", err=True)
+            typer.echo(f"The times of {counted(len(lost), 'row')} were {fate}:\n{listed(lost)}", err=True)
+        if stored.outdated:
+            gone = counted(stored.outdated, "earlier row")
+            typer.echo(f"Dropped {gone} whose source, flags or arguments have changed.", err=True)
         counts = [f"{count} {status}" for status, count in rows["status"].value_counts().items()]
         if earlier := len(stored.folder.rows) - len(rows):
             counts.append(f"and {earlier} from earlier builds")

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from ptxlab.display.words import counted
 from ptxlab.gpu.records import LAUNCH_TIMEOUT, MIN_CLOCK
 
 
@@ -59,12 +60,10 @@ def command(
             typer.echo(summary(lab))
         if trouble := failures(rows[rows["gpu"].notna()]):
             typer.echo(f"\n{trouble}\n", err=True)
-        left = (
-            f" The budget left {len(tally.left)} benchmarks; the same command goes on." if tally.left else ""
-        )
+        left = f" The budget left {counted(len(tally.left), 'benchmark')}; the same command goes on."
         typer.echo(
-            f"{tally.path}: measured {len(tally.timed)} benchmarks; "
-            f"{rows['time_us'].count()} of {len(rows)} rows have times.{left}"
+            f"{tally.path}: measured {counted(len(tally.timed), 'benchmark')}; "
+            f"{rows['time_us'].count()} of {len(rows)} rows have times.{left if tally.left else ''}"
         )
         expected &= bool(rows["expected"].all())
     raise_problems(tallies)

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from ptxlab import gpu
 from ptxlab.benchmarks.programs import Model
+from ptxlab.display.words import counted
 from ptxlab.errors import Error, Status, UsageError, choose
 from ptxlab.gpu.measurement import Settings
 from ptxlab.gpu.records import LAUNCH_TIMEOUT, MIN_CLOCK, Card, GpuError
@@ -258,7 +259,7 @@ def _copy_of(source: Folder, path: Path, options: Options) -> Folder:
         raise UsageError(f"{path} holds other results, such as {min(strangers)}; choose another -o")
     if (lost := _timed_names(earlier) - _timed_names(copy)) and not options.replace:
         raise UsageError(
-            f"{path} has times of {len(lost)} rows that have changed since, such as {min(lost)}; "
+            f"{path} has times of {counted(len(lost), 'changed row')}, such as {min(lost)}; "
             "choose another -o, or give --replace to lose those times"
         )
     return copy

@@ -17,6 +17,7 @@ from msgspec import structs
 
 import ptxlab
 from ptxlab.benchmarks.benchmark import Benchmark
+from ptxlab.display.words import counted
 from ptxlab.errors import UsageError
 from ptxlab.files import digest, write_atomically
 from ptxlab.pipeline import cache
@@ -49,11 +50,15 @@ class Policy:
 
 @dataclass(frozen=True)
 class Stored:
-    """The folder as it now is, the rows that the build made, and the rows whose times have left."""
+    """The folder as it now is, the rows that the build made, and the rows whose times have left.
+
+    `outdated` counts the earlier rows that went because their benchmark has changed.
+    """
 
     folder: Folder
     made: list[Row]
     lost_times: list[Row]
+    outdated: int
 
 
 def record(benchmark: Benchmark, seed: int) -> StoredBenchmark:
@@ -108,7 +113,7 @@ def store(
         if policy.move_times:
             for name in {row.benchmark for row in lost} - times.join(new).runs.keys():
                 times.path_of(path, name).unlink()
-        return Stored(new, made, lost)
+        return Stored(new, made, lost, len(before.keys() - valid.keys() - rows.keys()))
 
 
 def _merged(valid: dict[Key, Row], made: list[Row], fresh: bool) -> dict[Key, Row]:
@@ -170,12 +175,12 @@ def _as_stored(signature: Signature) -> Signature:
 def _with_verdict(unchecked: Result, checked: Result) -> Result:
     """What a check found holds as long as the code and the case do."""
 
-    def counted(figures: Figures, earlier: Figures) -> Figures:
+    def with_counts(figures: Figures, earlier: Figures) -> Figures:
         stages = "executed", "counters", "totals", "predicted"
         return structs.replace(figures, **{stage: getattr(earlier, stage) for stage in stages})
 
-    kernels = {name: counted(own, checked.kernels[name]) for name, own in unchecked.kernels.items()}
-    figures = counted(unchecked.figures, checked.figures)
+    kernels = {name: with_counts(own, checked.kernels[name]) for name, own in unchecked.kernels.items()}
+    figures = with_counts(unchecked.figures, checked.figures)
     return structs.replace(
         unchecked,
         failure=checked.failure,
@@ -246,7 +251,8 @@ def _times_given_up(old: Folder, new: Folder, policy: Policy) -> list[Row]:
         old.with_rows(lost).copy_to(policy.move_times)
     elif unasked and not policy.drop_times:
         raise UsageError(
-            f"{old.path} is unchanged, since this build would drop the times of {len(unasked)} rows:\n"
+            f"{old.path} is unchanged, since this build would drop the times of "
+            f"{counted(len(unasked), 'row')}:\n"
             + listed([f"{row.name}: {_what_changed(row, rows.get(row.key))}" for row in unasked])
             + "\nBuild into another folder, move those rows out with --move-times DIR, or give --drop-times."
         )

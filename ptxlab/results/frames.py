@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 from msgspec import structs
 
+from ptxlab.display.words import counted
 from ptxlab.errors import Status, UsageError
 from ptxlab.ptx import collector
 from ptxlab.results import times
@@ -132,7 +133,7 @@ class Lab:
         )
         timed = self.variants["time_us"].count()
         return (
-            f"<Lab {self.path.name}: {len(self.benchmarks)} benchmarks, {counts or 'no rows'}, {timed} timed>"
+            f"<Lab {self.path.name}: {counted(len(self.benchmarks), 'benchmark')}, {counts or 'no rows'}, {timed} timed>"
         )
 
     def _repr_html_(self) -> str:

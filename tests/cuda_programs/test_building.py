@@ -88,7 +88,7 @@ def test_two_compilers_that_disagree_are_both_unchecked_and_one_needs_expect_exi
     [
         ("write", "fault", "in kernel fill: .*store at byte 32 of allocation 1 is out of bounds"),
         ("Read-and-write", "fault", "load at byte -4 of allocation 1 is out of bounds"),
-        ("big", "wrong", "none of its launches took place.*blocks of .4096, 1, 1. was refused"),
+        ("big", "error", "none of its launches took place.*blocks of .4096, 1, 1. was refused"),
         ("nothing", "error", "launched no kernel; does it need --args"),
         ("", "error", "exited with status 2.*usage: moody MOOD"),
     ],

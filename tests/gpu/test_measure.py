@@ -93,7 +93,7 @@ def test_a_budget_stops_between_benchmarks_and_the_next_call_goes_on(standin, fo
     standin()
     second = folders.build(tmp_path / "second", {"c": PAIR})
     assert cli("measure", folder, second, "--budget", 0.001) == 0
-    assert "left 1 benchmarks" in capsys.readouterr().out
+    assert "left 1 benchmark;" in capsys.readouterr().out
     first = ids(folder)
     assert list(first) == ["a"] and not ids(second)
     assert cli("measure", folder, second) == 0

@@ -88,6 +88,13 @@ def test_outdated_rows_move_with_their_code_sources_and_samples(timed, saxpy, tm
         ptxlab.build(saxpy, out=timed.path, move_times=tmp_path / "old", **BOTH)
 
 
+def test_a_build_with_other_flags_says_which_rows_it_outdated(capsys, saxpy, tmp_path):
+    ptxlab.build(saxpy, out=tmp_path / "out", **BOTH)
+    options = "--toolchain", "gcc", "--aggregates", "default", "--flags", "-DUNUSED"
+    status, _, err = call(capsys, "build", saxpy, "-o", tmp_path / "out", *options)
+    assert status == 0 and "Dropped 1 earlier row whose source, flags or arguments have changed." in err
+
+
 def test_fresh_says_which_times_it_dropped(capsys, timed, saxpy):
     options = "--toolchain", "gcc", "--aggregates", "default", "--fresh"
     status, _, err = call(capsys, "build", saxpy, "-o", timed.path, *options)

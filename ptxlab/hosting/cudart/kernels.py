@@ -88,6 +88,7 @@ class Kernels(Symbols):
             dimensions("grid", call.grid), dimensions("block", call.block)
         except UsageError as error:
             self.trace.refusals.append(f"{launch}: {error}")
+            self.trace.bad_shapes += 1
             raise Refused(RuntimeCode.INVALID_CONFIGURATION) from None
         with self.sharing_managed(), ExitStack() as copies:
             parameters = list(self._as_declared(name, function, kernel, call.arguments, copies))

@@ -49,4 +49,5 @@ class Trace:
 
     seen: list[Seen] = field(default_factory=list)
     refusals: list[str] = field(default_factory=list)  # of launches
+    bad_shapes: int = 0  # how many of those were for a grid or block that no kernel could have
     is_tuned: bool = False

@@ -55,7 +55,8 @@ class Runner:
         if not isinstance(outcome.failure, NoLaunch):
             return failure
         if self.refusal:
-            return Wrong(f"the program {outcome.ending}, and none of its launches took place")
+            blame = RowError if self._trace.bad_shapes == len(self._trace.refusals) else Wrong
+            return blame(f"the program {outcome.ending}, and none of its launches took place")
         # No device code has run, so none is to blame.
         return RowError(
             str(failure) if outcome.status else "the program launched no kernel; does it need --args?"
