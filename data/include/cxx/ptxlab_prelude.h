@@ -4,6 +4,10 @@
 
 /* <iostream> would otherwise define an object with a constructor, which no device runs. */
 #define __ioinit __ioinit()
+/* A newer <iostream> writes an ELF directive instead, and clang takes nvptx for an ELF target. */
+#if defined __NVPTX__ && !defined __CUDA__
+#undef __ELF__
+#endif
 
 #if defined __CUDACC_RTC__
 /* NVRTC declares all of libm by itself, so ptxlab renames the calls in the source: exp becomes ptxlab_exp. */
