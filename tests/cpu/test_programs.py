@@ -25,11 +25,11 @@ def test_gcc_and_clang_agree_with_the_host(tmp_path, seeds, opt, aggregates):
     variants = ptxlab.build(
         folders, toolchains="gcc,clang", opt=opt, aggregates=aggregates, passes="none"
     ).variants
-    # GCC 14's host compiler makes a parity of a bit count, which its offload compiler crashes on.
-    crashed = variants.detail.str.contains("internal compiler error: in expand_fn_using_insn")
-    assert crashed.sum() <= 1 and not failures(variants[~crashed])
-    assert set(variants.hazards[~crashed]) == {""}
-    assert variants.benchmark.nunique() == len(seeds) and set(variants.checked_on[~crashed]) == {"cpu"}
+    # GCC 14's host compiler makes a parity of a bit count, which its offload compiler lacks.
+    limited = (variants.status == "unsupported") & variants.detail.str.contains("a parity instruction")
+    assert limited.sum() <= 1 and not failures(variants[~limited])
+    assert set(variants.hazards[~limited]) == {""}
+    assert variants.benchmark.nunique() == len(seeds) and set(variants.checked_on[~limited]) == {"cpu"}
 
 
 def test_a_seed_always_gives_the_same_program():

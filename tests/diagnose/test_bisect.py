@@ -143,7 +143,9 @@ def test_the_pass_that_changes_a_file_of_ir(tmp_path, toolchain):
 
 def test_each_site_that_changes_a_figure():
     found = ptxlab.bisect("sites", "out", "scale/gcc/divide-by-constant", metric="ptx_instructions")
-    assert [change.step for change in found.changes] == [f"site {n} of divide-by-constant" for n in (1, 2)]
+    rows = ptxlab.load("out").variants.query("toolchain == 'gcc' and passes == 'divide-by-constant'")
+    sites = range(1, int(rows["pass_sites"].item()) + 1)  # more where GCC unrolls the loop
+    assert [change.step for change in found.changes] == [f"site {n} of divide-by-constant" for n in sites]
     assert "not a single step" in str(found)
 
 

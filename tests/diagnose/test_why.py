@@ -15,14 +15,20 @@ from ptxlab.toolchains.flags import Flags
 from tests.analysis.simulated import with_times
 from tests.support import write_benchmark
 
+# Offload GCC 14 unrolls short loops at -O2, unlike GCC 12. The build turns that off, and clang asks for it.
 KERNEL = """\
+    #ifdef __clang__
+    #define UNROLL _Pragma("unroll")
+    #else
+    #define UNROLL
+    #endif
     struct Weights { float w[32][4]; int count; };
     #define square(x) ((x) * (x))
     KERNEL void weigh(struct Weights weights, const float *in, float *out) {
       int i = global_id();
       float sum = 0;
       for (int k = 0; k < weights.count; k++)
-        for (int f = 0; f < 4; f++) sum += square(in[4 * i + f] - weights.w[k][f]) * SCALE;
+        UNROLL for (int f = 0; f < 4; f++) sum += square(in[4 * i + f] - weights.w[k][f]) * SCALE;
       out[i] = sum;
     }
 """
@@ -31,14 +37,16 @@ CASE = """
     arguments = {"weights": dict(w=w, count=32), "in": data, "out": np.zeros(n, np.float32)}
     return Case(threads=n, args=arguments, expect=dict(out=2 * ((data[:, None] - w) ** 2).sum(axis=(1, 2))))
 """
-INNER_LOOP = 8
+INNER_LOOP = 13
 
 
 @pytest.fixture(scope="module")
 def lab(tmp_path_factory):
     home = tmp_path_factory.mktemp("why")
     folder = write_benchmark(home / "weigh", KERNEL, CASE)
-    return ptxlab.build(folder, aggregates="byref", flags=["-DSCALE=(1 + 1)"], out=home / "it's out")
+    return ptxlab.build(
+        folder, aggregates="byref", flags=["-DSCALE=(1 + 1)", "-fno-unroll-loops"], out=home / "it's out"
+    )
 
 
 @pytest.fixture

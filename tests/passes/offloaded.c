@@ -5,8 +5,10 @@ static int in[64], out[64];
 #pragma omp declare target
 __attribute__((noinline)) int summed(int seed, int n) { /* a frame that unrolling frees */
   int w[6];
+#pragma GCC unroll 1
   for (int j = 0; j < 6; j++) w[j] = seed * j + n;
   int s = 0;
+#pragma GCC unroll 1
   for (int j = 0; j < 6; j++) s += w[j] * w[5 - j];
   return s;
 }

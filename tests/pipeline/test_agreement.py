@@ -32,9 +32,9 @@ def test_compilers_that_round_differently_agree(tmp_path):
     folder = write_benchmark(tmp_path / "dot", "#define BIAS 0" + DOT, CASE)
     study = tmp_path / "study.toml"
     study.write_text('[toolchains.unfused]\nkind = "clang"\nflags = "-ffp-contract=off"')
-    assert statuses(folder, "gcc,unfused", study=study)[0] == ["ok", "ok"]
+    assert statuses(folder, "nvrtc,unfused", study=study)[0] == ["ok", "ok"]
     write_benchmark(folder, "#define BIAS 0" + DOT, CASE.replace("n=n))", "n=n), rtol=0)"))
-    assert statuses(folder, "gcc,unfused", study=study)[0] == ["unchecked", "unchecked"]
+    assert statuses(folder, "nvrtc,unfused", study=study)[0] == ["unchecked", "unchecked"]
 
 
 def test_a_dissenter_is_wrong_once_two_compilers_agree(tmp_path):
