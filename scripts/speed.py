@@ -63,17 +63,26 @@ def seconds(action, again=False):
     return min(taken, seconds(action), seconds(action)) if again and taken < QUICK_SECONDS else taken
 
 
-def command(*arguments):
-    """Run ptxlab as from a shell, and give the megabytes of its largest process."""
-    with tempfile.TemporaryFile() as said:
-        line = [sys.executable, "-m", "ptxlab", *map(str, arguments)]
-        process = subprocess.Popen(line, stdout=subprocess.DEVNULL, stderr=said)
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
-            said.seek(0)
-            sys.exit(f"{' '.join(line[2:])} failed:\n{said.read().decode()}")
-    return usage.ru_maxrss / 1e3
+def command(*arguments, through=()):
+    """Run ptxlab as from a shell."""
+    line = [sys.executable, "-m", "ptxlab", *map(str, arguments)]
+    done = subprocess.run([*through, *line], capture_output=True)
+    if done.returncode:
+        sys.exit(f"{' '.join(line[2:])} failed:\n{done.stderr.decode()}")
+    return done.stdout
+
+
+def largest_process(*arguments):
+    """Run ptxlab, and give the megabytes of its largest process.
+
+    A process starts with its parent's peak, so a small one stands between this script and ptxlab.
+    """
+    watcher = (
+        "import resource, subprocess, sys;"
+        "subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    return int(command(*arguments, through=[sys.executable, "-S", "-c", watcher])) / 1e3
 
 
 def empty_cache(work):
@@ -240,7 +249,7 @@ def on_one_function(work):
     file = work / "function.ptx"
     for size in (2_000_000, 6_000_000, 20_000_000):
         megabytes, peak = file.write_text(one_function(size)) / 1e6, []
-        taken = seconds(lambda peak=peak: peak.append(command("metrics", file)))
+        taken = seconds(lambda peak=peak: peak.append(largest_process("metrics", file)))
         yield f"{megabytes:.1f} MB", shown(taken), shown(taken / megabytes), f"{peak[0]:.0f} MB"
 
 
@@ -249,7 +258,7 @@ def at_scale(work):
     empty_cache(work)
     out, peaks = work / "out", []
     arguments = "build", swept(work, 334), "--opt", "O0,O1,O2,O3,Os", "-o", out
-    builds = [seconds(lambda: peaks.append(command(*arguments))) for _ in range(2)]
+    builds = [seconds(lambda: peaks.append(largest_process(*arguments))) for _ in range(2)]
     reads = [
         seconds(read, again=True) for read in (lambda: ptxlab.load(out).variants, lambda: ptxlab.compare(out))
     ]
