@@ -28,8 +28,7 @@ test:
 	@bash scripts/setup.sh "$(ENVIRONMENT)" browsers
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
-	$(BIN)/pytest -n 2
+	$(BIN)/mypy & $(BIN)/pytest -n 2 --dist worksteal; tests=$$?; wait $$! && exit $$tests
 
 studies: env
 	$(BIN)/python scripts/study.py
