@@ -90,11 +90,12 @@ class Running:
         fitting = _BATCH_BYTES // (1 + _SHARED_WEIGHT * shared_bytes + m.threads * stack_bytes)
         most_threads = _OFFLOAD_BATCH_THREADS if m.warp_is_thread else BATCH_THREADS
         self.together = max(1, min(most_threads // max(m.threads, WARP), fitting, blocks))
+        compiled = engine()  # its first use takes seconds, which must not count towards a launch's pace
         try:
             for m.first_block, m.block_count in self._batches():
                 self._run_batch()
         finally:
-            engine().end_launch(m.address)
+            compiled.end_launch(m.address)
             self.host.clock = m.clock
             for region in self.shared:
                 self.memory.unmap(region)

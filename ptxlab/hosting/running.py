@@ -75,22 +75,26 @@ def run(command: Sequence[str | Path], hosting: Hosting | None = None) -> Outcom
 
 
 class _Foresight:
-    """A launch takes at least as long as it would if the blocks that are running ended now."""
+    """A launch takes at least as long as it would if the blocks that are running ended now.
+
+    Its pace goes by CPU time, so that a moment in which the machine was busy is not multiplied up.
+    """
 
     def __init__(self, seconds: float) -> None:
         self._seconds, self._reached = seconds, 1.0
-        self._start = self._launched = time.monotonic()
+        self._deadline, self._launched = time.monotonic() + seconds, time.process_time()
 
     def progress(self, done: float, reached: float) -> None:
         self._reached = reached
         if not done:
-            self._launched = time.monotonic()
+            self._launched = time.process_time()
 
     def check(self) -> None:
-        took = time.monotonic() - self._launched
+        took = time.process_time() - self._launched
         if self._reached == 1 or took < _FORESIGHT_AFTER * self._seconds:
             return
-        if self._launched + (needed := took / self._reached) > self._start + self._seconds:
+        needed = took / self._reached
+        if time.monotonic() + needed - took > self._deadline:
             raise TooLarge(
                 f"a launch would take over {needed:,.0f} s, and the run may take {self._seconds:g} s"
             )

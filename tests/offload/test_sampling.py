@@ -9,7 +9,7 @@ import ptxlab
 from ptxlab.benchmarks.benchmark import Benchmark
 from ptxlab.benchmarks.simd import with_simd
 from ptxlab.benchmarks.sources import Sources
-from ptxlab.cpu import CpuDevice
+from ptxlab.cpu import CpuDevice, launching
 from ptxlab.errors import UsageError
 from ptxlab.hosting import running
 from ptxlab.pipeline import study
@@ -179,9 +179,27 @@ def test_a_study_builds_a_program_under_several_labels(tmp_path):
         load('label = "a"\nargs = "7"', 'label = "a"\nargs = "8"')
 
 
+def test_neither_a_busy_machine_nor_compiling_the_engine_sets_a_launchs_pace(monkeypatch):
+    """By these clocks the engine takes 5 s to compile, and the machine stalls for 5 s once it has."""
+    wall, cpu, engine = [0.0], [0.0], launching.engine
+
+    def slow_engine():
+        wall[0], cpu[0] = (10.0 if cpu[0] else 5.0), 5.0
+        return engine()
+
+    monkeypatch.setattr(launching, "engine", slow_engine)
+    monkeypatch.setattr(
+        running, "time", SimpleNamespace(monotonic=lambda: wall[0], process_time=lambda: cpu[0])
+    )
+    lab = ptxlab.build("triad", toolchains="gcc", args="4099", jobs=1)
+    assert lab.variants["status"].tolist() == ["ok"]
+
+
 def test_a_launch_is_given_up_only_where_its_pace_rules_out_an_end_in_time(monkeypatch):
     now = [0.0]
-    monkeypatch.setattr(running, "time", SimpleNamespace(monotonic=lambda: now[0]))
+    monkeypatch.setattr(
+        running, "time", SimpleNamespace(monotonic=lambda: now[0], process_time=lambda: now[0])
+    )
     foresight = running._Foresight(60)
     for now[0], done, reached in [(1, 0, 0.01), (2, 0.01, 0.02), (20, 0.3, 0.4), (50, 0.9, 1), (50, 0, 0.1)]:
         foresight.progress(done, reached)
